@@ -1,0 +1,44 @@
+cmake_minimum_required(VERSION 3.18)
+project(shapeguard VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "A shape reasoner for machine-learning compilers")
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+option(SHAPEGUARD_WERROR "Treat warnings as errors" OFF)
+set(SHAPEGUARD_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# Python rounds after every float operation, so the evaluator must not fuse any.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes
+                    -Wmissing-prototypes -ffp-contract=off)
+add_compile_definitions(_GNU_SOURCE SG_VERSION="${PROJECT_VERSION}")
+include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+if(SHAPEGUARD_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(SHAPEGUARD_SANITIZE)
+  add_compile_options(-fsanitize=${SHAPEGUARD_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer -g)
+  add_link_options(-fsanitize=${SHAPEGUARD_SANITIZE})
+endif()
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(GMP REQUIRED IMPORTED_TARGET gmp)
+
+add_subdirectory(solver)
+
+pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
+if(CMOCKA_FOUND)
+  enable_testing()
+  add_subdirectory(tests)
+else()
+  message(STATUS "cmocka was not found, so the tests will not be built")
+endif()

@@ -1,0 +1,139 @@
+#include "solver/base/work.h"
+
+#include "solver/limits.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+enum {
+    STEPS_BETWEEN_LOOKS = 1024,
+    BYTES_KEPT_BETWEEN_REQUESTS = 1 << 20,
+    VISITS_KEPT = 1 << 16
+};
+
+int64_t sg_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static void free_visits(sg_work *work) {
+    free(work->visits);
+    work->visits = NULL;
+    work->visit_capacity = 0;
+}
+
+void sg_work_begin(sg_work *work, int64_t deadline) {
+    sg_arena_reset(&work->arena, BYTES_KEPT_BETWEEN_REQUESTS);
+    if (work->visit_capacity > VISITS_KEPT)
+        free_visits(work);
+    work->arena.limit = SG_MAX_REQUEST_BYTES;
+    work->error.status = SG_OK;
+    work->deadline = deadline;
+    work->defer_at = 0;
+    work->cancelled = NULL;
+    work->oracle = NULL;
+    work->verify = work->cut_short = false;
+    work->verified = 0;
+    work->steps = 0;
+    work->step_limit = UINT64_MAX;
+    work->next_look = STEPS_BETWEEN_LOOKS;
+    work->handler = NULL;
+}
+
+void sg_work_free(sg_work *work) {
+    sg_arena_free(&work->arena);
+    free_visits(work);
+}
+
+sg_status sg_try(sg_work *work, void (*body)(sg_work *, void *), void *data) {
+    jmp_buf handler;
+    jmp_buf *outer = work->handler;
+    if (setjmp(handler)) {
+        work->handler = outer;
+        return work->error.status;
+    }
+    work->handler = &handler;
+    body(work, data);
+    work->handler = outer;
+    return SG_OK;
+}
+
+/* Drops the last character if truncation may have split it. */
+static void cut_at_character(char *text) {
+    size_t end = strlen(text);
+    while (end && ((unsigned char)text[end - 1] & 0xC0) == 0x80)
+        end--;
+    if (end && (unsigned char)text[end - 1] >= 0xC0)
+        end--;
+    text[end] = '\0';
+}
+
+void sg_fail(sg_work *work, sg_status status, const char *format, ...) {
+    /* Formatted apart, because an argument may be the message that this one replaces. */
+    sg_error error = {.status = status};
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(error.message, sizeof error.message, format, arguments);
+    va_end(arguments);
+    if (length >= (int)sizeof error.message)
+        cut_at_character(error.message);
+    work->error = error;
+    sg_fail_again(work);
+}
+
+void sg_fail_again(sg_work *work) {
+    if (!work->handler)
+        abort(); /* a bug of ours: every request runs under sg_try */
+    longjmp(*work->handler, 1);
+}
+
+void sg_check_budget(sg_work *work) {
+    work->next_look = work->steps + STEPS_BETWEEN_LOOKS;
+    if (work->cancelled && atomic_load_explicit(work->cancelled, memory_order_relaxed))
+        sg_fail(work, SG_CANCELLED, "the request was cancelled");
+    int64_t now = sg_now();
+    if (now >= work->deadline)
+        sg_fail(work, SG_TIMEOUT, "the request ran out of time");
+    if (work->defer_at && now >= work->defer_at)
+        sg_fail(work, SG_DEFERRED, "the request needs more time");
+    if (work->steps > work->step_limit)
+        sg_fail(work, SG_GAVE_UP, "the stage ran out of steps");
+}
+
+void sg_fail_to_allocate(sg_work *work, const sg_arena *arena, size_t size) {
+    size_t slack = (size_t)1 << 20; /* the block that was refused may be this much larger */
+    if (arena->limit && (size > arena->limit || arena->bytes + size + slack > arena->limit))
+        sg_fail(work, SG_LIMIT, "this needs more than the limit of %zu MiB of memory",
+                arena->limit >> 20);
+    sg_fail(work, SG_NO_MEMORY, "out of memory");
+}
+
+void *sg_alloc_zeroed(sg_work *work, size_t size) {
+    return memset(sg_alloc(work, size), 0, size);
+}
+
+void *sg_copy_in(sg_work *work, sg_arena *arena, const void *data, size_t size) {
+    void *copy = sg_alloc_in(work, arena, size);
+    return size ? memcpy(copy, data, size) : copy;
+}
+
+char *sg_copy_string(sg_work *work, sg_arena *arena, const char *text, size_t length) {
+    char *copy = sg_alloc_in(work, arena, length + 1);
+    memcpy(copy, text, length);
+    copy[length] = '\0';
+    return copy;
+}
+
+void *sg_grow(sg_work *work, sg_arena *arena, const void *items, size_t count, size_t item_size,
+              size_t *capacity) {
+    size_t room = count < 4 ? 8 : 2 * count;
+    void *grown = sg_alloc_in(work, arena, room * item_size);
+    if (count)
+        memcpy(grown, items, count * item_size);
+    *capacity = room;
+    return grown;
+}

@@ -1,0 +1,23 @@
+/* Text to terms. docs/expressions.md describes the language. */
+#ifndef SG_PARSE_H
+#define SG_PARSE_H
+
+#include "solver/lang/scope.h"
+
+/* What the expression stands for. It matters to an exact fraction of the SymPy dialect. */
+typedef enum sg_use {
+    SG_AS_TRUTH,
+    SG_AS_VALUE, /* a fraction becomes the nearest float */
+    SG_AS_SIZE,  /* a fraction must be whole, and a float is an error */
+} sg_use;
+
+/* Fails with SG_SYNTAX, SG_UNKNOWN_SYMBOL or SG_LIMIT, and sets the error's column. A stride that
+ * the text mentions is declared as a symbol, so the scope may gain symbols. */
+const sg_term *sg_parse(sg_work *work, sg_scope *scope, const char *text, sg_dialect dialect,
+                        sg_use use);
+
+/* Declares the symbols, then adds the inputs, then the assumptions. Keeps no pointer into `spec`.
+ */
+void sg_scope_apply(sg_work *work, sg_scope *scope, const sg_scope_spec *spec);
+
+#endif

@@ -1,0 +1,123 @@
+/* Expressions as hash-consed terms: in one scope, equal structure is an equal pointer. */
+#ifndef SG_TERM_H
+#define SG_TERM_H
+
+#include "solver/base/integer.h"
+#include "solver/base/table.h"
+
+/* Each means what it does in Python. `a - b` is SG_ADD of `a` and SG_NEG of `b`; `~a` is `a ^ -1`;
+ * a chained comparison is SG_AND. Operators on any number of arguments fold from the left. */
+typedef enum sg_op {
+    SG_CONSTANT, /* `integer`; True and False have the type SG_TRUTH */
+    SG_REAL,     /* `real`: a float literal */
+    SG_SYMBOL,   /* `index` among the scope's symbols */
+    SG_ADD,
+    SG_MUL,
+    SG_MIN,
+    SG_MAX,
+    SG_AND,
+    SG_OR, /* two or more arguments */
+    SG_FLOOR_DIV,
+    SG_MOD,
+    SG_TRUE_DIV,
+    SG_POW,
+    SG_SHIFT_LEFT,
+    SG_SHIFT_RIGHT,
+    SG_BIT_AND,
+    SG_BIT_OR,
+    SG_BIT_XOR,
+    SG_EQ,
+    SG_NE,
+    SG_LT,
+    SG_LE,
+    SG_GT,
+    SG_GE,
+    SG_ROUND_DIGITS, /* round(x, digits) */
+    SG_IF,           /* condition, value if true, value if false */
+    SG_NEG,
+    SG_NOT,
+    SG_ABS,
+    SG_TO_FLOAT,
+    SG_FLOOR,
+    SG_CEIL,
+    SG_TRUNC,
+    SG_ROUND,
+    SG_MATH,      /* `index` into `sg_math_functions` */
+    SG_HAS_VALUE, /* whether its argument does not raise; has no spelling */
+} sg_op;
+
+typedef enum sg_type {
+    SG_TRUTH,   /* always True or False, which count as 1 and 0 */
+    SG_INTEGER, /* always an integer */
+    SG_NUMBER,  /* may be a float */
+} sg_type;
+
+typedef struct sg_term sg_term;
+struct sg_term {
+    sg_op op : 8;
+    sg_type type : 8;
+    bool may_raise;
+    uint32_t id;    /* greater than the id of any argument */
+    uint32_t count; /* of arguments */
+    uint32_t depth; /* 0 for a leaf. It has no limit: walk terms with a tape, not by recursion. */
+    union {
+        sg_int integer;
+        double real;
+        size_t index;
+    };
+    const sg_term *args[];
+};
+
+typedef SG_VECTOR(const sg_term *) sg_term_list;
+
+/* Where terms live. A table may extend a parent, which it reads and never changes. */
+typedef struct sg_terms {
+    sg_arena *arena;
+    const struct sg_terms *parent;
+    sg_table table;
+    uint32_t next_id;
+} sg_terms;
+
+typedef struct sg_math_function {
+    const char *name; /* in Python's `math` */
+    double (*compute)(double);
+} sg_math_function;
+
+enum {
+    SG_MATH_SQRT = 0
+};
+extern const sg_math_function sg_math_functions[]; /* ends with a NULL name */
+
+const sg_term *sg_term_int(sg_work *work, sg_terms *terms, sg_int value);
+const sg_term *sg_term_small(sg_work *work, sg_terms *terms, int64_t value);
+const sg_term *sg_term_truth(sg_work *work, sg_terms *terms, bool value);
+const sg_term *sg_term_real(sg_work *work, sg_terms *terms, double value);
+const sg_term *sg_term_symbol(sg_work *work, sg_terms *terms, size_t index);
+const sg_term *sg_term_math(sg_work *work, sg_terms *terms, size_t function, const sg_term *arg);
+
+/* Arguments belong to `terms` or a parent of it. With one argument, SG_ADD to SG_OR give that
+ * argument; with none, SG_ADD, SG_MUL, SG_AND and SG_OR give 0, 1, True and False. */
+const sg_term *sg_term_apply(sg_work *work, sg_terms *terms, sg_op op, const sg_term *const *args,
+                             size_t count);
+const sg_term *sg_term_unary(sg_work *work, sg_terms *terms, sg_op op, const sg_term *a);
+const sg_term *sg_term_binary(sg_work *work, sg_terms *terms, sg_op op, const sg_term *a,
+                              const sg_term *b);
+const sg_term *sg_term_sub(sg_work *work, sg_terms *terms, const sg_term *a, const sg_term *b);
+const sg_term *sg_term_if(sg_work *work, sg_terms *terms, const sg_term *condition,
+                          const sg_term *if_true, const sg_term *if_false);
+
+/* The operator of `term`, which is not a leaf, on other arguments. */
+const sg_term *sg_term_rebuild(sg_work *work, sg_terms *terms, const sg_term *term,
+                               const sg_term *const *args);
+
+/* `not term`, spelt as a person would: `a >= b` for `a < b` on integers. */
+const sg_term *sg_term_negate(sg_work *work, sg_terms *terms, const sg_term *term);
+
+static inline bool sg_op_compares(sg_op op) {
+    return op >= SG_EQ && op <= SG_GE;
+}
+
+/* Whether the comparison holds of two values in this order: negative for less, 0 for equal. */
+bool sg_op_holds(sg_op comparison, int order);
+
+#endif

@@ -1,0 +1,37 @@
+/* The solver's way to Z3. It is handed in, so that the solver itself does no I/O. */
+#ifndef SG_ORACLE_H
+#define SG_ORACLE_H
+
+#include "solver/base/integer.h"
+
+/* Z3 settings that succeed on different questions. */
+typedef enum sg_smt_strategy {
+    SG_SMT_SIMPLE,         /* Z3_mk_simple_solver */
+    SG_SMT_PIPELINE,       /* the tactics simplify (som=true), solve-eqs and smt */
+    SG_SMT_OLD_ARITHMETIC, /* the simple solver with arith.solver=2 */
+} sg_smt_strategy;
+
+typedef struct sg_smt_query {
+    const char *script; /* SMT-LIB declarations and assertions, without `check-sat` */
+    size_t length;
+    size_t variable_count; /* the Int constants v0, v1... whose values a model gives */
+    sg_smt_strategy strategy;
+    int64_t slice; /* nanoseconds that Z3 may take once a worker is ready, within the deadline */
+} sg_smt_query;
+
+typedef enum sg_smt_answer {
+    SG_SMT_SAT,
+    SG_SMT_UNSAT,
+    SG_SMT_UNKNOWN, /* Z3 gave up with time to spare */
+    SG_SMT_TIMEOUT, /* the slice or the deadline passed */
+    SG_SMT_FAILED,  /* the worker died, could not start or reported an error */
+} sg_smt_answer;
+
+struct sg_oracle {
+    /* Blocks, no longer than `work->deadline`. On SG_SMT_SAT it fills `model`, which the solver
+     * confirms before it believes it. It may fail with SG_CANCELLED or for lack of memory. */
+    sg_smt_answer (*check)(sg_oracle *oracle, sg_work *work, const sg_smt_query *query,
+                           sg_int *model);
+};
+
+#endif
