@@ -1,0 +1,21 @@
+/* Calls methods: on the daemon that --socket or SHAPEGUARD_SOCKET names, or else in process. */
+#ifndef SG_CLI_CONNECTION_H
+#define SG_CLI_CONNECTION_H
+
+#include "clients/cli/command.h"
+#include "server/json.h"
+
+/* --socket and --timeout-ms, for every command that calls a method. */
+extern const sg_option sg_connection_options[];
+
+/* Returns the result. An error reply becomes a failure with its kind as the status, and with its
+ * message, expression, column and suggestion. --timeout-ms replaces `timeout_ms` in `params`, so
+ * put the command's own default there. */
+cJSON *sg_cli_call(sg_cli *cli, const char *method, cJSON *params);
+
+/* The same, but returns the whole reply, which has `result` or `error`. */
+cJSON *sg_cli_exchange(sg_cli *cli, const char *method, cJSON *params);
+
+void sg_cli_disconnect(sg_cli *cli);
+
+#endif
