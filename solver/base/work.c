@@ -72,16 +72,27 @@ static void cut_at_character(char *text) {
     text[end] = '\0';
 }
 
-void sg_fail(sg_work *work, sg_status status, const char *format, ...) {
+static void describe(sg_work *work, sg_status status, const char *format, va_list arguments) {
     /* Formatted apart, because an argument may be the message that this one replaces. */
     sg_error error = {.status = status};
-    va_list arguments;
-    va_start(arguments, format);
-    int length = vsnprintf(error.message, sizeof error.message, format, arguments);
-    va_end(arguments);
-    if (length >= (int)sizeof error.message)
+    if (vsnprintf(error.message, sizeof error.message, format, arguments) >=
+        (int)sizeof error.message)
         cut_at_character(error.message);
     work->error = error;
+}
+
+void sg_describe_failure(sg_work *work, sg_status status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    describe(work, status, format, arguments);
+    va_end(arguments);
+}
+
+void sg_fail(sg_work *work, sg_status status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    describe(work, status, format, arguments);
+    va_end(arguments);
     sg_fail_again(work);
 }
 

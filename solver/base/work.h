@@ -79,7 +79,11 @@ sg_status sg_try(sg_work *work, void (*body)(sg_work *, void *), void *data);
 _Noreturn void sg_fail(sg_work *work, sg_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* Passes on the failure that `sg_try` just returned. */
+/* Sets `work->error` as `sg_fail` does, but returns, so that the caller can add to it. */
+void sg_describe_failure(sg_work *work, sg_status status, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Fails with `work->error`, such as the one that `sg_try` just returned. */
 _Noreturn void sg_fail_again(sg_work *work);
 
 /* Fails if the request is cancelled, late, due to be deferred or out of steps. */

@@ -44,4 +44,7 @@ void sg_eval_steps(sg_work *work, const sg_tape *tape, size_t first, size_t end,
 sg_value sg_eval_operator(sg_work *work, const sg_term *term, const sg_value *values,
                           const uint32_t *args);
 
+/* A finite double as an exact fraction in lowest terms; `bottom` is a power of two. */
+void sg_real_as_ratio(sg_work *work, double value, sg_int *top, sg_int *bottom);
+
 #endif

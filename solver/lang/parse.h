@@ -16,6 +16,9 @@ typedef enum sg_use {
 const sg_term *sg_parse(sg_work *work, sg_scope *scope, const char *text, sg_dialect dialect,
                         sg_use use);
 
+/* Reads a range as PyTorch prints it, such as `VR[2, int_oo]`. Returns false for other text. */
+bool sg_parse_range(sg_work *work, const char *text, sg_int *min, sg_int *max);
+
 /* Declares the symbols, then adds the inputs, then the assumptions. Keeps no pointer into `spec`.
  */
 void sg_scope_apply(sg_work *work, sg_scope *scope, const sg_scope_spec *spec);

@@ -112,6 +112,9 @@ void sg_scope_roll_back(sg_scope *scope, const sg_scope *earlier);
 ptrdiff_t sg_scope_find_symbol(const sg_scope *scope, const char *name, size_t length);
 ptrdiff_t sg_scope_find_input(const sg_scope *scope, const char *name, size_t length);
 
+/* An expression for something of an input: `x.shape[1]` for "x" and ".shape[1]". */
+const char *sg_input_expression(sg_work *work, const char *input, const char *attribute);
+
 /* A symbol's bounds with `is_size` taken into account. */
 static inline sg_int sg_symbol_low(const sg_symbol *symbol) {
     return symbol->is_size ? sg_int_max(symbol->min, sg_int_of(0)) : symbol->min;
@@ -119,6 +122,14 @@ static inline sg_int sg_symbol_low(const sg_symbol *symbol) {
 static inline sg_int sg_symbol_high(const sg_symbol *symbol) {
     return symbol->is_size ? sg_int_min(symbol->max, sg_int_of(INT64_MAX)) : symbol->max;
 }
+
+static inline bool sg_symbol_allows(const sg_symbol *symbol, sg_int value) {
+    return !sg_int_less(value, sg_symbol_low(symbol)) &&
+           !sg_int_less(sg_symbol_high(symbol), value);
+}
+
+/* Whether the facts from `first` on hold at these values. */
+bool sg_scope_facts_hold(sg_work *work, const sg_scope *scope, size_t first, const sg_int *point);
 
 /* Whether every bound and fact holds at these values. */
 bool sg_scope_has_point(sg_work *work, const sg_scope *scope, const sg_int *point);

@@ -43,7 +43,7 @@ typedef enum sg_op {
     SG_TRUNC,
     SG_ROUND,
     SG_MATH,      /* `index` into `sg_math_functions` */
-    SG_HAS_VALUE, /* whether its argument does not raise; has no spelling */
+    SG_HAS_VALUE, /* whether its argument does not raise; only `sg_defined` may make one */
 } sg_op;
 
 typedef enum sg_type {
@@ -112,6 +112,9 @@ const sg_term *sg_term_rebuild(sg_work *work, sg_terms *terms, const sg_term *te
 
 /* `not term`, spelt as a person would: `a >= b` for `a < b` on integers. */
 const sg_term *sg_term_negate(sg_work *work, sg_terms *terms, const sg_term *term);
+
+/* Whether the operator itself may raise, given values for its arguments. */
+bool sg_operator_may_raise(const sg_term *term);
 
 static inline bool sg_op_compares(sg_op op) {
     return op >= SG_EQ && op <= SG_GE;

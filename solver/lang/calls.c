@@ -1,0 +1,343 @@
+/* Functions, under the names that Python, PyTorch, SymPy, ONNX and JAX give them. */
+#include "solver/base/text.h"
+#include "solver/lang/parser.h"
+
+#include <string.h>
+
+enum {
+    MANY = 255,
+    HIGHEST_RANK = 64
+};
+
+typedef struct {
+    sg_parser *parser;
+    const sg_fraction *args;
+    size_t count;
+    const char *place;
+} call;
+
+typedef enum {
+    VALUES,  /* expressions */
+    ITEMS,   /* expressions, or lists of them, which are spliced in */
+    PAIRS,   /* Piecewise's pairs of a value and a condition */
+    NAME,    /* a symbol's name in quotes */
+    DECIMAL, /* a number, in quotes or not */
+} arguments;
+
+typedef struct {
+    const char *names; /* each followed by a space */
+    uint8_t least, most;
+    sg_op op; /* unless there is a builder */
+    sg_fraction (*build)(const call *);
+    arguments arguments;
+} function;
+
+_Noreturn static void bad_call(const call *c, const char *message) {
+    sg_lexer_fail(&c->parser->lexer, SG_SYNTAX, c->place, message, NULL);
+}
+
+static sg_fraction identity(const call *c) {
+    return c->args[0];
+}
+
+static sg_fraction to_truth(const call *c) {
+    return sg_parser_binary(c->parser, SG_NE, c->args[0], sg_parser_number(c->parser, 0));
+}
+
+static sg_fraction round_either(const call *c) {
+    return sg_fraction_apply(c->parser->work, c->parser->terms,
+                             c->count == 1 ? SG_ROUND : SG_ROUND_DIGITS, c->args, c->count);
+}
+
+static sg_fraction rational(const call *c) {
+    return sg_fraction_divide(c->parser->work, c->parser->terms, c->args[0], c->args[1]);
+}
+
+static sg_fraction exact_power(const call *c) {
+    return sg_fraction_power(c->parser->work, c->parser->terms, c->args[0], c->args[1]);
+}
+
+static sg_fraction float_power(const call *c) {
+    return sg_parser_binary(c->parser, SG_POW, sg_parser_unary(c->parser, SG_TO_FLOAT, c->args[0]),
+                            c->args[1]);
+}
+
+static sg_fraction trunc_to_float(const call *c) {
+    return sg_parser_unary(c->parser, SG_TO_FLOAT,
+                           sg_parser_unary(c->parser, SG_TRUNC, c->args[0]));
+}
+
+static sg_fraction ceil_div(const call *c) {
+    sg_fraction negated = sg_parser_unary(c->parser, SG_NEG, c->args[0]);
+    return sg_parser_unary(c->parser, SG_NEG,
+                           sg_parser_binary(c->parser, SG_FLOOR_DIV, negated, c->args[1]));
+}
+
+static sg_fraction modular_indexing(const call *c) {
+    sg_fraction quotient = sg_parser_binary(c->parser, SG_FLOOR_DIV, c->args[0], c->args[1]);
+    return sg_parser_binary(c->parser, SG_MOD, quotient, c->args[2]);
+}
+
+static sg_fraction non_negative(const call *c) {
+    return sg_parser_binary(c->parser, SG_MAX, c->args[0], sg_parser_number(c->parser, 0));
+}
+
+static sg_fraction sign(const call *c) {
+    sg_parser *parser = c->parser;
+    sg_fraction zero = sg_parser_number(parser, 0);
+    sg_fraction negative = sg_parser_binary(parser, SG_LT, c->args[0], zero);
+    return sg_parser_binary(parser, SG_ADD, sg_parser_binary(parser, SG_GT, c->args[0], zero),
+                            sg_parser_unary(parser, SG_NEG, negative));
+}
+
+static sg_fraction implies(const call *c) {
+    return sg_parser_binary(c->parser, SG_OR, sg_parser_unary(c->parser, SG_NOT, c->args[0]),
+                            c->args[1]);
+}
+
+static sg_fraction exclusive_or(const call *c) {
+    sg_fraction result = c->args[0];
+    for (size_t i = 1; i < c->count; i++)
+        result = sg_parser_binary(c->parser, SG_BIT_XOR, result, c->args[i]);
+    return result;
+}
+
+/* Where no condition holds SymPy gives NaN, which we take as raising. */
+static sg_fraction piecewise(const call *c) {
+    sg_parser *parser = c->parser;
+    sg_fraction zero = sg_parser_number(parser, 0);
+    sg_fraction result = sg_parser_binary(parser, SG_FLOOR_DIV, zero, zero);
+    for (size_t i = c->count; i; i -= 2) {
+        sg_fraction value = c->args[i - 2], condition = c->args[i - 1];
+        bool always =
+            !condition.bottom && condition.top->op == SG_CONSTANT && condition.top->integer.small;
+        result = always ? value : sg_parser_if(parser, condition, value, result);
+    }
+    return result;
+}
+
+/* Sizes, then strides. Taken in the stable order of their strides, each dimension that is not of
+ * size 1 has the product of the earlier sizes as its stride. A lone size below 2 always passes. */
+static sg_fraction dense_indicator(const call *c) {
+    sg_parser *parser = c->parser;
+    size_t rank = c->count / 2;
+    if (c->count % 2 || rank > HIGHEST_RANK)
+        bad_call(c, "this takes up to 64 sizes, and then as many strides");
+    const sg_fraction *sizes = c->args, *strides = c->args + rank;
+    sg_fraction one = sg_parser_number(parser, 1), tests[HIGHEST_RANK], factors[HIGHEST_RANK];
+    for (size_t i = 0; i < rank; i++) {
+        size_t count = 0;
+        for (size_t k = 0; k < rank; k++) {
+            if (k == i)
+                continue;
+            sg_fraction earlier =
+                sg_parser_binary(parser, k < i ? SG_LE : SG_LT, strides[k], strides[i]);
+            factors[count++] = sg_parser_if(parser, earlier, sizes[k], one);
+        }
+        sg_fraction expected =
+            sg_fraction_apply(parser->work, parser->terms, SG_MUL, factors, count);
+        tests[i] = sg_parser_binary(
+            parser, SG_OR, sg_parser_binary(parser, rank == 1 ? SG_LE : SG_EQ, sizes[i], one),
+            sg_parser_binary(parser, SG_EQ, strides[i], expected));
+        sg_tick(parser->work, 4 * rank);
+    }
+    sg_fraction dense = sg_fraction_apply(parser->work, parser->terms, SG_AND, tests, rank);
+    return sg_parser_if(parser, dense, one, sg_parser_number(parser, 0));
+}
+
+static const function functions[] = {
+    {"max ", 1, MANY, .op = SG_MAX, .arguments = ITEMS},
+    {"min ", 1, MANY, .op = SG_MIN, .arguments = ITEMS},
+    {"Max sym_max ", 1, MANY, .op = SG_MAX},
+    {"Min sym_min ", 1, MANY, .op = SG_MIN},
+    {"Mod PythonMod mod ", 2, 2, .op = SG_MOD},
+    {"Eq Equality ", 2, 2, .op = SG_EQ},
+    {"Ne Unequality ", 2, 2, .op = SG_NE},
+    {"FloorDiv CleanDiv floordiv ", 2, 2, .op = SG_FLOOR_DIV},
+    {"Symbol Dummy ", 1, 1, .build = identity, .arguments = NAME},
+    {"Integer Identity ", 1, 1, .build = identity},
+    {"Add ", 1, MANY, .op = SG_ADD},
+    {"Mul ", 1, MANY, .op = SG_MUL},
+    {"abs Abs ", 1, 1, .op = SG_ABS},
+    {"int trunc TruncToInt sym_int cast_symbool_to_symint_guardless ", 1, 1, .op = SG_TRUNC},
+    {"float ToFloat sym_float ", 1, 1, .op = SG_TO_FLOAT},
+    {"floor FloorToInt ", 1, 1, .op = SG_FLOOR},
+    {"ceil ceiling CeilToInt ", 1, 1, .op = SG_CEIL},
+    {"round ", 1, 2, .build = round_either},
+    {"RoundToInt ", 1, 1, .op = SG_ROUND},
+    {"RoundDecimal ", 2, 2, .op = SG_ROUND_DIGITS},
+    {"TruncToFloat ", 1, 1, .build = trunc_to_float},
+    {"bool ", 1, 1, .build = to_truth},
+    {"Lt StrictLessThan ", 2, 2, .op = SG_LT},
+    {"Le LessThan ", 2, 2, .op = SG_LE},
+    {"Gt StrictGreaterThan ", 2, 2, .op = SG_GT},
+    {"Ge GreaterThan ", 2, 2, .op = SG_GE},
+    {"And sym_and ", 1, MANY, .op = SG_AND},
+    {"Or sym_or ", 1, MANY, .op = SG_OR},
+    {"Not sym_not ", 1, 1, .op = SG_NOT},
+    {"Xor ", 1, MANY, .build = exclusive_or},
+    {"Implies ", 2, 2, .build = implies},
+    {"Where ITE sym_ite ", 3, 3, .op = SG_IF},
+    {"Piecewise ", 2, MANY, .build = piecewise, .arguments = PAIRS},
+    {"sum sym_sum ", 0, MANY, .op = SG_ADD, .arguments = ITEMS},
+    {"prod ", 0, MANY, .op = SG_MUL, .arguments = ITEMS},
+    {"IntTrueDiv FloatTrueDiv ", 2, 2, .op = SG_TRUE_DIV},
+    {"CeilDiv ", 2, 2, .build = ceil_div},
+    {"ModularIndexing ", 3, 3, .build = modular_indexing},
+    {"PowByNatural ", 2, 2, .op = SG_POW},
+    {"Pow ", 2, 2, .build = exact_power},
+    {"FloatPow ", 2, 2, .build = float_power},
+    {"Rational ", 2, 2, .build = rational},
+    {"Float ", 1, 1, .build = identity, .arguments = DECIMAL},
+    {"LShift ", 2, 2, .op = SG_SHIFT_LEFT},
+    {"RShift ", 2, 2, .op = SG_SHIFT_RIGHT},
+    {"BitwiseFn_bitwise_and ", 2, 2, .op = SG_BIT_AND},
+    {"BitwiseFn_bitwise_or ", 2, 2, .op = SG_BIT_OR},
+    {"BitwiseFn_bitwise_xor ", 2, 2, .op = SG_BIT_XOR},
+    {"sign ", 1, 1, .build = sign},
+    {"non_negative ", 1, 1, .build = non_negative},
+    {"IsNonOverlappingAndDenseIndicator eval_is_non_overlapping_and_dense ", 0, MANY,
+     .build = dense_indicator, .arguments = ITEMS},
+};
+
+static const function MATH_FUNCTION = {"", 1, 1, .op = SG_MATH};
+
+static bool drop_prefix(const char **name, size_t *length, const char *prefix) {
+    size_t prefix_length = strlen(prefix);
+    if (*length <= prefix_length || memcmp(*name, prefix, prefix_length) != 0)
+        return false;
+    *name += prefix_length;
+    *length -= prefix_length;
+    return true;
+}
+
+static const function *find_function(const char *name, size_t length) {
+    for (size_t i = 0; i < SG_COUNT_OF(functions); i++)
+        for (const char *word = functions[i].names; *word; word = strchr(word, ' ') + 1)
+            if (word[0] == name[0] && strncmp(word, name, length) == 0 && word[length] == ' ')
+                return &functions[i];
+    return NULL;
+}
+
+static ptrdiff_t find_math_function(const char *name, size_t length) {
+    (void)(drop_prefix(&name, &length, "OpaqueUnaryFn_") || drop_prefix(&name, &length, "_sym_") ||
+           drop_prefix(&name, &length, "sym_"));
+    for (ptrdiff_t i = 0; sg_math_functions[i].name; i++)
+        if (strlen(sg_math_functions[i].name) == length &&
+            memcmp(sg_math_functions[i].name, name, length) == 0)
+            return i;
+    return -1;
+}
+
+_Noreturn static void unknown_function(sg_parser *parser, const char *name, size_t length,
+                                       const char *place) {
+    sg_work *work = parser->work;
+    sg_nearest nearest = {.misspelt = sg_copy_string(work, &work->arena, name, length)};
+    for (size_t i = 0; i < SG_COUNT_OF(functions); i++)
+        for (const char *word = functions[i].names; *word; word = strchr(word, ' ') + 1)
+            sg_nearest_consider(&nearest,
+                                sg_copy_string(work, &work->arena, word, strcspn(word, " ")));
+    for (size_t i = 0; sg_math_functions[i].name; i++)
+        sg_nearest_consider(&nearest, sg_math_functions[i].name);
+    sg_lexer_fail(&parser->lexer, SG_UNKNOWN_SYMBOL, place,
+                  sg_format(work, "unknown function '%s'", nearest.misspelt), nearest.best);
+}
+
+/* The number in `Float('1.5', precision=53)`. */
+static const sg_term *parse_decimal(sg_parser *parser) {
+    sg_lexer *outer = &parser->lexer;
+    if (outer->token != SG_T_STRING)
+        return sg_parser_unary(parser, SG_TO_FLOAT, sg_parse_expression(parser)).top;
+    sg_lexer inner = {.work = parser->work, .text = outer->string, .end = outer->string};
+    sg_lexer_advance(&inner);
+    bool negative = sg_lexer_accept(&inner, SG_T_MINUS);
+    if ((inner.token != SG_T_REAL && inner.token != SG_T_INTEGER) || *inner.end)
+        sg_lexer_expected(outer, "a number in quotes");
+    double size = inner.token == SG_T_REAL
+                      ? inner.real
+                      : sg_int_ratio(parser->work, inner.integer, sg_int_of(1));
+    sg_lexer_advance(outer);
+    const sg_term *term = sg_term_real(parser->work, parser->terms, size);
+    return negative ? sg_term_unary(parser->work, parser->terms, SG_NEG, term) : term;
+}
+
+static const sg_term *parse_quoted_symbol(sg_parser *parser) {
+    sg_lexer *lexer = &parser->lexer;
+    if (lexer->token != SG_T_STRING)
+        sg_lexer_expected(lexer, "a name in quotes");
+    const sg_term *symbol =
+        sg_parse_symbol(parser, lexer->string, strlen(lexer->string), lexer->start);
+    sg_lexer_advance(lexer);
+    return symbol;
+}
+
+/* SymPy's `positive=True` and the like. They are not assumed: the scope alone gives ranges. */
+static void skip_keywords(sg_parser *parser) {
+    sg_lexer *lexer = &parser->lexer;
+    while (sg_lexer_accept(lexer, SG_T_COMMA) && sg_lexer_accept(lexer, SG_T_NAME)) {
+        sg_lexer_expect(lexer, SG_T_ASSIGN, "'='");
+        if (!sg_lexer_accept(lexer, SG_T_TRUE) && !sg_lexer_accept(lexer, SG_T_FALSE) &&
+            !sg_lexer_accept(lexer, SG_T_INTEGER))
+            sg_lexer_expect(lexer, SG_T_NAME, "True, False, None or an integer");
+    }
+}
+
+static void parse_pair(sg_parser *parser) {
+    static const char wrapper[] = "ExprCondPair";
+    sg_lexer *lexer = &parser->lexer;
+    const char *place = lexer->start;
+    size_t first = parser->operands.count;
+    if (lexer->end - place == sizeof wrapper - 1 && memcmp(place, wrapper, sizeof wrapper - 1) == 0)
+        sg_lexer_advance(lexer);
+    if (!sg_parse_items(parser) || parser->operands.count != first + 2)
+        sg_lexer_fail(lexer, SG_SYNTAX, place, "expected a pair of a value and a condition", NULL);
+}
+
+/* Pushes the arguments, and returns whether a list was among them. */
+static bool parse_arguments(sg_parser *parser, arguments form) {
+    sg_lexer *lexer = &parser->lexer;
+    bool had_list = false;
+    sg_lexer_advance(lexer);
+    if (form == NAME || form == DECIMAL) {
+        sg_parser_push(
+            parser, sg_whole(form == NAME ? parse_quoted_symbol(parser) : parse_decimal(parser)));
+        skip_keywords(parser);
+    }
+    while (form != NAME && form != DECIMAL && lexer->token != SG_T_CLOSE) {
+        if (form == PAIRS)
+            parse_pair(parser);
+        else if (form == ITEMS && lexer->token == SG_T_OPEN_SQUARE)
+            had_list = sg_parse_items(parser);
+        else
+            sg_parser_push(parser, sg_parse_expression(parser));
+        if (!sg_lexer_accept(lexer, SG_T_COMMA))
+            break;
+    }
+    sg_lexer_expect(lexer, SG_T_CLOSE, "',' or ')'");
+    return had_list;
+}
+
+sg_fraction sg_parse_call(sg_parser *parser, const char *name, size_t length, const char *place) {
+    (void)(drop_prefix(&name, &length, "math.") || drop_prefix(&name, &length, "torch.") ||
+           drop_prefix(&name, &length, "sympy."));
+    const function *called = find_function(name, length);
+    ptrdiff_t math = called ? -1 : find_math_function(name, length);
+    if (!called && math < 0)
+        unknown_function(parser, name, length, place);
+    called = called ? called : &MATH_FUNCTION;
+
+    size_t first = parser->operands.count;
+    bool had_list = parse_arguments(parser, called->arguments);
+    call c = {parser, parser->operands.items + first, parser->operands.count - first, place};
+    parser->operands.count = first;
+    bool lone_number = called->arguments == ITEMS && called->least && c.count == 1 && !had_list;
+    if (c.count < called->least || (called->most != MANY && c.count > called->most) || lone_number)
+        bad_call(&c, sg_format(parser->work, "%.*s cannot take %zu argument%s", (int)length, name,
+                               c.count, c.count == 1 ? "" : "s"));
+    if (called->build)
+        return called->build(&c);
+    if (math >= 0)
+        return sg_whole(sg_term_math(parser->work, parser->terms, (size_t)math,
+                                     sg_fraction_nearest(parser->work, parser->terms, c.args[0])));
+    return sg_fraction_apply(parser->work, parser->terms, called->op, c.args, c.count);
+}

@@ -1,0 +1,254 @@
+#include "solver/lang/lexer.h"
+
+#include "solver/base/text.h"
+
+#include <locale.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    LONGEST_QUOTED = 40
+};
+
+static bool is_digit(char c) {
+    return c >= '0' && c <= '9';
+}
+
+static bool starts_name(char c) {
+    return (unsigned char)((c | 0x20) - 'a') < 26 || c == '_' || (unsigned char)c >= 0x80;
+}
+
+static bool is_continuation_byte(char c) {
+    return ((unsigned char)c & 0xC0) == 0x80;
+}
+
+static const char *end_of_name(const char *next) {
+    while (starts_name(*next) || is_digit(*next))
+        next++;
+    return next;
+}
+
+static sg_token name_or_keyword(const char *name, size_t length) {
+    static const struct {
+        char text[7];
+        uint8_t length;
+        sg_token token;
+    } keywords[] = {{"and", 3, SG_T_AND},   {"or", 2, SG_T_OR},      {"not", 3, SG_T_NOT},
+                    {"if", 2, SG_T_IF},     {"else", 4, SG_T_ELSE},  {"in", 2, SG_T_IN},
+                    {"True", 4, SG_T_TRUE}, {"False", 5, SG_T_FALSE}};
+    if (length < 2 || name[1] < 'a')
+        return SG_T_NAME;
+    for (size_t i = 0; i < SG_COUNT_OF(keywords); i++)
+        if (keywords[i].length == length && keywords[i].text[0] == name[0] &&
+            memcmp(keywords[i].text, name, length) == 0)
+            return keywords[i].token;
+    return SG_T_NAME;
+}
+
+bool sg_is_identifier(const char *text) {
+    const char *end = end_of_name(text);
+    return starts_name(*text) && !*end && name_or_keyword(text, (size_t)(end - text)) == SG_T_NAME;
+}
+
+void sg_lexer_fail(sg_lexer *lexer, sg_status status, const char *place, const char *message,
+                   const char *suggestion) {
+    sg_work *work = lexer->work;
+    size_t column = 1;
+    for (const char *c = lexer->text; c < place; c++)
+        column += !is_continuation_byte(*c);
+    if (suggestion) { /* copied, because the scope that it is from may be rolled back */
+        suggestion = sg_copy_string(work, &work->arena, suggestion, strlen(suggestion));
+        message = sg_format(work, "%s; did you mean '%s'?", message, suggestion);
+    }
+    sg_describe_failure(work, status, "%s", message);
+    work->error.expression = lexer->text;
+    work->error.column = column;
+    work->error.suggestion = suggestion;
+    sg_fail_again(work);
+}
+
+_Noreturn static void syntax_error(sg_lexer *lexer, const char *message) {
+    sg_lexer_fail(lexer, SG_SYNTAX, lexer->start, message, NULL);
+}
+
+void sg_lexer_expected(sg_lexer *lexer, const char *description) {
+    if (lexer->token == SG_T_END)
+        syntax_error(lexer, sg_format(lexer->work, "expected %s, but the text ends", description));
+    int length = lexer->end - lexer->start < LONGEST_QUOTED ? (int)(lexer->end - lexer->start)
+                                                            : LONGEST_QUOTED;
+    while (length && is_continuation_byte(lexer->start[length]))
+        length--;
+    syntax_error(lexer,
+                 sg_format(lexer->work, "expected %s, but found '%.*s'%s", description, length,
+                           lexer->start, lexer->token == SG_T_ASSIGN ? "; equality is '=='" : ""));
+}
+
+void sg_lexer_expect(sg_lexer *lexer, sg_token token, const char *description) {
+    if (!sg_lexer_accept(lexer, token))
+        sg_lexer_expected(lexer, description);
+}
+
+/* A host program may have set a locale with a decimal comma. */
+static double read_double(sg_lexer *lexer, const char *digits) {
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+    if (!plain)
+        sg_fail(lexer->work, SG_NO_MEMORY, "out of memory");
+    char *end;
+    double value = strtod_l(digits, &end, plain);
+    freelocale(plain);
+    if (*end)
+        syntax_error(lexer, "this is not a number");
+    return value;
+}
+
+static const char *end_of_digits(const char *next) {
+    while (is_digit(*next) || (*next == '_' && is_digit(next[1]) && is_digit(next[-1])))
+        next++;
+    return next;
+}
+
+static int base_of(const char *number) {
+    int letter = number[0] == '0' ? number[1] | 0x20 : 0;
+    return letter == 'x' ? 16 : letter == 'o' ? 8 : letter == 'b' ? 2 : 10;
+}
+
+/* Sets the token's kind and end. */
+static void delimit_number(sg_lexer *lexer) {
+    const char *end = end_of_digits(lexer->start), *whole_end = end;
+    if (base_of(lexer->start) != 10)
+        end = whole_end = end_of_name(end);
+    else if (*end == '.')
+        end = end_of_digits(end + 1);
+    if ((*end | 0x20) == 'e') {
+        const char *exponent = end + 1 + (end[1] == '+' || end[1] == '-');
+        if (is_digit(*exponent))
+            end = end_of_digits(exponent);
+    }
+    lexer->token = end == whole_end ? SG_T_INTEGER : SG_T_REAL;
+    lexer->end = end;
+    if (starts_name(*end) && name_or_keyword(end, (size_t)(end_of_name(end) - end)) == SG_T_NAME)
+        syntax_error(lexer, "a name cannot follow a number directly; a product needs '*'");
+}
+
+static void read_any_number(sg_lexer *lexer) {
+    delimit_number(lexer);
+    int base = base_of(lexer->start);
+    char *digits = sg_alloc(lexer->work, (size_t)(lexer->end - lexer->start) + 1);
+    size_t count = 0;
+    for (const char *c = lexer->start + (base == 10 ? 0 : 2); c < lexer->end; c++)
+        if (*c != '_')
+            digits[count++] = *c;
+    digits[count] = '\0';
+    if (lexer->token == SG_T_REAL)
+        lexer->real = read_double(lexer, digits);
+    else if (!sg_int_parse(lexer->work, digits, count, base, &lexer->integer))
+        syntax_error(lexer, "this is not a number");
+    else if (base == 10 && digits[0] == '0' && lexer->integer.small)
+        syntax_error(lexer, "an integer cannot start with 0");
+}
+
+static void read_number(sg_lexer *lexer) {
+    enum {
+        DIGITS_IN_A_WORD = 18
+    };
+    const char *next = lexer->start;
+    int64_t value = 0;
+    while (is_digit(*next) && next - lexer->start < DIGITS_IN_A_WORD)
+        value = value * 10 + (*next++ - '0');
+    if (is_digit(*next) || starts_name(*next) || *next == '.' || (value && *lexer->start == '0')) {
+        read_any_number(lexer);
+        return;
+    }
+    lexer->token = SG_T_INTEGER;
+    lexer->integer = sg_int_of(value);
+    lexer->end = next;
+}
+
+static void read_string(sg_lexer *lexer) {
+    sg_text text = {0};
+    const char *next = lexer->start + 1;
+    for (; *next != *lexer->start; next++) {
+        char c = *next;
+        sg_int code;
+        if (!c)
+            syntax_error(lexer, "this string is never closed");
+        if (c == '\\' && next[1] == 'x' && next[2] &&
+            sg_int_parse(lexer->work, next + 2, 2, 16, &code) && code.small > 0 &&
+            code.small < 0x80) {
+            c = (char)code.small;
+            next += 3;
+        } else if (c == '\\' && next[1] && strchr("\\'\"", next[1])) {
+            c = *++next;
+        }
+        sg_text_add_bytes(lexer->work, &text, &c, 1);
+    }
+    lexer->token = SG_T_STRING;
+    lexer->string = sg_text_string(&text);
+    lexer->end = next + 1;
+}
+
+static sg_token two_character_token(char first, char second) {
+    if (second == '=')
+        return first == '='   ? SG_T_EQ
+               : first == '!' ? SG_T_NE
+               : first == '<' ? SG_T_LE
+               : first == '>' ? SG_T_GE
+                              : SG_T_END;
+    if (second != first)
+        return SG_T_END;
+    return first == '/'   ? SG_T_TWO_SLASHES
+           : first == '*' ? SG_T_POWER
+           : first == '<' ? SG_T_SHIFT_LEFT
+           : first == '>' ? SG_T_SHIFT_RIGHT
+                          : SG_T_END;
+}
+
+static void read_punctuation(sg_lexer *lexer) {
+    static const uint8_t tokens[256] = {
+        ['('] = SG_T_OPEN,         [')'] = SG_T_CLOSE,      ['['] = SG_T_OPEN_SQUARE,
+        [']'] = SG_T_CLOSE_SQUARE, ['{'] = SG_T_OPEN_CURLY, ['}'] = SG_T_CLOSE_CURLY,
+        [','] = SG_T_COMMA,        ['.'] = SG_T_DOT,        ['='] = SG_T_ASSIGN,
+        ['~'] = SG_T_TILDE,        ['<'] = SG_T_LT,         ['>'] = SG_T_GT,
+        ['|'] = SG_T_BAR,          ['^'] = SG_T_CARET,      ['&'] = SG_T_AMPERSAND,
+        ['+'] = SG_T_PLUS,         ['-'] = SG_T_MINUS,      ['*'] = SG_T_STAR,
+        ['/'] = SG_T_SLASH,        ['%'] = SG_T_PERCENT};
+    const char *start = lexer->start;
+    sg_token token = two_character_token(start[0], start[1]);
+    lexer->end = start + 1 + (token != SG_T_END);
+    if (token == SG_T_END)
+        token = tokens[(unsigned char)*start];
+    if (token == SG_T_END)
+        syntax_error(lexer, *start > ' ' && *start < 0x7F
+                                ? sg_format(lexer->work, "unexpected character '%c'", *start)
+                                : sg_format(lexer->work, "unexpected character U+%04X", *start));
+    lexer->token = token == SG_T_CARET && lexer->caret_is_power ? SG_T_POWER : token;
+}
+
+static const char *skip_blanks(const char *next) {
+    for (;; next++) {
+        if (*next > '#')
+            return next;
+        if (*next == '#')
+            next += strcspn(next, "\n") - 1;
+        else if (*next != ' ' && (*next < '\t' || *next > '\r'))
+            return next;
+    }
+}
+
+void sg_lexer_advance(sg_lexer *lexer) {
+    const char *start = lexer->start = skip_blanks(lexer->end);
+    if (starts_name(*start)) {
+        lexer->end = end_of_name(start + 1);
+        lexer->token = name_or_keyword(start, (size_t)(lexer->end - start));
+    } else if (is_digit(*start) || (*start == '.' && is_digit(start[1]))) {
+        read_number(lexer);
+    } else if (*start == '\'' || *start == '"') {
+        read_string(lexer);
+    } else if (*start) {
+        read_punctuation(lexer);
+    } else {
+        lexer->token = SG_T_END;
+        lexer->end = start;
+    }
+    sg_tick(lexer->work, 1);
+}

@@ -1,0 +1,336 @@
+#include "solver/lang/parse.h"
+
+#include "solver/base/text.h"
+#include "solver/lang/parser.h"
+#include "solver/lang/precedence.h"
+#include "solver/limits.h"
+
+#include <string.h>
+
+static const struct {
+    sg_precedence precedence;
+    sg_op op;
+} infix[SG_TOKEN_COUNT] = {
+    [SG_T_OR] = {SG_P_OR, SG_OR},
+    [SG_T_AND] = {SG_P_AND, SG_AND},
+    [SG_T_NOT] = {SG_P_COMPARISON, SG_NE},
+    [SG_T_IN] = {SG_P_COMPARISON, SG_EQ},
+    [SG_T_EQ] = {SG_P_COMPARISON, SG_EQ},
+    [SG_T_NE] = {SG_P_COMPARISON, SG_NE},
+    [SG_T_LT] = {SG_P_COMPARISON, SG_LT},
+    [SG_T_LE] = {SG_P_COMPARISON, SG_LE},
+    [SG_T_GT] = {SG_P_COMPARISON, SG_GT},
+    [SG_T_GE] = {SG_P_COMPARISON, SG_GE},
+    [SG_T_BAR] = {SG_P_BIT_OR, SG_BIT_OR},
+    [SG_T_CARET] = {SG_P_BIT_XOR, SG_BIT_XOR},
+    [SG_T_AMPERSAND] = {SG_P_BIT_AND, SG_BIT_AND},
+    [SG_T_SHIFT_LEFT] = {SG_P_SHIFT, SG_SHIFT_LEFT},
+    [SG_T_SHIFT_RIGHT] = {SG_P_SHIFT, SG_SHIFT_RIGHT},
+    [SG_T_PLUS] = {SG_P_SUM, SG_ADD},
+    [SG_T_MINUS] = {SG_P_SUM, SG_ADD},
+    [SG_T_STAR] = {SG_P_PRODUCT, SG_MUL},
+    [SG_T_SLASH] = {SG_P_PRODUCT, SG_TRUE_DIV},
+    [SG_T_TWO_SLASHES] = {SG_P_PRODUCT, SG_FLOOR_DIV},
+    [SG_T_PERCENT] = {SG_P_PRODUCT, SG_MOD},
+};
+
+static sg_fraction parse_operators(sg_parser *parser, sg_precedence loosest);
+
+static void enter(sg_parser *parser) {
+    if (parser->nesting++ > SG_MAX_NESTING)
+        sg_lexer_fail(&parser->lexer, SG_LIMIT, parser->lexer.start,
+                      sg_format(parser->work,
+                                "the expression is nested deeper than the limit of %d",
+                                SG_MAX_NESTING),
+                      NULL);
+}
+
+static sg_fraction parse_nested(sg_parser *parser, sg_precedence loosest) {
+    enter(parser);
+    sg_fraction operand = parse_operators(parser, loosest);
+    parser->nesting--;
+    return operand;
+}
+
+static sg_fraction parse_atom(sg_parser *parser) {
+    sg_lexer *lexer = &parser->lexer;
+    sg_fraction atom = {0};
+    switch (lexer->token) {
+    case SG_T_NAME:
+        return sg_parse_name(parser);
+    case SG_T_OPEN:
+        sg_lexer_advance(lexer);
+        atom = sg_parse_expression(parser);
+        if (lexer->token != SG_T_CLOSE)
+            sg_lexer_expected(lexer, "an operator or ')'");
+        break;
+    case SG_T_INTEGER:
+        atom.top = sg_term_int(parser->work, parser->terms, lexer->integer);
+        break;
+    case SG_T_REAL:
+        atom.top = sg_term_real(parser->work, parser->terms, lexer->real);
+        break;
+    case SG_T_TRUE:
+    case SG_T_FALSE:
+        atom.top = sg_term_truth(parser->work, parser->terms, lexer->token == SG_T_TRUE);
+        break;
+    default:
+        sg_lexer_expected(lexer, "a value");
+    }
+    sg_lexer_advance(lexer);
+    return atom;
+}
+
+static bool is_sign(sg_token token) {
+    return token == SG_T_MINUS || token == SG_T_PLUS || token == SG_T_TILDE;
+}
+
+static sg_fraction parse_signed(sg_parser *parser) {
+    sg_token sign = parser->lexer.token;
+    sg_lexer_advance(&parser->lexer);
+    sg_fraction operand = parse_nested(parser, SG_P_SIGN);
+    bool is_truth = !operand.bottom && operand.top->type == SG_TRUTH;
+    if (sign == SG_T_MINUS)
+        return sg_parser_unary(parser, SG_NEG, operand);
+    if (sign == SG_T_PLUS)
+        return is_truth ? sg_parser_unary(parser, SG_TRUNC, operand) : operand;
+    return is_truth ? sg_parser_unary(parser, SG_NOT, operand)
+                    : sg_parser_binary(parser, SG_BIT_XOR, operand, sg_parser_number(parser, -1));
+}
+
+/* Powers group from the right. */
+static sg_fraction parse_powers(sg_parser *parser, sg_fraction power) {
+    size_t first = parser->operands.count;
+    while (sg_lexer_accept(&parser->lexer, SG_T_POWER)) {
+        sg_parser_push(parser, power);
+        power = is_sign(parser->lexer.token) ? parse_signed(parser) : parse_atom(parser);
+    }
+    while (parser->operands.count > first) {
+        sg_fraction base = parser->operands.items[--parser->operands.count];
+        power = parser->dialect == SG_SYMPY || base.bottom
+                    ? sg_fraction_power(parser->work, parser->terms, base, power)
+                    : sg_parser_binary(parser, SG_POW, base, power);
+    }
+    return power;
+}
+
+bool sg_parse_items(sg_parser *parser) {
+    sg_lexer *lexer = &parser->lexer;
+    sg_token open = lexer->token, close = open + 1;
+    if (open != SG_T_OPEN && open != SG_T_OPEN_SQUARE && open != SG_T_OPEN_CURLY)
+        return false;
+    sg_lexer_advance(lexer);
+    while (lexer->token != close) {
+        sg_parser_push(parser, sg_parse_expression(parser));
+        if (!sg_lexer_accept(lexer, SG_T_COMMA))
+            break;
+    }
+    sg_lexer_expect(lexer, close, "',' or a closing bracket");
+    return true;
+}
+
+/* `a in (1, 2)` and `a not in (1, 2)`. */
+static sg_fraction parse_membership(sg_parser *parser, sg_fraction left) {
+    sg_lexer *lexer = &parser->lexer;
+    bool negated = sg_lexer_accept(lexer, SG_T_NOT);
+    sg_lexer_expect(lexer, SG_T_IN, "'in'");
+    const char *place = lexer->start;
+    size_t first = parser->operands.count;
+    if (!sg_parse_items(parser))
+        sg_lexer_expected(lexer, "a list of integers");
+    bool integers = parser->operands.count > first;
+    for (size_t i = first; i < parser->operands.count; i++) {
+        sg_fraction *item = &parser->operands.items[i];
+        integers &= !item->bottom && item->top->op == SG_CONSTANT;
+        *item = sg_parser_binary(parser, negated ? SG_NE : SG_EQ, left, *item);
+    }
+    if (!integers)
+        sg_lexer_fail(lexer, SG_SYNTAX, place, "'in' takes a list of integers", NULL);
+    return sg_parser_reduce(parser, negated ? SG_AND : SG_OR, first);
+}
+
+static bool is_comparison(sg_token token) {
+    return token >= SG_T_EQ && token <= SG_T_GE;
+}
+
+static sg_fraction parse_comparisons(sg_parser *parser, sg_fraction left) {
+    sg_lexer *lexer = &parser->lexer;
+    size_t first = parser->operands.count;
+    while (is_comparison(lexer->token)) {
+        sg_op op = infix[lexer->token].op;
+        sg_lexer_advance(lexer);
+        sg_fraction right = parse_operators(parser, SG_P_COMPARISON + 1);
+        sg_parser_push(parser, sg_parser_binary(parser, op, left, right));
+        left = right;
+    }
+    if (lexer->token == SG_T_IN || lexer->token == SG_T_NOT)
+        sg_parser_push(parser, parse_membership(parser, left));
+    if (infix[lexer->token].precedence == SG_P_COMPARISON)
+        sg_lexer_fail(lexer, SG_SYNTAX, lexer->start, "a list cannot be compared", NULL);
+    return sg_parser_reduce(parser, SG_AND, first);
+}
+
+/* A run of one operator that takes any number of arguments. */
+static sg_fraction parse_run(sg_parser *parser, sg_fraction left) {
+    sg_lexer *lexer = &parser->lexer;
+    sg_op op = infix[lexer->token].op;
+    sg_precedence tighter = infix[lexer->token].precedence + 1;
+    size_t first = parser->operands.count;
+    sg_parser_push(parser, left);
+    while (infix[lexer->token].op == op) {
+        bool minus = lexer->token == SG_T_MINUS;
+        sg_lexer_advance(lexer);
+        sg_fraction right = parse_operators(parser, tighter);
+        sg_parser_push(parser, minus ? sg_parser_unary(parser, SG_NEG, right) : right);
+    }
+    return sg_parser_reduce(parser, op, first);
+}
+
+static sg_fraction parse_infix(sg_parser *parser, sg_fraction left) {
+    sg_op op = infix[parser->lexer.token].op;
+    sg_precedence precedence = infix[parser->lexer.token].precedence;
+    if (precedence == SG_P_COMPARISON)
+        return parse_comparisons(parser, left);
+    if (op <= SG_OR)
+        return parse_run(parser, left);
+    sg_lexer_advance(&parser->lexer);
+    sg_fraction right = parse_operators(parser, precedence + 1);
+    if (op == SG_TRUE_DIV && parser->dialect == SG_SYMPY)
+        return sg_fraction_divide(parser->work, parser->terms, left, right);
+    return sg_parser_binary(parser, op, left, right);
+}
+
+/* Reads operators that bind at least as tightly as `loosest`. */
+static sg_fraction parse_operators(sg_parser *parser, sg_precedence loosest) {
+    sg_lexer *lexer = &parser->lexer;
+    sg_fraction left;
+    if (is_sign(lexer->token)) {
+        left = parse_signed(parser);
+    } else if (loosest <= SG_P_NOT && sg_lexer_accept(lexer, SG_T_NOT)) {
+        left = sg_parser_unary(parser, SG_NOT, parse_nested(parser, SG_P_NOT));
+    } else {
+        left = parse_atom(parser);
+        if (lexer->token == SG_T_POWER)
+            left = parse_powers(parser, left);
+    }
+    while (infix[lexer->token].precedence >= loosest)
+        left = parse_infix(parser, left);
+    return left;
+}
+
+sg_fraction sg_parse_expression(sg_parser *parser) {
+    enter(parser);
+    size_t first = parser->operands.count;
+    sg_fraction value = parse_operators(parser, SG_P_OR);
+    while (sg_lexer_accept(&parser->lexer, SG_T_IF)) {
+        sg_parser_push(parser, value);
+        sg_parser_push(parser, parse_operators(parser, SG_P_OR));
+        sg_lexer_expect(&parser->lexer, SG_T_ELSE, "'else'");
+        value = parse_operators(parser, SG_P_OR);
+    }
+    for (; parser->operands.count > first; parser->operands.count -= 2) {
+        const sg_fraction *branch = &parser->operands.items[parser->operands.count - 2];
+        value = sg_parser_if(parser, branch[1], branch[0], value);
+    }
+    parser->nesting--;
+    return value;
+}
+
+/* PyTorch prints `u1 > 12 (unhinted: u1 > s17)`, where only the second form is the question. */
+static const char UNHINTED[] = "(unhinted:";
+
+const sg_term *sg_parse(sg_work *work, sg_scope *scope, const char *text, sg_dialect dialect,
+                        sg_use use) {
+    const char *unhinted = strchr(text, ':') ? strstr(text, UNHINTED) : NULL;
+    if (unhinted && memchr(text, '#', (size_t)(unhinted - text)))
+        unhinted = NULL;
+    sg_fraction few[16];
+    sg_parser parser = {.lexer = {.work = work,
+                                  .text = text,
+                                  .caret_is_power = dialect == SG_JAX,
+                                  .end = unhinted ? unhinted + strlen(UNHINTED) : text},
+                        .work = work,
+                        .scope = scope,
+                        .terms = &scope->terms,
+                        .dialect = dialect,
+                        .operands = {few, 0, SG_COUNT_OF(few)}};
+    sg_lexer_advance(&parser.lexer);
+    sg_fraction value = sg_parse_expression(&parser);
+    if (unhinted)
+        sg_lexer_expect(&parser.lexer, SG_T_CLOSE, "an operator or ')'");
+    if (parser.lexer.token != SG_T_END)
+        sg_lexer_expected(&parser.lexer, "an operator or the end");
+    if (use == SG_AS_TRUTH)
+        return sg_fraction_truth(work, &scope->terms, value);
+    if (use == SG_AS_VALUE)
+        return sg_fraction_nearest(work, &scope->terms, value);
+    if (value.top->type == SG_NUMBER)
+        sg_lexer_fail(&parser.lexer, SG_SYNTAX, text,
+                      "a dimension must be an integer: use '//', or wrap it in int()", NULL);
+    return sg_fraction_if_whole(work, &scope->terms, value);
+}
+
+static bool token_is(const sg_lexer *lexer, const char *name) {
+    return lexer->token == SG_T_NAME && strlen(name) == (size_t)(lexer->end - lexer->start) &&
+           memcmp(lexer->start, name, strlen(name)) == 0;
+}
+
+static sg_int read_bound(sg_lexer *lexer, int open_side) {
+    int sign = sg_lexer_accept(lexer, SG_T_MINUS) ? -1 : 1;
+    sg_int size = lexer->integer;
+    if (sign == open_side && (token_is(lexer, "int_oo") || token_is(lexer, "oo")))
+        size = SG_INFINITY;
+    else if (lexer->token != SG_T_INTEGER)
+        sg_lexer_expected(lexer, "a bound");
+    sg_lexer_advance(lexer);
+    return sg_int_mul(lexer->work, size, sg_int_of(sign));
+}
+
+typedef struct {
+    const char *text;
+    sg_int min, max;
+} range_text;
+
+static void read_range(sg_work *work, void *data) {
+    range_text *range = data;
+    sg_lexer lexer = {.work = work, .text = range->text, .end = range->text};
+    sg_lexer_advance(&lexer);
+    if (!token_is(&lexer, "VR"))
+        sg_lexer_expected(&lexer, "'VR'");
+    sg_lexer_advance(&lexer);
+    sg_lexer_expect(&lexer, SG_T_OPEN_SQUARE, "'['");
+    range->min = read_bound(&lexer, -1);
+    sg_lexer_expect(&lexer, SG_T_COMMA, "','");
+    range->max = read_bound(&lexer, 1);
+    sg_lexer_expect(&lexer, SG_T_CLOSE_SQUARE, "']'");
+    sg_lexer_expect(&lexer, SG_T_END, "the end");
+}
+
+bool sg_parse_range(sg_work *work, const char *text, sg_int *min, sg_int *max) {
+    range_text range = {.text = text};
+    sg_status status = sg_try(work, read_range, &range);
+    if (status == SG_SYNTAX)
+        return false;
+    if (status != SG_OK)
+        sg_fail_again(work);
+    *min = range.min;
+    *max = range.max;
+    return true;
+}
+
+void sg_scope_apply(sg_work *work, sg_scope *scope, const sg_scope_spec *spec) {
+    for (size_t i = 0; i < spec->symbols.count; i++)
+        sg_scope_declare(work, scope, &spec->symbols.items[i]);
+    for (size_t i = 0; i < spec->inputs.count; i++) {
+        const sg_input_spec *input = &spec->inputs.items[i];
+        const sg_term **dims = SG_NEW(work, const sg_term *, input->rank);
+        for (size_t axis = 0; axis < input->rank; axis++)
+            dims[axis] = strcmp(input->dims[axis], "_") == 0
+                             ? NULL
+                             : sg_parse(work, scope, input->dims[axis], spec->dialect, SG_AS_SIZE);
+        sg_scope_add_input(work, scope, input->name, dims, input->rank);
+    }
+    for (size_t i = 0; i < spec->assume.count; i++)
+        sg_scope_assume(work, scope,
+                        sg_parse(work, scope, spec->assume.items[i], spec->dialect, SG_AS_TRUTH));
+}

@@ -1,0 +1,65 @@
+/* What the parser's files share: parse.c reads operators, names.c names, and calls.c calls. */
+#ifndef SG_PARSER_H
+#define SG_PARSER_H
+
+#include "solver/lang/fraction.h"
+#include "solver/lang/lexer.h"
+#include "solver/lang/scope.h"
+
+typedef struct sg_parser {
+    sg_lexer lexer;
+    sg_work *work;
+    sg_scope *scope;
+    sg_terms *terms;
+    sg_dialect dialect;
+    unsigned nesting;
+    SG_VECTOR(sg_fraction) operands; /* a stack, for operators and calls of any length */
+} sg_parser;
+
+sg_fraction sg_parse_expression(sg_parser *parser);
+
+/* Pushes the items of the tuple, list or set that starts here. Returns false if none does. */
+bool sg_parse_items(sg_parser *parser);
+
+/* A symbol, a dimension of an input, or a call. */
+sg_fraction sg_parse_name(sg_parser *parser);
+
+/* The term of a declared symbol; `place` is where the name stands, for the error. */
+const sg_term *sg_parse_symbol(sg_parser *parser, const char *name, size_t length,
+                               const char *place);
+
+/* The arguments that start here, applied to the function with this name. */
+sg_fraction sg_parse_call(sg_parser *parser, const char *name, size_t length, const char *place);
+
+/* Pops the operands from `first` on, and applies the operator to them. */
+static inline sg_fraction sg_parser_reduce(sg_parser *parser, sg_op op, size_t first) {
+    size_t count = parser->operands.count - first;
+    parser->operands.count = first;
+    return sg_fraction_apply(parser->work, parser->terms, op, parser->operands.items + first,
+                             count);
+}
+
+static inline void sg_parser_push(sg_parser *parser, sg_fraction operand) {
+    SG_PUSH(parser->work, parser->operands, operand);
+}
+
+static inline sg_fraction sg_parser_unary(sg_parser *parser, sg_op op, sg_fraction a) {
+    return sg_fraction_apply(parser->work, parser->terms, op, &a, 1);
+}
+
+static inline sg_fraction sg_parser_binary(sg_parser *parser, sg_op op, sg_fraction a,
+                                           sg_fraction b) {
+    return sg_fraction_apply(parser->work, parser->terms, op, (sg_fraction[]){a, b}, 2);
+}
+
+static inline sg_fraction sg_parser_if(sg_parser *parser, sg_fraction condition,
+                                       sg_fraction if_true, sg_fraction if_false) {
+    return sg_fraction_apply(parser->work, parser->terms, SG_IF,
+                             (sg_fraction[]){condition, if_true, if_false}, 3);
+}
+
+static inline sg_fraction sg_parser_number(sg_parser *parser, int64_t value) {
+    return sg_whole(sg_term_small(parser->work, parser->terms, value));
+}
+
+#endif

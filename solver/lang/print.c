@@ -1,0 +1,232 @@
+#include "solver/lang/print.h"
+
+#include "solver/base/text.h"
+#include "solver/lang/precedence.h"
+#include "solver/limits.h"
+
+#include <locale.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* An operator with the precedence of an atom is a call. */
+static const struct {
+    const char *text;
+    sg_precedence precedence;
+} spellings[] = {
+    [SG_CONSTANT] = {"", SG_P_ATOM},
+    [SG_REAL] = {"", SG_P_ATOM},
+    [SG_SYMBOL] = {"", SG_P_ATOM},
+    [SG_ADD] = {" + ", SG_P_SUM},
+    [SG_MUL] = {"*", SG_P_PRODUCT},
+    [SG_MIN] = {"min", SG_P_ATOM},
+    [SG_MAX] = {"max", SG_P_ATOM},
+    [SG_AND] = {" and ", SG_P_AND},
+    [SG_OR] = {" or ", SG_P_OR},
+    [SG_FLOOR_DIV] = {"//", SG_P_PRODUCT},
+    [SG_MOD] = {" % ", SG_P_PRODUCT},
+    [SG_TRUE_DIV] = {"/", SG_P_PRODUCT},
+    [SG_POW] = {"**", SG_P_POWER},
+    [SG_SHIFT_LEFT] = {" << ", SG_P_SHIFT},
+    [SG_SHIFT_RIGHT] = {" >> ", SG_P_SHIFT},
+    [SG_BIT_AND] = {" & ", SG_P_BIT_AND},
+    [SG_BIT_OR] = {" | ", SG_P_BIT_OR},
+    [SG_BIT_XOR] = {" ^ ", SG_P_BIT_XOR},
+    [SG_EQ] = {" == ", SG_P_COMPARISON},
+    [SG_NE] = {" != ", SG_P_COMPARISON},
+    [SG_LT] = {" < ", SG_P_COMPARISON},
+    [SG_LE] = {" <= ", SG_P_COMPARISON},
+    [SG_GT] = {" > ", SG_P_COMPARISON},
+    [SG_GE] = {" >= ", SG_P_COMPARISON},
+    [SG_ROUND_DIGITS] = {"round", SG_P_ATOM},
+    [SG_IF] = {"", SG_P_CONDITIONAL},
+    [SG_NEG] = {"-", SG_P_SIGN},
+    [SG_NOT] = {"not ", SG_P_NOT},
+    [SG_ABS] = {"abs", SG_P_ATOM},
+    [SG_TO_FLOAT] = {"float", SG_P_ATOM},
+    [SG_FLOOR] = {"math.floor", SG_P_ATOM},
+    [SG_CEIL] = {"math.ceil", SG_P_ATOM},
+    [SG_TRUNC] = {"int", SG_P_ATOM},
+    [SG_ROUND] = {"round", SG_P_ATOM},
+    [SG_MATH] = {"math.", SG_P_ATOM},
+    [SG_HAS_VALUE] = {"", SG_P_ATOM},
+};
+
+/* Something still to be written: a term, which needs brackets if it binds more loosely than
+ * `loosest`, or else a text. */
+typedef struct {
+    const sg_term *term;
+    sg_precedence loosest;
+    const char *text;
+} piece;
+
+typedef struct {
+    sg_work *work;
+    const sg_scope *scope;
+    const char *const *names;
+    SG_VECTOR(piece) pending; /* a stack, because terms may be too deep for recursion */
+    sg_text out;
+    size_t open_brackets;
+} printer;
+
+static void queue_text(printer *p, const char *text) {
+    SG_PUSH(p->work, p->pending, (piece){.text = text});
+}
+
+static void queue_term(printer *p, const sg_term *term, sg_precedence loosest) {
+    SG_PUSH(p->work, p->pending, (piece){.term = term, .loosest = loosest});
+}
+
+static bool is_negative_literal(const sg_term *term) {
+    return term->op == SG_CONSTANT ? term->integer.small < 0
+                                   : term->op == SG_REAL && signbit(term->real);
+}
+
+/* `a < b and b < c`, which reads better as `a < b < c`. */
+static bool is_chain(const sg_term *term) {
+    if (term->op != SG_AND)
+        return false;
+    for (size_t i = 0; i < term->count; i++) {
+        const sg_term *link = term->args[i];
+        if ((link->op != SG_LT && link->op != SG_LE) ||
+            (i && link->args[0] != term->args[i - 1]->args[1]))
+            return false;
+    }
+    return true;
+}
+
+static sg_precedence precedence_of(const sg_term *term) {
+    return is_negative_literal(term) ? SG_P_SIGN
+           : is_chain(term)          ? SG_P_COMPARISON
+                                     : spellings[term->op].precedence;
+}
+
+/* The shortest digits that read back as the same double, whatever the host's locale. */
+static const char *real_text(sg_work *work, double value) {
+    if (isinf(value))
+        return value < 0 ? "-1e999" : "1e999";
+    char digits[40];
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+    if (!plain)
+        sg_fail(work, SG_NO_MEMORY, "out of memory");
+    locale_t before = uselocale(plain);
+    for (int precision = 15; precision <= 17; precision++) {
+        (void)snprintf(digits, sizeof digits, "%.*g", precision, value);
+        if (strtod(digits, NULL) == value)
+            break;
+    }
+    uselocale(before);
+    freelocale(plain);
+    return sg_format(work, "%s%s", digits, strpbrk(digits, ".e") ? "" : ".0");
+}
+
+static const char *leaf_text(const printer *p, const sg_term *term) {
+    if (term->op == SG_SYMBOL)
+        return p->names ? p->names[term->index] : p->scope->symbols.items[term->index].name;
+    if (term->op == SG_REAL)
+        return real_text(p->work, term->real);
+    if (term->type == SG_TRUTH)
+        return term->integer.small ? "True" : "False";
+    return sg_int_string(p->work, term->integer);
+}
+
+static void queue_call(printer *p, const sg_term *term) {
+    if (term->op == SG_HAS_VALUE)
+        sg_fail(p->work, SG_LIMIT, "whether a float operation raises cannot be written in Python");
+    queue_text(p, spellings[term->op].text);
+    if (term->op == SG_MATH)
+        queue_text(p, sg_math_functions[term->index].name);
+    for (size_t i = 0; i < term->count; i++) {
+        queue_text(p, i ? ", " : "(");
+        queue_term(p, term->args[i], SG_P_CONDITIONAL);
+    }
+    queue_text(p, ")");
+}
+
+static void queue_summand(printer *p, const sg_term *term) {
+    if (term->op == SG_CONSTANT && term->integer.small < 0) {
+        queue_text(p, " - ");
+        queue_text(p, sg_int_string(p->work, term->integer) + 1);
+    } else {
+        queue_text(p, term->op == SG_NEG ? " - " : " + ");
+        queue_term(p, term->op == SG_NEG ? term->args[0] : term, SG_P_PRODUCT);
+    }
+}
+
+static void queue_infix(printer *p, const sg_term *term) {
+    sg_precedence own = precedence_of(term);
+    bool from_right = term->op == SG_POW, chain = is_chain(term);
+    queue_term(p, chain ? term->args[0]->args[0] : term->args[0],
+               own + (from_right || own == SG_P_COMPARISON));
+    for (size_t i = !chain; i < term->count; i++) {
+        const sg_term *arg = term->args[i];
+        if (term->op == SG_ADD) {
+            queue_summand(p, arg);
+        } else {
+            queue_text(p, spellings[chain ? arg->op : term->op].text);
+            queue_term(p, chain ? arg->args[1] : arg, from_right ? SG_P_SIGN : own + 1);
+        }
+    }
+}
+
+static void queue_parts(printer *p, const sg_term *term) {
+    if (!term->count) {
+        queue_text(p, leaf_text(p, term));
+    } else if (spellings[term->op].precedence == SG_P_ATOM) {
+        queue_call(p, term);
+    } else if (term->op == SG_IF) {
+        queue_term(p, term->args[1], SG_P_OR);
+        queue_text(p, " if ");
+        queue_term(p, term->args[0], SG_P_OR);
+        queue_text(p, " else ");
+        queue_term(p, term->args[2], SG_P_CONDITIONAL);
+    } else if (term->count == 1) {
+        queue_text(p, spellings[term->op].text);
+        queue_term(p, term->args[0], spellings[term->op].precedence);
+    } else {
+        queue_infix(p, term);
+    }
+}
+
+static void expand(printer *p, piece next) {
+    size_t first = p->pending.count;
+    bool brackets = precedence_of(next.term) < next.loosest;
+    if (brackets)
+        queue_text(p, "(");
+    queue_parts(p, next.term);
+    if (brackets)
+        queue_text(p, ")");
+    for (piece *a = p->pending.items + first, *b = p->pending.items + p->pending.count - 1; a < b;
+         a++, b--) {
+        piece swapped = *a;
+        *a = *b;
+        *b = swapped;
+    }
+}
+
+static const char *print(printer *p, const sg_term *term) {
+    queue_term(p, term, SG_P_CONDITIONAL);
+    while (p->pending.count) {
+        piece next = p->pending.items[--p->pending.count];
+        sg_tick(p->work, 1);
+        if (next.term) {
+            expand(p, next);
+            continue;
+        }
+        p->open_brackets += next.text[0] == '(';
+        p->open_brackets -= next.text[0] == ')';
+        if (p->open_brackets > SG_MAX_NESTING)
+            sg_fail(p->work, SG_LIMIT, "the expression is nested too deeply to be printed");
+        sg_text_add(p->work, &p->out, next.text);
+    }
+    return sg_text_string(&p->out);
+}
+
+const char *sg_print(sg_work *work, const sg_scope *scope, const sg_term *term) {
+    return print(&(printer){.work = work, .scope = scope}, term);
+}
+
+const char *sg_print_with_names(sg_work *work, const char *const *names, const sg_term *term) {
+    return print(&(printer){.work = work, .names = names}, term);
+}

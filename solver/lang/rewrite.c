@@ -1,0 +1,117 @@
+#include "solver/lang/rewrite.h"
+
+#include "solver/lang/tape.h"
+
+static const sg_term *copy_constant(sg_work *work, sg_terms *terms, const sg_term *term) {
+    if (term->op == SG_REAL)
+        return sg_term_real(work, terms, term->real);
+    if (term->type == SG_TRUTH)
+        return sg_term_truth(work, terms, term->integer.small);
+    return sg_term_int(work, terms, term->integer);
+}
+
+const sg_term *sg_substitute(sg_work *work, sg_terms *terms, const sg_term *term,
+                             const sg_term *const *replacements) {
+    sg_tape tape = sg_tape_of(work, &term, 1);
+    const sg_term **copies = SG_NEW(work, const sg_term *, tape.count);
+    sg_term_list args = {0};
+    for (size_t i = 0; i < tape.count; i++) {
+        const sg_step *step = &tape.steps[i];
+        args.count = 0;
+        for (size_t k = 0; k < step->term->count; k++)
+            SG_PUSH(work, args, copies[step->args[k]]);
+        if (args.count)
+            copies[i] = sg_term_rebuild(work, terms, step->term, args.items);
+        else if (step->term->op == SG_SYMBOL)
+            copies[i] = replacements[step->term->index];
+        else
+            copies[i] = copy_constant(work, terms, step->term);
+        sg_tick(work, 2);
+    }
+    return copies[tape.roots[0]];
+}
+
+/* In the conditions below, NULL stands for True. */
+static const sg_term *both(sg_work *work, sg_terms *terms, const sg_term *a, const sg_term *b) {
+    return !a || a == b ? b : !b ? a : sg_term_binary(work, terms, SG_AND, a, b);
+}
+
+static const sg_term *or_true(sg_work *work, sg_terms *terms, const sg_term *condition) {
+    return condition ? condition : sg_term_truth(work, terms, true);
+}
+
+/* When the operator has a value, given that its arguments have. */
+static const sg_term *own_condition(sg_work *work, sg_terms *terms, const sg_term *term) {
+    if (!sg_operator_may_raise(term))
+        return NULL;
+    bool divides = term->op == SG_FLOOR_DIV || term->op == SG_MOD;
+    bool shifts = term->op == SG_SHIFT_LEFT || term->op == SG_SHIFT_RIGHT;
+    if (!(divides || shifts) || term->args[0]->type == SG_NUMBER ||
+        term->args[1]->type == SG_NUMBER)
+        return sg_term_unary(work, terms, SG_HAS_VALUE, term);
+    return sg_term_binary(work, terms, divides ? SG_NE : SG_GE, term->args[1],
+                          sg_term_small(work, terms, 0));
+}
+
+/* An argument of `and` or `or` needs a value only if the one before does not end the chain. */
+static const sg_term *short_circuit_condition(sg_work *work, sg_terms *terms, const sg_step *step,
+                                              const sg_term *const *conditions) {
+    const sg_term *rest = NULL;
+    for (size_t k = step->term->count; k--;) {
+        if (rest) {
+            const sg_term *ends = step->term->args[k];
+            if (step->term->op == SG_AND)
+                ends = sg_term_negate(work, terms, ends);
+            else if (ends->type != SG_TRUTH)
+                ends = sg_term_binary(work, terms, SG_NE, ends, sg_term_small(work, terms, 0));
+            rest = sg_term_binary(work, terms, SG_OR, ends, rest);
+        }
+        rest = both(work, terms, conditions[step->args[k]], rest);
+    }
+    return rest;
+}
+
+static const sg_term *condition_of(sg_work *work, sg_terms *terms, const sg_step *step,
+                                   const sg_term *const *conditions) {
+    const sg_term *term = step->term;
+    if (term->op == SG_AND || term->op == SG_OR)
+        return short_circuit_condition(work, terms, step, conditions);
+    if (term->op == SG_IF) {
+        const sg_term *yes = conditions[step->args[1]], *no = conditions[step->args[2]];
+        const sg_term *branch =
+            yes == no ? yes
+                      : sg_term_if(work, terms, term->args[0], or_true(work, terms, yes),
+                                   or_true(work, terms, no));
+        return both(work, terms, conditions[step->args[0]], branch);
+    }
+    const sg_term *condition = NULL;
+    for (size_t k = 0; k < term->count; k++)
+        condition = both(work, terms, condition, conditions[step->args[k]]);
+    return both(work, terms, condition, own_condition(work, terms, term));
+}
+
+const sg_term *sg_defined(sg_work *work, sg_terms *terms, const sg_term *term) {
+    if (!term->may_raise)
+        return sg_term_truth(work, terms, true);
+    sg_tape tape = sg_tape_of(work, &term, 1);
+    const sg_term **conditions = SG_NEW(work, const sg_term *, tape.count);
+    for (size_t i = 0; i < tape.count; i++) {
+        const sg_step *step = &tape.steps[i];
+        conditions[i] = step->term->may_raise ? condition_of(work, terms, step, conditions) : NULL;
+        sg_tick(work, 2);
+    }
+    return or_true(work, terms, conditions[tape.roots[0]]);
+}
+
+const sg_term *sg_holds(sg_work *work, sg_terms *terms, const sg_term *term) {
+    return term->may_raise ? both(work, terms, sg_defined(work, terms, term), term) : term;
+}
+
+sg_index_list sg_symbols_of(sg_work *work, const sg_term *term) {
+    sg_tape tape = sg_tape_of(work, &term, 1);
+    sg_index_list symbols = {0};
+    for (size_t i = 0; i < tape.count; i++)
+        if (tape.steps[i].term->op == SG_SYMBOL)
+            SG_PUSH(work, symbols, tape.steps[i].term->index);
+    return symbols;
+}
