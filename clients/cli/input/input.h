@@ -37,7 +37,7 @@ typedef SG_VECTOR(const char *) sg_strings;
 
 typedef struct sg_loaded {
     /* JSON text of a version 1 contract, with exact integers: add it with cJSON_AddRawToObject.
-     * Its members are not all checked; the service does that. */
+     * Its `notes` and `unread` are taken out, and the service checks its other members. */
     const char *contract;
     sg_strings notes;  /* sentences to show, such as the user's promises about counts */
     sg_strings unread; /* each guard that was left out, and why. Any makes a result unproved. */

@@ -1,0 +1,129 @@
+#include "clients/cli/input/draft.h"
+
+#include "clients/cli/input/bytes.h"
+#include "solver/lang/eval.h"
+#include "solver/lang/rewrite.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static bool blames_input(sg_status status) {
+    return status == SG_INVALID || status == SG_SYNTAX || status == SG_UNKNOWN_SYMBOL ||
+           status == SG_CONTRADICTION || status == SG_LIMIT;
+}
+
+bool sg_attempt(sg_work *work, void (*body)(sg_work *, void *), void *data) {
+    sg_status status = sg_try(work, body, data);
+    if (status != SG_OK && !blames_input(status))
+        sg_fail_again(work);
+    return status == SG_OK;
+}
+
+void sg_in_file(sg_work *work, const char *name, void (*body)(sg_work *, void *), void *data) {
+    if (sg_attempt(work, body, data))
+        return;
+    sg_error *error = &work->error;
+    const char *message = sg_format(work, "%s: %s", name, error->message);
+    snprintf(error->message, sizeof error->message, "%s", message);
+    if (error->status != SG_LIMIT)
+        error->status = SG_INVALID;
+    sg_fail_again(work);
+}
+
+sg_draft sg_draft_new(sg_work *work) {
+    sg_draft draft = {.contract = sg_json_object(work)};
+    sg_json_put(draft.contract, "version", sg_json_size(work, 1));
+    sg_json_put(draft.contract, "symbols", sg_json_object(work));
+    return draft;
+}
+
+void sg_draft_add(sg_work *work, sg_draft *draft, const char *list, const char *expression) {
+    cJSON *items = sg_json_member(draft->contract, list);
+    if (!cJSON_IsArray(items)) {
+        cJSON *single = sg_json_remove(draft->contract, list);
+        items = sg_json_put(draft->contract, list, sg_json_array(work));
+        if (single && !cJSON_IsNull(single))
+            sg_json_append(items, sg_json_copy(work, single));
+    }
+    sg_json_append(items, sg_json_string(work, expression));
+}
+
+void sg_set_bound(sg_work *work, cJSON *symbol, const char *member, sg_int value) {
+    sg_json_remove(symbol, member);
+    if (sg_int_finite(value))
+        sg_json_put(symbol, member, sg_json_int(work, value));
+}
+
+const char *sg_fresh_name(sg_work *work, const sg_scope *scope, const char *wanted) {
+    bool needs_prefix = !*wanted || sg_is_digit(*wanted);
+    const char *text = sg_format(work, "%s%s", needs_prefix ? "_" : "", wanted);
+    char *stem = sg_copy_string(work, &work->arena, text, strlen(text));
+    for (char *c = stem; *c; c++)
+        if (!sg_is_word(*c))
+            *c = '_';
+    const char *name = stem;
+    for (size_t copy = 2; sg_scope_find_symbol(scope, name, strlen(name)) >= 0 ||
+                          sg_scope_find_input(scope, name, strlen(name)) >= 0;
+         copy++) {
+        sg_tick(work, 1);
+        name = sg_format(work, "%s_%zu", stem, copy);
+    }
+    return name;
+}
+
+const char *sg_range_condition(sg_work *work, const char *name, sg_int min, sg_int max) {
+    const char *low = sg_int_string(work, min);
+    const char *high = sg_int_string(work, max);
+    if (sg_int_equal(min, max))
+        return sg_format(work, "%s == %s", name, low);
+    if (!sg_int_finite(max))
+        return sg_format(work, "%s >= %s", name, low);
+    if (!sg_int_finite(min))
+        return sg_format(work, "%s <= %s", name, high);
+    return sg_format(work, "%s <= %s <= %s", low, name, high);
+}
+
+/* Whether a step of the tape is `factor*symbol + offset` in the tape's only symbol, given that its
+ * arguments are. Here the factor may have any sign. */
+static bool combine(sg_work *work, const sg_step *step, const sg_affine *forms, sg_affine *form) {
+    sg_op op = step->term->op;
+    *form = (sg_affine){.factor = sg_int_of(op == SG_SYMBOL), .offset = sg_int_of(op == SG_MUL)};
+    if (op == SG_CONSTANT)
+        form->offset = step->term->integer;
+    for (uint32_t i = 0; i < step->term->count; i++) {
+        const sg_affine *arg = &forms[step->args[i]];
+        if (op == SG_ADD) {
+            form->factor = sg_int_add(work, form->factor, arg->factor);
+            form->offset = sg_int_add(work, form->offset, arg->offset);
+        } else if (op == SG_NEG) {
+            form->factor = sg_int_neg(work, arg->factor);
+            form->offset = sg_int_neg(work, arg->offset);
+        } else if (op == SG_MUL && (sg_int_is(form->factor, 0) || sg_int_is(arg->factor, 0))) {
+            form->factor = sg_int_add(work, sg_int_mul(work, form->factor, arg->offset),
+                                      sg_int_mul(work, form->offset, arg->factor));
+            form->offset = sg_int_mul(work, form->offset, arg->offset);
+        } else {
+            return false;
+        }
+    }
+    return op != SG_REAL;
+}
+
+bool sg_as_affine(sg_work *work, const sg_term *term, sg_affine *affine) {
+    sg_index_list symbols = sg_symbols_of(work, term);
+    if (symbols.count != 1)
+        return false;
+    sg_tape tape = sg_tape_of(work, &term, 1);
+    sg_affine *forms = SG_NEW_ZEROED(work, sg_affine, tape.count);
+    for (size_t i = 0; i < tape.count; i++)
+        if (!combine(work, &tape.steps[i], forms, &forms[i]))
+            return false;
+    *affine = forms[tape.roots[0]];
+    affine->symbol = symbols.items[0];
+    return sg_int_sign(affine->factor) > 0;
+}
+
+void sg_affine_invert(sg_work *work, const sg_affine *affine, sg_int *min, sg_int *max) {
+    *min = sg_int_ceil_div(work, sg_int_sub(work, *min, affine->offset), affine->factor);
+    *max = sg_int_floor_div(work, sg_int_sub(work, *max, affine->offset), affine->factor);
+}
