@@ -34,6 +34,9 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(GMP REQUIRED IMPORTED_TARGET gmp)
 
 add_subdirectory(solver)
+add_subdirectory(solver/z3)
+add_subdirectory(server)
+add_subdirectory(clients/cli)
 
 pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
 if(CMOCKA_FOUND)

@@ -10,6 +10,10 @@
  * the nearest name. */
 void sg_check_members(sg_work *work, const cJSON *json, const char *what, const char *const *names);
 
+/* Fails with `problem`, then `name`, then the nearest of `names` or else all of them. */
+_Noreturn void sg_refuse_name(sg_work *work, const char *problem, const char *name,
+                              const char *const *names);
+
 const cJSON *sg_read_object(sg_work *work, const cJSON *json, const char *what);
 const char *sg_read_string(sg_work *work, const cJSON *json, const char *what);
 
@@ -19,6 +23,11 @@ bool sg_read_flag(sg_work *work, const cJSON *json, const char *what);
 /* A number or a decimal string. `64.0` and `1e3` count, up to 2^53: a larger float was rounded. */
 sg_int sg_read_integer(sg_work *work, const cJSON *json, const char *what);
 size_t sg_read_size(sg_work *work, const cJSON *json, const char *what, size_t max);
+
+/* The same from text, returning false for anything else. A bound may also spell the infinity
+ * `open`, as PyTorch, SymPy or Python do. */
+bool sg_parse_integer(sg_work *work, const char *text, sg_int *value);
+bool sg_parse_bound(sg_work *work, const char *text, sg_int open, sg_int *bound);
 
 /* The index of a string among `choices`, which ends with NULL. */
 size_t sg_read_choice(sg_work *work, const cJSON *json, const char *what,
@@ -36,6 +45,8 @@ void sg_read_range(sg_work *work, const char *text, sg_int *min, sg_int *max);
          item = item == (list) ? NULL : item->next)
 
 #define SG_SCOPE_MEMBERS "symbols", "inputs", "assume", "dialect"
+
+extern const char *const sg_dialect_names[]; /* by sg_dialect, and then NULL */
 
 /* Reads SG_SCOPE_MEMBERS from an object, and ignores its other members. */
 sg_scope_spec sg_read_scope(sg_work *work, const cJSON *json);

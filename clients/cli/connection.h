@@ -13,8 +13,11 @@ extern const sg_option sg_connection_options[];
  * put the command's own default there. */
 cJSON *sg_cli_call(sg_cli *cli, const char *method, cJSON *params);
 
-/* The same, but returns the whole reply, which has `result` or `error`. */
-cJSON *sg_cli_exchange(sg_cli *cli, const char *method, cJSON *params);
+/* --socket, or else SHAPEGUARD_SOCKET, or else NULL. */
+const char *sg_socket_option(const sg_cli *cli);
+
+/* Works even after the program's file has been replaced. */
+#define SG_THIS_PROGRAM "/proc/self/exe"
 
 void sg_cli_disconnect(sg_cli *cli);
 

@@ -30,6 +30,7 @@ typedef struct sg_registry sg_registry;
 /* All zeros holds nothing. */
 typedef struct sg_hold {
     struct sg_entry *entry;
+    void *object;
     bool writes, created, removes;
 } sg_hold;
 
@@ -56,5 +57,8 @@ typedef struct sg_shelf_usage {
 } sg_shelf_usage;
 
 sg_shelf_usage sg_registry_usage(sg_registry *registry, sg_shelf shelf);
+
+/* Fails with SG_LIMIT if the objects of this kind may grow no further. SG_CREATE checks this. */
+void sg_registry_check_room(sg_work *work, sg_registry *registry, const sg_kind *kind);
 
 #endif

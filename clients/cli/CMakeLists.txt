@@ -1,0 +1,16 @@
+pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET GLOBAL libzip)
+
+# All but `main`, so that tests can link the file readers.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
+add_library(sg_cli STATIC ${sources})
+target_link_libraries(sg_cli PUBLIC sg_daemon sg_worker PkgConfig::ZIP)
+
+add_executable(shapeguard main.c)
+target_link_libraries(shapeguard PRIVATE sg_cli)
+# Binding every symbol at the start keeps that out of the first requests.
+target_link_options(shapeguard PRIVATE -Wl,-z,now)
+set_target_properties(shapeguard PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(NOT EXISTS ${PROJECT_SOURCE_DIR}/solver/decide.c) # it cannot be linked without the solver
+  set_target_properties(shapeguard PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()

@@ -1,0 +1,203 @@
+/* decide, bounds and simplify: an expression, and a scope on the command line. */
+#include "clients/cli/connection.h"
+#include "clients/cli/terminal.h"
+#include "server/params.h"
+
+#include <string.h>
+
+static const sg_option scope_options[] = {
+    {"assume", "EXPR", "Take this to be true. May be repeated.", .repeats = true},
+    {"input", "NAME=DIMS", "Declare a tensor, as in x=n,3,8*h. May be repeated.", .repeats = true},
+    {"dialect", "NAME",
+     .help = "How to read spellings that clash: python (default), sympy or jax."},
+    {"env", "ID", .help = "Start from this environment of the daemon."},
+    {"format", "FORMAT", .help = "text (default) or json."},
+    {0},
+};
+
+static const char *name_before(sg_work *work, const char *text) {
+    return sg_copy_string(work, &work->arena, text, strcspn(text, "="));
+}
+
+static cJSON *symbols(sg_work *work, const sg_string_list *operands) {
+    cJSON *json = sg_json_object(work);
+    for (size_t i = 1; i < operands->count; i++) {
+        const char *equals = strchr(operands->items[i], '=');
+        sg_json_put(json, name_before(work, operands->items[i]),
+                    sg_json_string(work, equals ? equals + 1 : ".."));
+    }
+    return json;
+}
+
+/* Splits at the commas that are outside brackets. */
+static cJSON *dimensions(sg_work *work, const char *text) {
+    cJSON *json = sg_json_array(work);
+    while (*text) {
+        text += strspn(text, " ");
+        size_t length = 0;
+        for (int depth = 0; text[length] && (depth || text[length] != ','); length++)
+            depth += (text[length] == '(') - (text[length] == ')');
+        sg_json_append(json,
+                       sg_json_string(work, sg_copy_string(work, &work->arena, text, length)));
+        text += length + (text[length] == ',');
+    }
+    return json;
+}
+
+static cJSON *inputs(sg_work *work, const sg_arguments *arguments) {
+    sg_string_list given = sg_option_values(work, arguments, "input");
+    cJSON *json = sg_json_object(work);
+    for (size_t i = 0; i < given.count; i++) {
+        const char *equals = strchr(given.items[i], '=');
+        if (!equals)
+            sg_fail(work, SG_INVALID, "--input looks like x=n,3, not `%s`", given.items[i]);
+        sg_json_put(json, name_before(work, given.items[i]), dimensions(work, equals + 1));
+    }
+    return json;
+}
+
+static cJSON *params_of(sg_work *work, const sg_arguments *arguments) {
+    cJSON *params = sg_json_object(work);
+    sg_json_put(params, "expr", sg_json_string(work, arguments->operands.items[0]));
+    sg_json_put(params, "symbols", symbols(work, &arguments->operands));
+    sg_json_put(params, "inputs", inputs(work, arguments));
+    sg_string_list facts = sg_option_values(work, arguments, "assume");
+    cJSON *assume = sg_json_put(params, "assume", sg_json_array(work));
+    for (size_t i = 0; i < facts.count; i++)
+        sg_json_append(assume, sg_json_string(work, facts.items[i]));
+    sg_json_put(params, "dialect", sg_json_string(work, sg_option_value(arguments, "dialect")));
+    sg_json_put(params, "env", sg_json_string(work, sg_option_value(arguments, "env")));
+    if (sg_option_value(arguments, "explain"))
+        sg_json_put(params, "explain", sg_json_bool(work, true));
+    return params;
+}
+
+static cJSON *ask(sg_cli *cli, const char *method, void (*print)(sg_work *, const cJSON *)) {
+    sg_work *work = cli->work;
+    bool as_json =
+        sg_option_choice(work, &cli->arguments, "format", (const char *[]){"text", "json", NULL});
+    cJSON *result = sg_cli_call(cli, method, params_of(work, &cli->arguments));
+    if (as_json)
+        puts(sg_json_pretty(work, result));
+    else
+        print(work, result);
+    return result;
+}
+
+static const char *shown(sg_work *work, const cJSON *object, const char *name,
+                         const char *otherwise) {
+    const char *text = sg_json_member_text(object, name);
+    return text ? sg_printable(work, text) : otherwise;
+}
+
+static void print_point(sg_work *work, const char *label, const cJSON *point) {
+    if (!sg_json_count(point))
+        return;
+    printf("  %s", label);
+    for (const cJSON *value = point->child; value; value = value->next)
+        printf(" %s = %s%s", sg_printable(work, value->string),
+               sg_printable(work, sg_read_expression(work, value, "a value")),
+               value->next ? "," : "\n");
+}
+
+static void print_explanation(sg_work *work, const cJSON *explanation) {
+    printf("  stage: %s\n", shown(work, explanation, "stage", ""));
+    const cJSON *facts = sg_json_member(explanation, "assumptions");
+    SG_EACH (fact, facts) {
+        printf("  uses: %s\n", sg_printable(work, sg_read_string(work, fact, "an assumption")));
+    }
+    puts("  as SMT-LIB:");
+    for (const char *line = sg_json_member_text(explanation, "smtlib"); line && *line;) {
+        size_t length = strcspn(line, "\n");
+        printf("    %s\n", sg_printable(work, sg_copy_string(work, &work->arena, line, length)));
+        line += length + (line[length] != '\0');
+    }
+}
+
+static void print_decision(sg_work *work, const cJSON *result) {
+    const char *reason = shown(work, result, "reason", NULL);
+    printf("%s%s%s%s\n", shown(work, result, "verdict", ""), reason ? ": " : "",
+           reason ? reason : "",
+           reason && strcmp(reason, "timeout") == 0 ? " (--timeout-ms allows more time)" : "");
+    print_point(work, "true at ", sg_json_member(result, "true_at"));
+    print_point(work, "false at", sg_json_member(result, "false_at"));
+    if (sg_json_member(result, "explanation"))
+        print_explanation(work, sg_json_member(result, "explanation"));
+}
+
+static sg_exit_status decide(sg_cli *cli) {
+    const char *verdict = shown(cli->work, ask(cli, "decide", print_decision), "verdict", "");
+    return strcmp(verdict, "true") == 0    ? SG_EXIT_OK
+           : strcmp(verdict, "false") == 0 ? SG_EXIT_VIOLATED
+                                           : SG_EXIT_UNPROVED;
+}
+
+static void print_bounds(sg_work *work, const cJSON *result) {
+    printf("%s..%s%s\n", shown(work, result, "min", "-inf"), shown(work, result, "max", "inf"),
+           cJSON_IsTrue(sg_json_member(result, "exact")) ? "" : " (may not be the tightest)");
+    const char *modulus = shown(work, result, "modulus", "1");
+    if (strcmp(modulus, "1") != 0 && strcmp(modulus, "0") != 0)
+        printf("  value %% %s == %s\n", modulus, shown(work, result, "remainder", ""));
+    print_point(work, "min at", sg_json_member(result, "min_at"));
+    print_point(work, "max at", sg_json_member(result, "max_at"));
+}
+
+static sg_exit_status bounds(sg_cli *cli) {
+    ask(cli, "bounds", print_bounds);
+    return SG_EXIT_OK;
+}
+
+static void print_expression(sg_work *work, const cJSON *result) {
+    puts(shown(work, result, "expr", ""));
+}
+
+static sg_exit_status simplify(sg_cli *cli) {
+    ask(cli, "simplify", print_expression);
+    return SG_EXIT_OK;
+}
+
+#define OPERANDS "EXPR [NAME=RANGE]..."
+#define ABOUT_RANGES                                                                               \
+    "\n\nEXPR is in Python's syntax, or as PyTorch and SymPy print it. A RANGE is 4..64,\n"        \
+    "4.., ..64, 8 or VR[2, int_oo], and includes its ends. NAME alone is any integer."
+
+const sg_command sg_decide_command = {
+    .name = "decide",
+    .operands = OPERANDS,
+    .summary = "Say whether an expression is always true, never true, or varies",
+    .description = "Says whether EXPR is true at all sizes, or at none. If it varies, it shows a\n"
+                   "point of each kind." ABOUT_RANGES
+                   "\n\nExit status: 0 true, 1 false, 2 bad input or usage, 3 undecidable.",
+    .example = "shapeguard decide 'n//2 <= n' n=4..64\n"
+               "shapeguard decide 'n//8*8 == n' n=0.. --assume 'n % 16 == 0' --explain",
+    .min_operands = 1,
+    .max_operands = SIZE_MAX,
+    .options = {(const sg_option[]){
+                    {"explain", .help = "Show the stage, the assumptions used, and SMT-LIB."}, {0}},
+                scope_options, sg_connection_options},
+    .run = decide,
+};
+
+const sg_command sg_bounds_command = {
+    .name = "bounds",
+    .operands = OPERANDS,
+    .summary = "Find the least and the greatest value of an expression",
+    .description = "Prints the range of EXPR, and its modulus if one is known." ABOUT_RANGES,
+    .example = "shapeguard bounds 'b*((s + 127)//128*128 - s)' b=1..64 s=1..",
+    .min_operands = 1,
+    .max_operands = SIZE_MAX,
+    .options = {scope_options, sg_connection_options},
+    .run = bounds,
+};
+
+const sg_command sg_simplify_command = {
+    .name = "simplify",
+    .operands = OPERANDS,
+    .summary = "Find a shorter expression with the same value",
+    .description = "Prints a shorter expression that equals EXPR at all sizes." ABOUT_RANGES,
+    .example = "shapeguard simplify 'n//k*k + n % k' n=0.. k=1..",
+    .min_operands = 1,
+    .max_operands = SIZE_MAX,
+    .options = {scope_options, sg_connection_options},
+    .run = simplify,
+};

@@ -1,0 +1,20 @@
+#include "server/methods/question.h"
+
+#include "solver/z3/threads.h"
+
+enum {
+    PRINTING_MS = 50
+};
+
+sg_question sg_call_question(sg_call *call, sg_use use) {
+    const char *text = sg_read_expression(call->work, sg_call_param(call, "expr"), "`expr`");
+    sg_dialect dialect;
+    sg_scope *scope = sg_call_scope(call, &dialect);
+    return (sg_question){scope, sg_parse(call->work, scope, text, dialect, use)};
+}
+
+void sg_allow_time_to_print(sg_work *work) {
+    int64_t enough = sg_now() + (int64_t)PRINTING_MS * SG_NANOSECONDS_PER_MS;
+    if (work->deadline < enough)
+        work->deadline = enough;
+}

@@ -1,0 +1,21 @@
+/* What the methods that take a scope and an expression share. */
+#ifndef SG_QUESTION_H
+#define SG_QUESTION_H
+
+#include "server/method.h"
+#include "solver/lang/parse.h"
+
+typedef struct sg_question {
+    sg_scope *scope;
+    const sg_term *term;
+} sg_question;
+
+sg_question sg_call_question(sg_call *call, sg_use use);
+
+/* A search may use up the budget, and what it found still has to be printed. */
+void sg_allow_time_to_print(sg_work *work);
+
+#define SG_EXPR_PARAM                                                                              \
+    { "expr", "@expression", "The expression that is asked about.", true }
+
+#endif

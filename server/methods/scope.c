@@ -1,0 +1,62 @@
+/* The scope of a request: an environment's, one that is remembered, or a new one. */
+#include "server/methods/environment.h"
+#include "server/rpc/request.h"
+#include "server/state/state.h"
+#include "solver/lang/parse.h"
+#include "solver/limits.h"
+
+static const char *const members[SG_KEY_PARTS] = {SG_SCOPE_MEMBERS};
+
+static sg_scope *extended(sg_call *call, sg_scope *scope, const sg_key *key) {
+    sg_work *work = call->work;
+    cJSON *json = sg_json_object(work);
+    for (size_t i = 0; i < SG_KEY_PARTS; i++)
+        if (key->parts[i].start)
+            sg_json_put(json, members[i], sg_span_json(work, key->parts[i]));
+    sg_scope_spec spec = sg_read_scope(work, json);
+    spec.dialect = call->dialect;
+    if (spec.symbols.count || spec.inputs.count || spec.assume.count)
+        sg_scope_apply(work, scope, &spec);
+    return scope;
+}
+
+static sg_scope *remembered_scope(sg_call *call, sg_key *key) {
+    sg_work *work = call->work;
+    sg_memo *memo = call->service->memo;
+    call->memory = sg_memo_find(memo, key);
+    if (call->memory) {
+        call->service->counters.scope_hits++;
+        return sg_scope_fork(work, call->memory->value);
+    }
+    call->service->counters.scope_misses++;
+    call->memory = sg_memo_draft(memo, key, 0);
+    if (!call->memory)
+        return extended(call, sg_scope_new(work, &work->arena), key);
+    call->memory->arena.limit = SG_MAX_REQUEST_BYTES;
+    sg_scope *scope = extended(call, sg_scope_new(work, &call->memory->arena), key);
+    sg_settle(work, scope);
+    call->memory->value = scope;
+    if (!work->cut_short)
+        sg_memo_keep(memo, call->memory);
+    return sg_scope_fork(work, scope);
+}
+
+sg_scope *sg_call_scope(sg_call *call, sg_dialect *dialect) {
+    sg_work *work = call->work;
+    sg_key key;
+    for (size_t i = 0; i < SG_KEY_PARTS; i++)
+        key.parts[i] = sg_request_param(call->request, members[i]);
+    const sg_open_environment *open = sg_call_environment(call, SG_READ);
+    sg_span named = sg_request_param(call->request, "dialect");
+    call->dialect = open ? open->dialect : SG_PYTHON;
+    if (named.start)
+        call->dialect = (sg_dialect)sg_read_choice(work, sg_span_json(work, named), "`dialect`",
+                                                   sg_dialect_names);
+    *dialect = call->dialect;
+    if (open)
+        call->scope =
+            extended(call, sg_scope_fork(work, sg_environment_scope(open->environment)), &key);
+    else
+        call->scope = remembered_scope(call, &key);
+    return call->scope;
+}

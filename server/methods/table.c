@@ -1,0 +1,28 @@
+#include "server/method.h"
+
+/* Each stands for `sg_NAME_method`. The most frequent come first. */
+// clang-format off
+#define METHODS(METHOD) \
+    METHOD(decide) \
+    METHOD(guard_or_true) \
+    METHOD(guard_or_false) \
+    METHOD(bounds) \
+    METHOD(simplify) \
+    METHOD(env_open) \
+    METHOD(env_declare) \
+    METHOD(env_assume) \
+    METHOD(env_push) \
+    METHOD(env_pop) \
+    METHOD(env_contract) \
+    METHOD(env_close) \
+    METHOD(status) \
+    METHOD(discover) \
+    METHOD(cancel)
+// clang-format on
+
+#define DECLARE(name) extern const sg_method sg_##name##_method;
+#define LIST(name) &sg_##name##_method,
+
+METHODS(DECLARE)
+
+const sg_method *const sg_methods[] = {METHODS(LIST) NULL};
