@@ -14,6 +14,10 @@ typedef struct sg_bounds {
 /* Settles the scope and adds terms to it. Fails with SG_CONTRADICTION as `sg_decide` does. */
 sg_bounds sg_find_bounds(sg_work *work, sg_scope *scope, const sg_term *term);
 
+/* A point at which the term has a value, or NULL if none was found in time. Settles the scope and
+ * adds terms to it. Fails with SG_CONTRADICTION as `sg_decide` does. */
+const sg_int *sg_point_with_value(sg_work *work, sg_scope *scope, const sg_term *term);
+
 /* A range that holds every value of an integer term, from the cheap stages alone. It is empty if
  * they show that the term has no value at any point. */
 sg_range sg_estimate(sg_work *work, const sg_scope *scope, const sg_term *term);

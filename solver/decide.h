@@ -23,6 +23,9 @@ const char *sg_verdict_name(sg_verdict verdict);
  * it is proved that there are none. */
 sg_decision sg_decide(sg_work *work, sg_scope *scope, const sg_term *question);
 
+/* Fails with SG_CONTRADICTION, for an expression that has a value at no point. */
+_Noreturn void sg_fail_always_raises(sg_work *work);
+
 typedef struct sg_fallback {
     bool value;
     sg_decision decision;

@@ -50,6 +50,9 @@ typedef struct sg_finding {
  * on return, so a loop of searches does not grow. */
 sg_finding sg_search(sg_work *work, const sg_scope *scope, const sg_term *goal);
 
+/* The same, in at most this share of the time that is left. */
+sg_finding sg_search_within(sg_work *work, const sg_scope *scope, const sg_term *goal, int percent);
+
 /* Searches the scope for a point, once, and remembers it; the hints are tried first. Fails with
  * SG_CONTRADICTION if it is proved that there is none. Returns whether it has one. */
 bool sg_settle(sg_work *work, sg_scope *scope);

@@ -86,6 +86,18 @@ sg_range sg_range_add(sg_work *work, const sg_range *a, const sg_range *b) {
                 sg_int_add(work, a->remainder, b->remainder));
 }
 
+sg_range sg_range_add_multiple(sg_work *work, const sg_range *a, sg_int factor, const sg_range *b) {
+    if (factor.big || b->modulus.big) {
+        sg_range multiple = sg_range_scale(work, b, factor);
+        return sg_range_add(work, a, &multiple);
+    }
+    sg_int low = sg_int_mul(work, factor, factor.small < 0 ? b->max : b->min);
+    sg_int high = sg_int_mul(work, factor, factor.small < 0 ? b->min : b->max);
+    return tidy(work, sg_int_add(work, a->min, low), sg_int_add(work, a->max, high),
+                sg_int_gcd(work, a->modulus, sg_int_mul(work, factor, b->modulus)),
+                sg_int_add(work, a->remainder, sg_int_mul(work, factor, b->remainder)));
+}
+
 /* (m*i + r)*(n*j + s) differs from r*s by a combination of m*n, m*s and n*r. */
 sg_range sg_range_mul(sg_work *work, const sg_range *left, const sg_range *right) {
     sg_range a = narrow(work, left), b = narrow(work, right);

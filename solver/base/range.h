@@ -34,6 +34,7 @@ sg_range sg_range_meet(sg_work *work, const sg_range *a, const sg_range *b);
 /* These take ranges that are not empty, and return one that holds every possible result. */
 sg_range sg_range_join(sg_work *work, const sg_range *a, const sg_range *b);
 sg_range sg_range_add(sg_work *work, const sg_range *a, const sg_range *b);
+sg_range sg_range_add_multiple(sg_work *work, const sg_range *a, sg_int factor, const sg_range *b);
 sg_range sg_range_mul(sg_work *work, const sg_range *a, const sg_range *b);
 sg_range sg_range_scale(sg_work *work, const sg_range *a, sg_int factor);
 sg_range sg_range_pow(sg_work *work, const sg_range *a, uint32_t exponent);

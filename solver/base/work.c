@@ -62,6 +62,15 @@ sg_status sg_try(sg_work *work, void (*body)(sg_work *, void *), void *data) {
     return SG_OK;
 }
 
+void sg_attempt(sg_work *work, uint64_t steps, void (*body)(sg_work *, void *), void *data) {
+    uint64_t outer_limit = work->step_limit;
+    work->step_limit = work->steps + steps;
+    sg_status status = sg_try(work, body, data);
+    work->step_limit = outer_limit;
+    if (status != SG_OK && status != SG_GAVE_UP && status != SG_LIMIT)
+        sg_fail_again(work);
+}
+
 /* Drops the last character if truncation may have split it. */
 static void cut_at_character(char *text) {
     size_t end = strlen(text);

@@ -76,6 +76,10 @@ void sg_work_free(sg_work *work);
 /* Runs `body`, and returns SG_OK or the status that it failed with. Calls may nest. */
 sg_status sg_try(sg_work *work, void (*body)(sg_work *, void *), void *data);
 
+/* Runs `body` for at most about `steps` steps. It is no failure if they run out, or if `body`
+ * meets a limit: it just stops there. */
+void sg_attempt(sg_work *work, uint64_t steps, void (*body)(sg_work *, void *), void *data);
+
 _Noreturn void sg_fail(sg_work *work, sg_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 

@@ -167,6 +167,13 @@ void sg_scope_set_bounds(sg_work *work, sg_scope *scope, size_t symbol, sg_int m
     changed->max = sg_int_copy(work, scope->terms.arena, max);
 }
 
+void sg_scope_fix_at_hint(sg_work *work, sg_scope *scope, size_t symbol) {
+    sg_symbol old = scope->symbols.items[symbol];
+    if (old.has_hint)
+        sg_scope_set_bounds(work, scope, symbol, sg_int_max(old.min, old.hint),
+                            sg_int_min(old.max, old.hint));
+}
+
 void sg_scope_forget_assumptions(sg_work *work, sg_scope *scope) {
     sg_scope before = *scope;
     scope->facts.count = scope->facts.capacity = scope->assumption_count = 0;

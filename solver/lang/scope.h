@@ -65,7 +65,8 @@ typedef struct sg_scope {
      * `facts_at_point` facts hold. */
     SG_VECTOR(sg_int) point;
     size_t facts_at_point;
-    bool settled; /* the search for a point has been made, and nothing has changed since */
+    bool settled;   /* the search for a point has been made, and nothing has changed since */
+    bool has_point; /* if `settled`: the search found one */
 } sg_scope;
 
 /* A scope as a user writes it. A dimension is an expression or "_". */
@@ -101,6 +102,9 @@ void sg_scope_assume(sg_work *work, sg_scope *scope, const sg_term *fact);
 
 /* Replaces a symbol's declared bounds. If min > max, the scope has no point. */
 void sg_scope_set_bounds(sg_work *work, sg_scope *scope, size_t symbol, sg_int min, sg_int max);
+
+/* Leaves a symbol only its hint, if it has one; and nothing, if that is out of its bounds. */
+void sg_scope_fix_at_hint(sg_work *work, sg_scope *scope, size_t symbol);
 
 /* Drops every assumption. The ranges of symbols and dimensions stay. */
 void sg_scope_forget_assumptions(sg_work *work, sg_scope *scope);

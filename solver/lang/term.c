@@ -90,6 +90,8 @@ static void derive_properties(sg_term *term) {
     term->may_raise = sg_operator_may_raise(term);
     for (size_t i = 0; i < term->count; i++) {
         term->may_raise |= term->args[i]->may_raise && term->op != SG_HAS_VALUE;
+        term->may_skip_raising |= term->args[i]->may_skip_raising ||
+                                  (term->args[i]->may_raise && i && sg_op_branches(term->op));
         if (term->args[i]->depth >= term->depth)
             term->depth = term->args[i]->depth + 1;
     }

@@ -57,8 +57,9 @@ struct sg_term {
     sg_op op : 8;
     sg_type type : 8;
     bool may_raise;
-    uint32_t id;    /* greater than the id of any argument */
-    uint32_t count; /* of arguments */
+    bool may_skip_raising; /* a part that may raise is on a branch that is not always taken */
+    uint32_t id;           /* greater than the id of any argument */
+    uint32_t count;        /* of arguments */
     uint32_t depth; /* 0 for a leaf. It has no limit: walk terms with a tape, not by recursion. */
     union {
         sg_int integer;
@@ -115,6 +116,11 @@ const sg_term *sg_term_negate(sg_work *work, sg_terms *terms, const sg_term *ter
 
 /* Whether the operator itself may raise, given values for its arguments. */
 bool sg_operator_may_raise(const sg_term *term);
+
+/* Whether only the first argument is always evaluated. */
+static inline bool sg_op_branches(sg_op op) {
+    return op == SG_AND || op == SG_OR || op == SG_IF;
+}
 
 static inline bool sg_op_compares(sg_op op) {
     return op >= SG_EQ && op <= SG_GE;

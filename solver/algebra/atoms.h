@@ -1,0 +1,35 @@
+/* The operations that are not polynomial. Each gives a canonical polynomial in new atoms, and
+ * records what those atoms mean as knowledge. Results are exact at every point of the open case. */
+#ifndef SG_ATOMS_H
+#define SG_ATOMS_H
+
+#include "solver/algebra/formula.h"
+
+/* a // b, and 0 where b is 0. */
+sg_poly sg_quotient(sg_algebra *algebra, sg_poly a, sg_poly b);
+
+/* a // b, and anything where b is 0. */
+sg_poly sg_quotient_if_defined(sg_algebra *algebra, sg_poly a, sg_poly b);
+
+/* a/b to the nearest integer, ties to even, for b > 0. */
+sg_poly sg_round_half_even(sg_algebra *algebra, sg_poly a, sg_poly b);
+
+/* Notes a factor of a product, so that a later division can cancel it. */
+void sg_remember_factor(sg_algebra *algebra, sg_poly factor);
+
+sg_poly sg_maximum(sg_algebra *algebra, const sg_poly *args, size_t count);
+sg_poly sg_minimum(sg_algebra *algebra, const sg_poly *args, size_t count);
+sg_poly sg_choice(sg_algebra *algebra, sg_formula *condition, sg_poly yes, sg_poly no);
+
+/* base ** max(exponent, 0) */
+sg_poly sg_power(sg_algebra *algebra, sg_poly base, sg_poly exponent);
+sg_poly sg_bit_and(sg_algebra *algebra, sg_poly a, sg_poly b);
+
+/* Whether the atom's meaning has yet to be recorded under the present assumptions. */
+static inline bool sg_needs_describing(const sg_algebra *algebra, sg_atom *atom) {
+    bool stale = atom->described_at != algebra->epoch;
+    atom->described_at = algebra->epoch;
+    return stale;
+}
+
+#endif

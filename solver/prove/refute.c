@@ -1,0 +1,82 @@
+#include "solver/prove/refute.h"
+
+#include "solver/algebra/assume.h"
+#include "solver/algebra/estimate.h"
+#include "solver/prove/products.h"
+#include "solver/prove/saturate.h"
+#include "solver/prove/split.h"
+
+enum {
+    DEEPEST_CASE = 48,
+    MOST_ESTIMATED = 12
+};
+
+static bool is_nonlinear(sg_poly p) {
+    for (size_t i = 0; i < p.count; i++)
+        if (p.summands[i].monomial->degree > 1)
+            return true;
+    return false;
+}
+
+/* The goal's rows come first, so that their products are made before the quota is reached. */
+static sg_inequalities inequalities_of(sg_algebra *algebra, const sg_survey *survey) {
+    sg_inequalities rows = {0};
+    for (int of_goal = 1; of_goal >= 0; of_goal--) {
+        for (size_t i = 0; i < survey->forms.count; i++) {
+            const sg_form *form = survey->forms.items[i];
+            const sg_range *range = &form->known.range;
+            if ((form->known.source == SG_FROM_GOAL) != of_goal ||
+                (form->poly.count == 1 && !is_nonlinear(form->poly)))
+                continue;
+            if (sg_int_finite(range->min))
+                SG_PUSH(algebra->work, rows,
+                        sg_poly_shift(algebra, form->poly, sg_int_neg(algebra->work, range->min)));
+            if (sg_int_finite(range->max))
+                SG_PUSH(algebra->work, rows,
+                        sg_poly_shift(algebra, sg_poly_neg(algebra, form->poly), range->max));
+        }
+    }
+    return rows;
+}
+
+/* An estimate that misses what is assumed of a form sets `contradiction`. */
+static void estimate_nonlinear_forms(sg_algebra *algebra, const sg_survey *survey) {
+    for (size_t i = survey->forms.count, done = 0;
+         i-- && done < MOST_ESTIMATED && !algebra->contradiction;) {
+        const sg_form *form = survey->forms.items[i];
+        if (form->known.source != SG_DERIVED && is_nonlinear(form->poly)) {
+            sg_poly_tight_range(algebra, form->poly);
+            done++;
+        }
+    }
+}
+
+bool sg_refute_directly(sg_algebra *algebra) {
+    sg_saturate(algebra);
+    if (algebra->contradiction)
+        return true;
+    sg_survey survey = sg_take_survey(algebra);
+    sg_inequalities rows = inequalities_of(algebra, &survey);
+    if (sg_linear_refutes(algebra, &rows))
+        return true;
+    estimate_nonlinear_forms(algebra, &survey);
+    return algebra->contradiction ||
+           (sg_add_products(algebra, &rows) && sg_linear_refutes(algebra, &rows));
+}
+
+bool sg_refute_by_cases(sg_algebra *algebra) {
+    sg_survey survey = sg_take_survey(algebra);
+    sg_formula *literal =
+        algebra->open_cases < DEEPEST_CASE ? sg_choose_split(algebra, &survey) : NULL;
+    if (algebra->contradiction || !literal)
+        return algebra->contradiction;
+    sg_formula *cases[] = {literal, sg_formula_not(algebra, literal)};
+    for (size_t i = 0; i < SG_COUNT_OF(cases); i++) {
+        sg_case opened = sg_open_case(algebra);
+        sg_assume(algebra, cases[i], SG_FROM_GOAL);
+        if (!sg_refute_directly(algebra) && !sg_refute_by_cases(algebra))
+            return false;
+        sg_close_case(algebra, &opened);
+    }
+    return true;
+}

@@ -1,0 +1,141 @@
+#include "solver/prove/split.h"
+
+#include "solver/algebra/estimate.h"
+#include "solver/algebra/formula.h"
+
+enum {
+    FEW_VALUES = 8,
+    FEW_EXPONENTS = 70,
+    MOST_COMPARED = 12
+};
+
+/* Best first. Those from REMAINDER on walk through values, so they come last whatever their source.
+ */
+typedef enum {
+    CLAUSE,
+    SELECTION,
+    DIVISOR_SIGN,
+    HOLE,
+    FACTOR_SIGN,
+    EXPONENT,
+    REMAINDER,
+    FACTOR_VALUE,
+    KIND_COUNT
+} split_kind;
+
+static sg_formula *if_open(sg_formula *formula) {
+    while (formula->count)
+        formula = formula->parts[0];
+    return formula->form ? formula : NULL;
+}
+
+static sg_formula *at_least(sg_algebra *algebra, sg_poly p, sg_int least) {
+    return if_open(sg_formula_compare(
+        algebra, sg_poly_shift(algebra, p, sg_int_neg(algebra->work, least)), SG_GE));
+}
+
+/* Separates negative, zero and positive, in two steps. */
+static sg_formula *sign_split(sg_algebra *algebra, sg_poly p) {
+    sg_formula *literal = at_least(algebra, p, sg_int_of(1));
+    return literal ? literal : at_least(algebra, p, sg_int_of(0));
+}
+
+/* Halves a range of at most `most` values. */
+static sg_formula *value_split(sg_algebra *algebra, sg_poly p, int64_t most) {
+    sg_work *work = algebra->work;
+    sg_range range = sg_poly_range(algebra, p);
+    if (sg_range_single(&range) || !sg_int_finite(range.min) || !sg_int_finite(range.max))
+        return NULL;
+    sg_int width = sg_int_sub(work, range.max, range.min);
+    if (!sg_int_less(sg_int_floor_div(work, width, range.modulus), sg_int_of(most)))
+        return NULL;
+    sg_int middle = sg_int_add(work, range.min, sg_int_ceil_div(work, width, sg_int_of(2)));
+    return at_least(algebra, p, middle);
+}
+
+static sg_formula *selection_split(sg_algebra *algebra, const sg_atom *atom) {
+    if (atom->kind == SG_CHOICE)
+        return if_open(atom->condition);
+    for (size_t i = 1; atom->kind == SG_MAXIMUM && atom->count <= MOST_COMPARED && i < atom->count;
+         i++) {
+        sg_formula *literal =
+            at_least(algebra, sg_poly_sub(algebra, atom->args[0], atom->args[i]), sg_int_of(0));
+        if (literal)
+            return literal;
+    }
+    return NULL;
+}
+
+static sg_formula *atom_split(sg_algebra *algebra, const sg_atom *atom, split_kind kind) {
+    bool divides = atom->kind == SG_QUOTIENT;
+    if (kind == SELECTION)
+        return selection_split(algebra, atom);
+    if (kind == DIVISOR_SIGN && divides)
+        return sign_split(algebra, atom->args[1]);
+    if (kind == FACTOR_SIGN && (atom->kind == SG_BITS || atom->kind == SG_POWER)) {
+        sg_formula *literal = at_least(algebra, atom->args[0], sg_int_of(0));
+        return literal ? literal : at_least(algebra, atom->args[1], sg_int_of(0));
+    }
+    if (kind == EXPONENT && atom->kind == SG_POWER)
+        return value_split(algebra, atom->args[1], FEW_EXPONENTS);
+    if (kind == REMAINDER && divides && !atom->args[1].count)
+        return value_split(algebra,
+                           sg_poly_combine(algebra, sg_int_of(1), atom->args[0],
+                                           sg_int_neg(algebra->work, atom->args[1].constant),
+                                           sg_poly_atom(atom)),
+                           FEW_VALUES);
+    return NULL;
+}
+
+static sg_formula *form_split(sg_algebra *algebra, const sg_form *form, split_kind kind,
+                              sg_source source) {
+    for (const sg_hole *hole = form->known.holes;
+         kind == HOLE && hole && form->known.source >= source; hole = hole->next) {
+        sg_formula *literal = at_least(algebra, form->poly, hole->value);
+        if (literal)
+            return literal;
+    }
+    for (size_t i = 0; (kind == FACTOR_SIGN || kind == FACTOR_VALUE) && i < form->poly.count; i++) {
+        const sg_monomial *monomial = form->poly.summands[i].monomial;
+        for (size_t k = monomial->degree; monomial->degree > 1 && k--;) {
+            const sg_atom *factor = monomial->atoms[k];
+            if (factor->relevance < source)
+                continue;
+            sg_formula *literal = kind == FACTOR_SIGN ? sign_split(algebra, sg_poly_atom(factor))
+                                                      : value_split(algebra, sg_poly_atom(factor),
+                                                                    2 * (int64_t)FEW_VALUES);
+            if (literal)
+                return literal;
+        }
+    }
+    return NULL;
+}
+
+static sg_formula *find_split(sg_algebra *algebra, const sg_survey *survey, split_kind kind,
+                              sg_source source) {
+    sg_formula *literal = NULL;
+    for (size_t i = 0; kind == CLAUSE && !literal && i < algebra->clauses.count; i++)
+        if (algebra->clauses.items[i].source == source)
+            literal = if_open(algebra->clauses.items[i].formula);
+    for (size_t i = 0; !literal && i < survey->atoms.count; i++)
+        if (survey->atoms.items[i]->relevance == source)
+            literal = atom_split(algebra, survey->atoms.items[i], kind);
+    for (size_t i = 0; !literal && i < survey->forms.count; i++)
+        literal = form_split(algebra, survey->forms.items[i], kind, source);
+    sg_tick(algebra->work, (survey->atoms.count + survey->forms.count) / 4);
+    return literal;
+}
+
+sg_formula *sg_choose_split(sg_algebra *algebra, const sg_survey *survey) {
+    static const split_kind tiers[] = {CLAUSE, REMAINDER, KIND_COUNT};
+    for (size_t tier = 0; tier + 1 < SG_COUNT_OF(tiers); tier++) {
+        for (sg_source source = SG_FROM_GOAL; source != SG_DERIVED; source--) {
+            for (split_kind kind = tiers[tier]; kind < tiers[tier + 1]; kind++) {
+                sg_formula *literal = find_split(algebra, survey, kind, source);
+                if (literal)
+                    return literal;
+            }
+        }
+    }
+    return NULL;
+}

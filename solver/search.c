@@ -1,0 +1,241 @@
+#include "solver/search.h"
+
+#include "solver/algebra/assume.h"
+#include "solver/algebra/knowledge.h"
+#include "solver/prove/consult.h"
+#include "solver/prove/enumerate.h"
+#include "solver/prove/hypotheses.h"
+#include "solver/prove/refute.h"
+
+#include <string.h>
+
+const char *sg_stage_name(sg_stage stage) {
+    static const char *const names[] = {"none",   "normal_form", "intervals",   "trial_points",
+                                        "linear", "case_split",  "enumeration", "z3"};
+    return names[stage];
+}
+
+const char *sg_reason_name(sg_reason reason) {
+    static const char *const names[] = {"none", "varies", "timeout", "unsupported",
+                                        "worker_failed"};
+    return names[reason];
+}
+
+typedef struct {
+    const sg_scope *scope;
+    const sg_term *goal;
+    const sg_int *start;
+    sg_tape goal_tape;
+    sg_problem problem;
+    sg_trials *trials;
+    sg_algebra *algebra; /* holds the whole problem, or is NULL */
+    uint64_t quota;      /* of the running stage */
+    sg_finding finding;
+} search;
+
+static void conclude(search *s, sg_outcome outcome, sg_stage by) {
+    s->finding = (sg_finding){
+        .outcome = outcome, .by = by, .point = outcome == SG_FOUND ? s->trials->point : NULL};
+}
+
+static void set_up(sg_work *work, search *s) {
+    if (s->trials)
+        return;
+    s->problem = sg_problem_of(work, s->scope, s->goal, s->start);
+    s->trials = sg_trials_new(work, &s->problem);
+}
+
+/* Most questions need only the ranges of their own symbols. */
+static void normalise_alone(sg_work *work, void *data) {
+    search *s = data;
+    sg_algebra *algebra = sg_algebra_new(work, s->scope);
+    sg_formula *goal =
+        sg_step_truth(sg_translation_new(algebra, &s->goal_tape, 1), s->goal_tape.roots[0]);
+    if (goal->kind == SG_F_FALSE || algebra->contradiction)
+        conclude(s, SG_NONE, algebra->used_ranges ? SG_BY_INTERVALS : SG_BY_NORMAL_FORM);
+}
+
+/* A compiler often asks what it has just assumed. */
+static void look_among_facts(sg_work *work, void *data) {
+    search *s = data;
+    if (!s->scope->facts.count)
+        return;
+    const sg_term *opposite = sg_term_negate(work, &sg_scope_fork(work, s->scope)->terms, s->goal);
+    for (size_t i = 0; i < s->scope->facts.count; i++)
+        if (s->scope->facts.items[i].term == opposite)
+            conclude(s, SG_NONE, SG_BY_NORMAL_FORM);
+}
+
+static void try_points(search *s, unsigned count) {
+    if (sg_try_points(s->trials, count))
+        conclude(s, SG_FOUND, SG_BY_TRIAL_POINTS);
+}
+
+static void try_first_points(sg_work *work, void *data) {
+    set_up(work, data);
+    try_points(data, 2);
+}
+
+static void try_more_points(sg_work *work, void *data) {
+    set_up(work, data);
+    try_points(data, UINT32_MAX);
+}
+
+static void adopt_ranges(search *s) {
+    for (size_t i = 0; i < s->problem.symbols.count; i++)
+        s->trials->ranges[i] =
+            sg_find_symbol_atom(s->algebra, s->problem.symbols.items[i])->form.known.range;
+}
+
+static void reason_with_facts(sg_work *work, void *data) {
+    search *s = data;
+    set_up(work, s);
+    sg_translation *translation = sg_assume_facts(work, &s->problem);
+    sg_algebra *algebra = translation->algebra;
+    if (!algebra->contradiction)
+        sg_assume(algebra, sg_step_truth(translation, sg_goal_step(translation)), SG_FROM_GOAL);
+    if (algebra->contradiction) {
+        conclude(s, SG_NONE, SG_BY_INTERVALS);
+    } else if (sg_refute_directly(algebra)) {
+        conclude(s, SG_NONE, SG_BY_LINEAR);
+    } else {
+        s->algebra = algebra;
+        adopt_ranges(s);
+    }
+}
+
+static void split_and_try(sg_work *work, void *data) {
+    search *s = data;
+    (void)work;
+    if (sg_refute_by_cases(s->algebra)) {
+        conclude(s, SG_NONE, SG_BY_CASE_SPLIT);
+    } else if (!s->algebra->contradiction) {
+        adopt_ranges(s);
+        s->trials->done = 0;
+        try_points(s, 8);
+    }
+}
+
+static void split_cases(sg_work *work, void *data) {
+    search *s = data;
+    if (!s->algebra)
+        return;
+    unsigned done = s->trials->done;
+    sg_case outermost = sg_open_case(s->algebra);
+    sg_status status = sg_try(work, split_and_try, s);
+    sg_close_case(s->algebra, &outermost);
+    adopt_ranges(s);
+    s->trials->done = done;
+    if (status != SG_OK)
+        sg_fail_again(work);
+}
+
+static void enumerate(sg_work *work, void *data) {
+    search *s = data;
+    set_up(work, s);
+    sg_outcome outcome = sg_enumerate(s->trials, s->quota / 2);
+    if (outcome != SG_UNSETTLED)
+        conclude(s, outcome, SG_BY_ENUMERATION);
+}
+
+static void consult(sg_work *work, void *data) {
+    search *s = data;
+    if (!work->oracle)
+        return;
+    set_up(work, s);
+    s->finding = sg_consult(s->trials, s->algebra);
+    s->finding.point = s->finding.outcome == SG_FOUND ? s->trials->point : NULL;
+}
+
+/* Quotas are in steps, so that what a stage settles does not depend on the load of the machine. */
+static const struct {
+    void (*run)(sg_work *, void *);
+    uint64_t steps, steps_per_term;
+} stages[] = {
+    {look_among_facts, 1000, 100}, {normalise_alone, 100000, 400},
+    {try_first_points, 4000, 100}, {reason_with_facts, 200000, 1000},
+    {try_more_points, 4000, 20},   {enumerate, 20000, 0},
+    {split_cases, 150000, 100},    {try_more_points, 60000, 100},
+    {enumerate, 2000000, 0},       {consult, UINT32_MAX, 10000},
+};
+
+static bool starts_at_solution(sg_work *work, const search *s) {
+    const sg_scope *scope = s->scope;
+    sg_value *values = SG_NEW(work, sg_value, s->goal_tape.count);
+    sg_eval_steps(work, &s->goal_tape, 0, s->goal_tape.count, s->start, values);
+    if (!sg_value_true(values[s->goal_tape.roots[0]]))
+        return false;
+    bool moved = false;
+    for (size_t i = 0; s->start != scope->point.items && i < scope->point.count; i++)
+        moved |= !sg_int_equal(s->start[i], scope->point.items[i]);
+    return sg_scope_facts_hold(work, scope, moved ? 0 : scope->facts_at_point, s->start);
+}
+
+static void run_stages(sg_work *work, void *data) {
+    search *s = data;
+    s->start = sg_starting_point(work, s->scope);
+    if (!s->start) {
+        conclude(s, SG_NONE, SG_BY_INTERVALS);
+        return;
+    }
+    s->goal_tape = sg_tape_of(work, &s->goal, 1);
+    if (starts_at_solution(work, s)) {
+        s->finding = (sg_finding){.outcome = SG_FOUND, .point = s->start, .by = SG_BY_TRIAL_POINTS};
+        return;
+    }
+    for (size_t i = 0; i < SG_COUNT_OF(stages) && s->finding.outcome == SG_UNSETTLED; i++) {
+        size_t terms =
+            s->trials ? s->problem.tape.count : s->scope->terms.next_id + s->scope->facts.count;
+        s->quota = stages[i].steps + stages[i].steps_per_term * terms;
+        sg_attempt(work, s->quota, stages[i].run, s);
+    }
+    if (work->verify && work->oracle && s->finding.outcome == SG_NONE &&
+        s->finding.by != SG_BY_Z3) {
+        set_up(work, s);
+        sg_verify_none(s->trials, s->finding.by);
+    }
+}
+
+/* Moves the point to memory from before the search. False if it needs limbs from after. */
+static bool keep_point(search *s, sg_int *kept) {
+    const sg_int *point = s->finding.point;
+    if (!point || point == s->scope->point.items)
+        return true;
+    for (size_t i = 0; i < s->scope->symbols.count; i++)
+        if (point[i].big)
+            return false;
+    s->finding.point = memcpy(kept, point, s->scope->symbols.count * sizeof *point);
+    return true;
+}
+
+sg_finding sg_search(sg_work *work, const sg_scope *scope, const sg_term *goal) {
+    sg_arena_mark before = sg_arena_here(&work->arena);
+    sg_int *kept = SG_NEW(work, sg_int, scope->symbols.count);
+    sg_arena_mark after = sg_arena_here(&work->arena);
+    search s = {.scope = scope,
+                .goal = goal,
+                .finding = {.outcome = SG_UNSETTLED, .reason = SG_UNSUPPORTED}};
+    uint64_t outer_limit = work->step_limit;
+    work->step_limit = UINT64_MAX;
+    sg_status status = sg_try(work, run_stages, &s);
+    work->step_limit = outer_limit;
+    if (status != SG_OK && status != SG_TIMEOUT)
+        sg_fail_again(work);
+    if (status == SG_TIMEOUT && s.finding.outcome == SG_UNSETTLED)
+        s.finding.reason = SG_OUT_OF_TIME;
+    if (s.finding.outcome == SG_UNSETTLED && s.finding.reason != SG_UNSUPPORTED)
+        work->cut_short = true;
+    if (keep_point(&s, kept))
+        sg_arena_release(&work->arena, s.finding.point == kept ? after : before);
+    return s.finding;
+}
+
+sg_finding sg_search_within(sg_work *work, const sg_scope *scope, const sg_term *goal,
+                            int percent) {
+    int64_t deadline = work->deadline, now = sg_now();
+    if (deadline > now)
+        work->deadline = now + (deadline - now) / 100 * percent;
+    sg_finding finding = sg_search(work, scope, goal);
+    work->deadline = deadline;
+    return finding;
+}
