@@ -49,8 +49,8 @@ static void estimate(sg_work *work, void *data) {
 sg_range sg_estimate(sg_work *work, const sg_scope *scope, const sg_term *term) {
     estimation e = {scope, term, sg_range_all()};
     sg_arena_mark mark = sg_arena_here(&work->arena);
-    sg_attempt(work, ESTIMATE_STEPS + (uint64_t)STEPS_PER_TERM * scope->terms.next_id, estimate,
-               &e);
+    sg_try_within(work, ESTIMATE_STEPS + (uint64_t)STEPS_PER_TERM * scope->terms.next_id, estimate,
+                  &e);
     const sg_int parts[] = {e.range.min, e.range.max, e.range.modulus, e.range.remainder};
     for (size_t i = 0; i < SG_COUNT_OF(parts); i++)
         if (parts[i].big && sg_int_finite(parts[i]))

@@ -187,7 +187,7 @@ static void run_stages(sg_work *work, void *data) {
         size_t terms =
             s->trials ? s->problem.tape.count : s->scope->terms.next_id + s->scope->facts.count;
         s->quota = stages[i].steps + stages[i].steps_per_term * terms;
-        sg_attempt(work, s->quota, stages[i].run, s);
+        sg_try_within(work, s->quota, stages[i].run, s);
     }
     if (work->verify && work->oracle && s->finding.outcome == SG_NONE &&
         s->finding.by != SG_BY_Z3) {

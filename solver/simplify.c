@@ -109,7 +109,7 @@ static bool keeps_every_value(sg_work *work, const simplification *s) {
 
 static void find_shorter(sg_work *work, void *data) {
     simplification *result = data, s = {result->scope, result->term, NULL};
-    sg_attempt(work, STEPS + (uint64_t)STEPS_PER_TERM * s.scope->terms.next_id, shorten, &s);
+    sg_try_within(work, STEPS + (uint64_t)STEPS_PER_TERM * s.scope->terms.next_id, shorten, &s);
     if (!s.shortest || s.shortest == s.term || !keeps_every_value(work, &s))
         return;
     if (s.shortest->op == SG_CONSTANT ||

@@ -62,7 +62,7 @@ sg_status sg_try(sg_work *work, void (*body)(sg_work *, void *), void *data) {
     return SG_OK;
 }
 
-void sg_attempt(sg_work *work, uint64_t steps, void (*body)(sg_work *, void *), void *data) {
+void sg_try_within(sg_work *work, uint64_t steps, void (*body)(sg_work *, void *), void *data) {
     uint64_t outer_limit = work->step_limit;
     work->step_limit = work->steps + steps;
     sg_status status = sg_try(work, body, data);

@@ -78,7 +78,7 @@ sg_status sg_try(sg_work *work, void (*body)(sg_work *, void *), void *data);
 
 /* Runs `body` for at most about `steps` steps. It is no failure if they run out, or if `body`
  * meets a limit: it just stops there. */
-void sg_attempt(sg_work *work, uint64_t steps, void (*body)(sg_work *, void *), void *data);
+void sg_try_within(sg_work *work, uint64_t steps, void (*body)(sg_work *, void *), void *data);
 
 _Noreturn void sg_fail(sg_work *work, sg_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
