@@ -10,3 +10,7 @@ function(add_unit_tests folder)
 endfunction()
 
 add_unit_tests(unit/solver sg_solver)
+
+if(SHAPEGUARD_SANITIZE MATCHES fuzzer)
+  add_subdirectory(fuzz)
+endif()

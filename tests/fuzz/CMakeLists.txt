@@ -1,0 +1,10 @@
+# Needs clang, and SHAPEGUARD_SANITIZE=address,undefined,fuzzer-no-link. `./dev fuzz` sets that up.
+add_custom_target(fuzzers)
+file(GLOB sources CONFIGURE_DEPENDS fuzz_*.c)
+foreach(source ${sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE sg_cli)
+  target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers ${name})
+endforeach()
