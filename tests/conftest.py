@@ -34,3 +34,7 @@ def start_daemon(program):
     """Starts daemons of the test's own, with the flags of `serve` that it gives."""
     with contextlib.ExitStack() as stack:
         yield lambda *flags, **options: stack.enter_context(Daemon(program, *flags, **options))
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all-recorded", action="store_true", help="verify every recorded question")
