@@ -11,6 +11,3 @@ target_link_libraries(shapeguard PRIVATE sg_cli)
 # Binding every symbol at the start keeps that out of the first requests.
 target_link_options(shapeguard PRIVATE -Wl,-z,now)
 set_target_properties(shapeguard PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-if(NOT EXISTS ${PROJECT_SOURCE_DIR}/solver/decide.c) # it cannot be linked without the solver
-  set_target_properties(shapeguard PROPERTIES EXCLUDE_FROM_ALL ON)
-endif()
