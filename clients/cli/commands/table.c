@@ -8,6 +8,7 @@
     COMMAND(simplify) \
     COMMAND(serve) \
     COMMAND(call) \
+    COMMAND(manual) \
     COMMAND(worker)
 // clang-format on
 

@@ -1,8 +1,8 @@
 #include "clients/cli/input/draft.h"
 
 #include "clients/cli/input/bytes.h"
-#include "solver/lang/eval.h"
 #include "solver/lang/rewrite.h"
+#include "solver/lang/tape.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -35,6 +35,12 @@ sg_draft sg_draft_new(sg_work *work) {
     sg_json_put(draft.contract, "version", sg_json_size(work, 1));
     sg_json_put(draft.contract, "symbols", sg_json_object(work));
     return draft;
+}
+
+sg_loaded sg_draft_finish(sg_work *work, const sg_draft *draft, bool is_archive) {
+    sg_text contract = {0};
+    sg_json_write(work, &contract, draft->contract);
+    return (sg_loaded){contract.data, draft->notes, draft->unread, is_archive};
 }
 
 void sg_draft_add(sg_work *work, sg_draft *draft, const char *list, const char *expression) {

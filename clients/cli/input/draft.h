@@ -23,6 +23,8 @@ bool sg_attempt(sg_work *work, void (*body)(sg_work *, void *), void *data);
 /* A version 1 contract with no symbols, inputs or guards. */
 sg_draft sg_draft_new(sg_work *work);
 
+sg_loaded sg_draft_finish(sg_work *work, const sg_draft *draft, bool is_archive);
+
 /* Appends an expression to `assume` or `guards`. */
 void sg_draft_add(sg_work *work, sg_draft *draft, const char *list, const char *expression);
 

@@ -124,10 +124,7 @@ static void load(sg_work *work, void *data) {
     sg_draft draft = is_program ? sg_read_program(work, json) : read_contract(work, json);
     if (self->intents && self->intents->count)
         sg_apply_intents(work, &draft, self->intents);
-
-    sg_text contract = {0};
-    sg_json_write(work, &contract, draft.contract);
-    self->loaded = (sg_loaded){contract.data, draft.notes, draft.unread, is_program};
+    self->loaded = sg_draft_finish(work, &draft, is_program);
 }
 
 sg_loaded sg_load_file(sg_work *work, const char *path, const sg_intents *intents) {

@@ -23,7 +23,7 @@ static void add_intent(sg_work *work, sg_intents *intents, sg_intent intent) {
 static sg_intent read_dimension(sg_work *work, const char *text) {
     char *input = sg_trim(sg_duplicate(work, text));
     char *dot = strrchr(input, '.');
-    const char *index = dot ? dot + 1 : "";
+    const char *index = dot ? dot + 1 : input;
     size_t length = strlen(index);
     if (sg_after(index, "shape[") && index[length - 1] == ']') {
         index += strlen("shape[");

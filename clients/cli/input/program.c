@@ -159,9 +159,12 @@ static void name_input_symbols(sg_work *work, sg_program *program, bool whole) {
             if (whole && input->dims[d]->op != SG_SYMBOL)
                 continue;
             sg_index_list symbols = sg_symbols_of(work, input->dims[d]);
-            for (size_t s = 0; s < symbols.count; s++)
+            for (size_t s = 0; s < symbols.count; s++) {
+                sg_program_symbol *symbol = &program->symbols.items[symbols.items[s]];
+                symbol->is_base |= !whole && !symbol->shown;
                 show_as(work, program, symbols.items[s],
                         sg_format(work, "%s_%zu%s", input->name, d, whole ? "" : "_base"));
+            }
         }
     }
 }
@@ -205,10 +208,25 @@ static sg_int read_bound(sg_work *work, const cJSON *range, const char *member, 
                  : open;
 }
 
+static bool is_name(const char *key) {
+    return !key[sg_word_length(key)] && !sg_is_digit(*key);
+}
+
 typedef struct range_reading {
     sg_program *program;
     const cJSON *range;
 } range_reading;
+
+/* PyTorch narrows the base of a dimension such as `8*h` without a word, and goes on advertising the
+ * dimension's whole range. So that is what is declared, and the base's range is a guard. */
+static void limit_base(sg_work *work, sg_program *program, const sg_program_symbol *base,
+                       sg_int min, sg_int max) {
+    min = sg_int_less(base->min, min) ? min : SG_MINUS_INFINITY;
+    max = sg_int_less(max, base->max) ? max : SG_INFINITY;
+    if (sg_int_finite(min) || sg_int_finite(max))
+        sg_draft_add(work, &program->draft, "guards",
+                     sg_range_condition(work, base->shown, min, max));
+}
 
 /* The key is a symbol or an input's derived dimension, such as `2*s0 + 1`. */
 static void read_range(sg_work *work, void *data) {
@@ -217,12 +235,16 @@ static void read_range(sg_work *work, void *data) {
     const char *key = self->range->string;
     sg_int min = read_bound(work, self->range, "min_val", SG_MINUS_INFINITY);
     sg_int max = read_bound(work, self->range, "max_val", SG_INFINITY);
-    if (!key[sg_word_length(key)] && !sg_is_digit(*key))
+    if (is_name(key))
         declare(work, program, key, strlen(key));
     const sg_term *term = sg_program_parse(work, program, key, SG_SYMPY);
     sg_affine affine;
     if (sg_as_affine(work, term, &affine)) {
         sg_program_symbol *symbol = &program->symbols.items[affine.symbol];
+        if (is_name(key) && symbol->is_base && sg_int_finite(symbol->min)) {
+            limit_base(work, program, symbol, min, max);
+            return;
+        }
         symbol->minimum_checked |= sg_int_less(sg_int_of(LARGEST_UNCHECKED_MINIMUM), min);
         sg_affine_invert(work, &affine, &min, &max);
         symbol->min = sg_int_max(symbol->min, min);
@@ -233,14 +255,15 @@ static void read_range(sg_work *work, void *data) {
     }
 }
 
-static void read_ranges(sg_work *work, sg_program *program) {
+/* Those of the symbols themselves, or else those of derived dimensions. */
+static void read_ranges(sg_work *work, sg_program *program, bool of_symbols) {
     const cJSON *ranges = sg_read_object(work, sg_json_member(program->model, "range_constraints"),
                                          "`range_constraints`");
     range_reading reading = {program, NULL};
     cJSON_ArrayForEach (reading.range, ranges) {
         const char *key = reading.range->string;
         bool is_float = sg_after(key, "zf") || sg_after(key, "zuf");
-        if (!is_float && !sg_attempt(work, read_range, &reading))
+        if (is_name(key) == of_symbols && !is_float && !sg_attempt(work, read_range, &reading))
             SG_PUSH(work, program->draft.unread,
                     sg_format(work, "the range of %s: %s", key, work->error.message));
     }
@@ -309,7 +332,8 @@ sg_draft sg_read_program(sg_work *work, const cJSON *model) {
     for (size_t i = 0; i < program.graphs.count; i++)
         name_counts(work, &program, program.graphs.items[i]);
     write_inputs(work, &program);
-    read_ranges(work, &program);
+    read_ranges(work, &program, false);
+    read_ranges(work, &program, true);
     sg_read_conditions(work, &program);
     write_symbols(work, &program);
     return program.draft;

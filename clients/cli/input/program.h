@@ -16,6 +16,7 @@ typedef struct sg_program_symbol {
     sg_int hint;
     bool has_hint;
     bool in_inputs;
+    bool is_base;         /* of derived dimensions, and no dimension itself */
     bool minimum_checked; /* at run time */
 } sg_program_symbol;
 

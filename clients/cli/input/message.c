@@ -1,0 +1,238 @@
+#include "clients/cli/input/message.h"
+
+#include "clients/cli/input/bytes.h"
+#include "clients/cli/input/complaints.h"
+#include "clients/cli/input/draft.h"
+#include "solver/lang/parse.h"
+#include "solver/lang/print.h"
+
+#include <string.h>
+
+typedef struct named_size {
+    sg_int min, max, hint; /* the hint is infinite if there is none */
+    bool has_range, omits_minimum;
+} named_size;
+
+typedef struct reading {
+    const char *path; /* NULL if `bytes` are given */
+    sg_bytes bytes;
+    const sg_message_facts *facts;
+    sg_complaints complaints;
+    sg_scope *scope;
+    SG_VECTOR(named_size) sizes; /* as the scope's symbols */
+    const char *text;            /* what `parse_text` reads */
+    const sg_term *term;         /* and its result */
+    sg_term_list guards;
+    sg_draft draft;
+    sg_loaded loaded;
+} reading;
+
+/* The length of a source such as `L['x'].size()[0]`. */
+static size_t source_length(const char *source) {
+    const char *at = source + 1;
+    for (;;) {
+        const char *close = *at == '[' ? strchr(at, ']') : *at == '(' ? strchr(at, ')') : NULL;
+        if (close)
+            at = close + 1;
+        else if (*at == '.' && sg_is_word(at[1]))
+            at += 1 + sg_word_length(at + 1);
+        else
+            return (size_t)(at - source);
+    }
+}
+
+/* The Dim that the source is declared as, or else a name such as `x_0`. */
+static const char *name_of_source(sg_work *work, reading *self, const char *source) {
+    sg_tick(work, self->complaints.aliases.count);
+    for (size_t i = 0; i < self->complaints.aliases.count; i++) {
+        const sg_alias *alias = &self->complaints.aliases.items[i];
+        if (strcmp(alias->source, source) == 0)
+            return sg_format(work, "(%s)", alias->name);
+    }
+    sg_text name = {0};
+    for (const char *at = source + 1; *at;) {
+        size_t length = sg_word_length(at);
+        if (length && !sg_after(at, "size()"))
+            sg_text_printf(work, &name, "%s%.*s", name.data ? "_" : "", (int)length, at);
+        at += length ? length : 1;
+    }
+    return sg_text_string(&name);
+}
+
+static const char *without_sources(sg_work *work, reading *self, const char *at) {
+    sg_text text = {0};
+    for (const char *source = strstr(at, "L["); source; source = strstr(at, "L[")) {
+        size_t length = source_length(source);
+        sg_text_add_bytes(work, &text, at, (size_t)(source - at));
+        sg_text_add(work, &text,
+                    name_of_source(work, self, sg_copy_string(work, &work->arena, source, length)));
+        at = source + length;
+    }
+    sg_text_add(work, &text, at);
+    return sg_text_string(&text);
+}
+
+static bool is_reserved(const char *word, size_t length) {
+    static const char *const reserved[] = {"and",   "or",   "not",   "if",     "else", "True",
+                                           "False", "true", "false", "int_oo", "oo"};
+    for (size_t i = 0; i < SG_COUNT_OF(reserved); i++)
+        if (strlen(reserved[i]) == length && memcmp(reserved[i], word, length) == 0)
+            return true;
+    return false;
+}
+
+/* Every word that is no number, keyword or part of a call is a size. */
+static void declare_names(sg_work *work, sg_scope *scope, const char *text) {
+    for (const char *at = text; *at;) {
+        size_t length = sg_word_length(at);
+        bool is_name = length && !sg_is_digit(*at) && at[length] != '(' && at[length] != '.' &&
+                       !is_reserved(at, length);
+        if (is_name && sg_scope_find_symbol(scope, at, length) < 0) {
+            sg_symbol symbol = {.min = SG_MINUS_INFINITY, .max = SG_INFINITY};
+            symbol.name = sg_copy_string(work, &work->arena, at, length);
+            sg_scope_declare(work, scope, &symbol);
+        }
+        at += length ? length : 1;
+    }
+}
+
+static void parse_text(sg_work *work, void *data) {
+    reading *self = data;
+    const char *text = without_sources(work, self, self->text);
+    declare_names(work, self->scope, text);
+    self->term = sg_parse(work, self->scope, text, SG_PYTHON, SG_AS_VALUE);
+}
+
+/* NULL if it cannot be read, in which case the scope is as it was. */
+static const sg_term *parse(sg_work *work, reading *self, const char *text) {
+    sg_scope before = *self->scope;
+    self->text = text;
+    if (sg_attempt(work, parse_text, self))
+        return self->term;
+    sg_scope_roll_back(self->scope, &before);
+    return NULL;
+}
+
+/* A traceback repeats the message, so each guard is kept once. */
+static void read_guard(sg_work *work, reading *self, const sg_stated_guard *guard) {
+    const sg_term *term = guard->wrapped ? parse(work, self, guard->wrapped) : NULL;
+    term = term ? term : parse(work, self, guard->text);
+    if (!term) {
+        SG_PUSH(work, self->draft.unread,
+                sg_format(work, "%s: %s", guard->text, work->error.message));
+        return;
+    }
+    sg_tick(work, self->guards.count);
+    for (size_t i = 0; i < self->guards.count; i++)
+        if (self->guards.items[i] == term)
+            return;
+    SG_PUSH(work, self->guards, term);
+    sg_draft_add(work, &self->draft, "guards", sg_print(work, self->scope, term));
+}
+
+/* The size that `text` is a multiple of, or NULL if the guards mention none such. */
+static named_size *find_size(sg_work *work, reading *self, const char *text, sg_affine *affine) {
+    const sg_term *term = parse(work, self, text);
+    bool found = term && sg_as_affine(work, term, affine) && affine->symbol < self->sizes.count;
+    return found ? &self->sizes.items[affine->symbol] : NULL;
+}
+
+static void read_range(sg_work *work, reading *self, sg_stated_range range) {
+    sg_affine affine;
+    named_size *size = find_size(work, self, range.name, &affine);
+    if (!size)
+        return;
+    sg_affine_invert(work, &affine, &range.min, &range.max);
+    size->min = sg_int_max(size->min, range.min);
+    size->max = sg_int_min(size->max, range.max);
+    size->omits_minimum = range.omits_minimum && (size->omits_minimum || !size->has_range);
+    size->has_range = true;
+}
+
+static void read_fact(sg_work *work, reading *self, const char *fact, bool is_example) {
+    char *value = sg_duplicate(work, fact);
+    const char *name = sg_cut(&value, "=");
+    if (!value)
+        sg_fail(work, SG_INVALID, "`%s` is not like %s", fact, is_example ? "n=13" : "n=4..64");
+    sg_affine affine;
+    named_size *size = find_size(work, self, name, &affine);
+    if (!size)
+        sg_fail(work, SG_INVALID, "no guard in the message mentions `%s`", name);
+    sg_int min;
+    sg_int max;
+    sg_read_range(work, value, &min, &max);
+    sg_affine_invert(work, &affine, &min, &max);
+    if (is_example && !sg_int_equal(min, max))
+        sg_fail(work, SG_INVALID, "the example `%s` is not one size", fact);
+    if (is_example)
+        size->hint = min;
+    else
+        *size = (named_size){min, max, size->hint, true, false};
+}
+
+static bool depends_on_data(const char *name) {
+    return name[0] == 'u' && name[1] && !name[1 + strspn(name + 1, "0123456789")];
+}
+
+static void write_symbol(sg_work *work, reading *self, const char *name, named_size size) {
+    cJSON *json =
+        sg_json_put(sg_json_member(self->draft.contract, "symbols"), name, sg_json_object(work));
+    if (depends_on_data(name)) {
+        sg_json_put(json, "data_dependent", sg_json_bool(work, true));
+    } else if (!size.has_range || size.omits_minimum) {
+        size.min = size.has_range ? size.min : sg_int_of(2);
+        SG_PUSH(work, self->draft.notes,
+                sg_format(work,
+                          "the message gives no %s for %s, so it is taken to start at %s; "
+                          "--range %s=MIN..MAX says otherwise",
+                          size.has_range ? "minimum" : "range", name, sg_int_string(work, size.min),
+                          name));
+    }
+    sg_set_bound(work, json, "min", size.min);
+    sg_set_bound(work, json, "max", size.max);
+    sg_set_bound(work, json, "hint", size.hint);
+}
+
+static void read_sizes(sg_work *work, reading *self) {
+    for (size_t i = 0; i < self->scope->symbols.count; i++)
+        SG_PUSH(work, self->sizes,
+                (named_size){.min = SG_MINUS_INFINITY, .max = SG_INFINITY, .hint = SG_INFINITY});
+    for (size_t i = 0; i < self->complaints.ranges.count; i++)
+        read_range(work, self, self->complaints.ranges.items[i]);
+    for (size_t i = 0; self->facts && i < self->facts->ranges.count; i++)
+        read_fact(work, self, self->facts->ranges.items[i], false);
+    for (size_t i = 0; self->facts && i < self->facts->examples.count; i++)
+        read_fact(work, self, self->facts->examples.items[i], true);
+    for (size_t i = 0; i < self->sizes.count; i++)
+        write_symbol(work, self, self->scope->symbols.items[i].name, self->sizes.items[i]);
+}
+
+static void read_message(sg_work *work, void *data) {
+    reading *self = data;
+    char *text = sg_decode_text(work, self->path ? sg_read_bytes(work, self->path) : self->bytes);
+    self->complaints = sg_find_complaints(work, text);
+    if (!self->complaints.guards.count && !self->complaints.unread.count)
+        sg_fail(work, SG_INVALID,
+                "has none of PyTorch's complaints; paste the whole error, with the lines that "
+                "follow \"Constraints violated\"");
+    self->scope = sg_scope_new(work, &work->arena);
+    self->draft = sg_draft_new(work);
+    self->draft.unread = self->complaints.unread;
+    for (size_t i = 0; i < self->complaints.guards.count; i++)
+        read_guard(work, self, &self->complaints.guards.items[i]);
+    read_sizes(work, self);
+    self->loaded = sg_draft_finish(work, &self->draft, false);
+}
+
+sg_loaded sg_read_message_file(sg_work *work, const char *path, const sg_message_facts *facts) {
+    reading self = {.path = path, .facts = facts};
+    sg_in_file(work, sg_file_label(path), read_message, &self);
+    return self.loaded;
+}
+
+sg_loaded sg_read_message(sg_work *work, const char *name, const void *bytes, size_t length,
+                          const sg_message_facts *facts) {
+    reading self = {.bytes = {bytes, length}, .facts = facts};
+    sg_in_file(work, name, read_message, &self);
+    return self.loaded;
+}
