@@ -1,0 +1,129 @@
+"""What the methods return. None that has three outcomes can pass for a bool."""
+
+from __future__ import annotations
+
+import enum
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+Json = dict[str, Any]
+Point = dict[str, int]
+
+
+def _refuse_truth(*_: object) -> NoReturn:
+    raise TypeError(
+        "a verdict is true, false or undecidable, and so is no bool: "
+        "compare it with Verdict.TRUE, or use guard_or_true or guard_or_false"
+    )
+
+
+class Verdict(enum.Enum):
+    """Whether an expression holds at every point of a scope, at none, or neither is known."""
+
+    TRUE = "true"
+    FALSE = "false"
+    UNDECIDABLE = "undecidable"
+
+    __bool__ = _refuse_truth
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, bool):
+            _refuse_truth()
+        return self is other
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+
+@dataclass(frozen=True)
+class Decision:
+    """The result of `decide`. With the reason "varies" come a point for each truth value."""
+
+    verdict: Verdict
+    by: str | None = None
+    reason: str | None = None
+    true_at: Point | None = None
+    false_at: Point | None = None
+    explanation: Json | None = None
+
+    __bool__ = _refuse_truth
+
+    @classmethod
+    def from_json(cls, result: Json) -> Decision:
+        members = ("by", "reason", "true_at", "false_at", "explanation")
+        return cls(Verdict(result["verdict"]), *map(result.get, members))
+
+
+@dataclass(frozen=True)
+class Fallback:
+    """The result of `guard_or_true` or `guard_or_false`, which counts as its `value`."""
+
+    value: bool
+    static: bool
+    guard: str | None = None
+
+    def __bool__(self) -> bool:
+        return self.value
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """Every value lies in [min, max], and leaves `remainder` when divided by `modulus`."""
+
+    min: int | None
+    max: int | None
+    exact: bool
+    modulus: int | None = None
+    remainder: int | None = None
+
+
+class Result(Json):
+    """The result of `reuse`, `coverage` or `diff`, as the protocol gives it."""
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError(f"test one of this result's members instead: {', '.join(self)}")
+
+
+@dataclass(frozen=True)
+class Violation:
+    """One cause for which a contract's guards fail."""
+
+    kind: str
+    message: str
+    guard: str | None = None
+    at: Point | None = None
+    shapes: dict[str, list[int]] | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """The result of `check`. It is true only if the contract is proved to pass."""
+
+    status: str
+    violations: list[Violation]
+    fix: Json | None
+    json: Json = field(compare=False)
+
+    @classmethod
+    def from_json(cls, result: Json) -> Report:
+        violations = [
+            Violation(item["kind"], item["message"], *map(item.get, ("guard", "at", "shapes")))
+            for item in result["violations"]
+        ]
+        return cls(result["status"], violations, result.get("fix"), result)
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "ok"
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __repr__(self) -> str:
+        lines = [self.status]
+        for item in (*self.json["violations"], *self.json.get("unproved", ())):
+            lines += [f"  {item[member]}" for member in ("message", "advice") if member in item]
+        if fix := self.fix or self.json.get("partial_fix"):
+            lines.append(f"  It is proved to pass with {fix['summary']}:")
+            lines += [f"    {line}" for line in fix.get("dims", ())]
+        return "\n".join(lines)

@@ -1,0 +1,27 @@
+"""shapeguard inside PyTorch 2.10 to 2.14."""
+
+from shapeguard.torch._assist import assist
+from shapeguard.torch._compile import CompiledFunction, compile
+from shapeguard.torch._exported import check, contract
+from shapeguard.torch._marks import OutOfRangeError
+from shapeguard.torch._passes import (
+    guard_or_false,
+    guard_or_true,
+    prune_empty_cat_operands,
+    statically_known_true,
+)
+from shapeguard.torch._session import Statistics
+
+__all__ = [
+    "CompiledFunction",
+    "OutOfRangeError",
+    "Statistics",
+    "assist",
+    "check",
+    "compile",
+    "contract",
+    "guard_or_false",
+    "guard_or_true",
+    "prune_empty_cat_operands",
+    "statically_known_true",
+]

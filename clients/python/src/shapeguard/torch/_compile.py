@@ -1,0 +1,154 @@
+"""`torch.compile` with range containment."""
+
+from __future__ import annotations
+
+import functools
+import threading
+import types
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any, overload
+
+import torch
+from torch.utils import _pytree as pytree
+
+from shapeguard._client import Client, default_client
+from shapeguard._errors import Error, ShapeguardWarning
+from shapeguard._results import Json
+from shapeguard.torch._assist import assist
+from shapeguard.torch._marks import Mark, Marks, marked, read_marks
+from shapeguard.torch._variant import Variant, input_name
+
+_REMEMBERED_CALLS = 4096
+_REUSE_MS = 2000
+
+
+def _request(declared: tuple[Marks, ...], tensors: Sequence[torch.Tensor]) -> Json:
+    """Dimensions with equal marks and equal sizes share a symbol, as `x + y` would make them."""
+    names: dict[tuple[Mark, int], str] = {}
+    symbols: Json = {}
+    inputs: dict[str, list[int | str]] = {}
+    for index, (marks, tensor) in enumerate(zip(declared, tensors, strict=True)):
+        dims = inputs[input_name(index)] = []
+        for mark, size in zip(marks, tensor.shape, strict=True):
+            if mark.kind in ("plain", "unbacked"):
+                dims.append(size)
+                continue
+            name = names.setdefault((mark, size), f"size{len(names)}")
+            mode = {"static": "static", "weak": "relaxed"}.get(mark.kind, "strict")
+            symbols[name] = {"hint": size, "mode": mode}
+            if mark.kind == "dynamic":
+                symbols[name] |= {"min": mark.min, "max": mark.max}
+            dims.append(name)
+    return {"symbols": symbols, "inputs": inputs}
+
+
+def _loosened(declared: tuple[Marks, ...], earlier: tuple[Marks, ...]) -> tuple[Marks, ...]:
+    """Makes dynamic each unmarked dimension that has had another size, as Dynamo does."""
+    if [*map(len, declared)] != [*map(len, earlier)]:
+        return declared
+    return tuple(
+        tuple(
+            Mark("weak") if new.kind == "plain" and new.min >= 2 and new[1:] != old[1:] else new
+            for new, old in zip(marks, before, strict=True)
+        )
+        for marks, before in zip(declared, earlier, strict=True)
+    )
+
+
+class CompiledFunction:
+    """What `compile` returns. Each set of marks that no earlier code serves gets a variant."""
+
+    def __init__(self, function: Callable[..., Any], client: Client, options: Json) -> None:
+        functools.update_wrapper(self, function, updated=())
+        self._function = function
+        self._client = client
+        self._options = options
+        self._lock = threading.Lock()
+        self._variants: dict[tuple[Marks, ...], Variant] = {}
+        self._chosen: dict[object, Variant] = {}
+
+    @property
+    def contracts(self) -> list[Json]:
+        """What each variant accepts. The inputs are the tensors among the arguments, in order."""
+        return [variant.contract for variant in self._variants.values() if variant.contract]
+
+    @property
+    def compilations(self) -> int:
+        """How many graphs the backend has compiled."""
+        return sum(variant.graphs for variant in self._variants.values())
+
+    def __get__(self, instance: object, _: type | None = None) -> Callable[..., Any]:
+        return self if instance is None else types.MethodType(self, instance)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        leaves = pytree.tree_leaves((args, [kwargs[name] for name in sorted(kwargs)]))
+        tensors = [leaf for leaf in leaves if isinstance(leaf, torch.Tensor) and not leaf.is_nested]
+        declared = tuple(read_marks(t, input_name(i)) for i, t in enumerate(tensors))
+        call = (declared, *(tensor.shape for tensor in tensors))
+        variant = self._chosen.get(call) or self._choose(declared, tensors)
+        with marked(tensors, variant.attributes), assist(self._client):
+            result = variant.run(*args, **kwargs)
+        if call not in self._chosen:
+            self._remember(call, variant, tensors)
+        return result
+
+    def _remember(self, call: object, variant: Variant, tensors: list[torch.Tensor]) -> None:
+        with self._lock:
+            if variant.contract is None:
+                variant.settle(tensors)
+            if len(self._chosen) >= _REMEMBERED_CALLS:
+                del self._chosen[next(iter(self._chosen))]
+            self._chosen[call] = variant
+
+    def _choose(self, declared: tuple[Marks, ...], tensors: list[torch.Tensor]) -> Variant:
+        with self._lock:
+            variant = self._variants.get(declared) or self._containing(declared, tensors)
+            if variant:
+                return variant
+            for earlier in self._variants.values():
+                if earlier.contract:
+                    declared = _loosened(declared, earlier.marks)
+            if declared not in self._variants:
+                self._variants[declared] = Variant(self._function, declared, self._options)
+            return self._variants[declared]
+
+    def _containing(
+        self, declared: tuple[Marks, ...], tensors: list[torch.Tensor]
+    ) -> Variant | None:
+        """The first variant that is proved to accept every shape that the marks declare."""
+        variants = [variant for variant in self._variants.values() if variant.contract]
+        if not variants or any(mark.kind == "unbacked" for marks in declared for mark in marks):
+            return None
+        request = _request(declared, tensors)
+        try:
+            result = self._client.reuse(self.contracts, request, brief=True, timeout_ms=_REUSE_MS)
+        except Error as error:
+            warnings.warn(f"compiling again: {error}", ShapeguardWarning, stacklevel=4)
+            return None
+        return variants[int(result["entry"])] if result["action"] == "reuse" else None
+
+
+@overload
+def compile(
+    function: Callable[..., Any], *, client: Client | None = None, **options: Any
+) -> CompiledFunction: ...
+
+
+@overload
+def compile(
+    *, client: Client | None = None, **options: Any
+) -> Callable[[Callable[..., Any]], CompiledFunction]: ...
+
+
+def compile(
+    function: Callable[..., Any] | None = None, *, client: Client | None = None, **options: Any
+) -> Any:
+    """`torch.compile`, with the same options, that heeds the ranges given to `mark_dynamic`.
+
+    A size outside its own range raises `OutOfRangeError`. Otherwise code is reused exactly when it
+    accepts the whole of the marked ranges, whatever the order of the calls.
+    """
+    if function is None:
+        return functools.partial(compile, client=client, **options)
+    return CompiledFunction(function, client or default_client, options)

@@ -1,0 +1,138 @@
+"""One `assist()` block: its questions, its counts and its one warning."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import traceback
+import warnings
+from collections.abc import Callable, Iterator
+
+from shapeguard._client import Client
+from shapeguard._errors import Error, LimitError, ShapeguardWarning
+from shapeguard.torch._mirror import Answer, Mirrors, Open, ShapeEnv
+from shapeguard.torch._printer import Expr
+
+
+class Statistics:
+    """How many distinct `questions` PyTorch asked, and how many shapeguard `answered`."""
+
+    def __init__(self) -> None:
+        self.questions = 0
+        self.answered = 0
+        self._saved = 0
+        self._unchecked: list[Callable[[], object]] = []
+
+    @property
+    def guards_saved(self) -> int:
+        """Guards, run-time asserts and errors that an answer averted and SymPy would not have.
+
+        Reading it puts those questions to SymPy, which takes the time that was saved.
+        """
+        while self._unchecked:
+            with contextlib.suppress(Exception):
+                self._saved += self._unchecked.pop()() is None
+        return self._saved
+
+    def __repr__(self) -> str:
+        return (
+            f"shapeguard answered {self.answered} of {self.questions} questions "
+            f"and saved {self.guards_saved} guards"
+        )
+
+
+class Session:
+    """Stands between the hooks and the daemon, and lets no failure through to PyTorch."""
+
+    def __init__(self, client: Client, timeout_ms: int) -> None:
+        self.statistics = Statistics()
+        self.mirrors = Mirrors(client)
+        self.timeout_ms = timeout_ms
+        self.working = True
+        self._warned = False
+        self._asked: dict[tuple[ShapeEnv, Expr], Answer] = {}
+        self._averted: set[tuple[ShapeEnv, Expr]] = set()
+        self._refusal: tuple[BaseException, str] | None = None
+
+    def warn(self, message: str) -> None:
+        if not self._warned:
+            self._warned = True
+            warnings.warn(message, ShapeguardWarning, stacklevel=2)
+
+    def stop(self, error: Exception) -> None:
+        self.working = False
+        cause = error if isinstance(error, Error) else f"PyTorch is not as expected ({error!r})"
+        self.warn(f"PyTorch goes on without shapeguard: {cause}")
+
+    @contextlib.contextmanager
+    def stopping_on_error(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.stop(error)
+
+    def answer(self, shape_env: ShapeEnv, expr: Expr, *, use_facts: bool) -> Answer:
+        try:
+            answer = self.mirrors.of(shape_env).answer(expr, self.timeout_ms, use_facts=use_facts)
+        except (LimitError, RecursionError):
+            answer = Open.GAVE_UP
+        except Exception as error:
+            self.stop(error)
+            return Open.UNKNOWN
+        if answer is Open.GAVE_UP:
+            self.warn("shapeguard could not settle every question in time; PyTorch takes those")
+        before = self._asked.get((shape_env, expr))
+        if before is None or isinstance(before, Open):
+            self._asked[shape_env, expr] = answer
+            self.statistics.questions += before is None
+            self.statistics.answered += not isinstance(answer, Open)
+        return answer
+
+    def proofs(self, shape_env: ShapeEnv) -> list[tuple[Expr, Expr]]:
+        """Each expression that was proved constant, with its value."""
+        return [
+            (expr, answer)
+            for (owner, expr), answer in list(self._asked.items())
+            if owner is shape_env and not isinstance(answer, Open)
+        ]
+
+    def averted_guard(self, stock: Callable[..., object], shape_env: ShapeEnv, expr: Expr) -> None:
+        """Notes that PyTorch would have guarded `expr`, unless `stock` can settle it."""
+        if (shape_env, expr) not in self._averted:
+            self._averted.add((shape_env, expr))
+            self.statistics._unchecked.append(functools.partial(stock, shape_env, expr))
+
+    def add_to_refusal(self, error: BaseException, explain: Callable[[], str | None]) -> None:
+        try:
+            explanation = explain()
+        except Exception as failure:
+            self.warn(f"shapeguard could not explain PyTorch's refusal: {failure}")
+            return
+        if explanation:
+            self._refusal = (error, explanation)
+            _append(error, explanation)
+
+    def mention_refusal(self, error: Exception) -> None:
+        """PyTorch can crash while it words its own suggestions, which loses the refusal."""
+        if self._refusal and self._refusal[1] not in str(error):
+            refusal, explanation = self._refusal
+            if any(value is refusal for value in _locals_on_the_way(error)):
+                _append(error, explanation)
+
+    def close(self) -> None:
+        self.working = False
+        self._asked.clear()
+        self._averted.clear()
+        self._refusal = None
+        with contextlib.suppress(Error):
+            self.mirrors.close()
+
+
+def _locals_on_the_way(error: Exception) -> Iterator[object]:
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        yield from frame.f_locals.values()
+
+
+def _append(error: BaseException, text: str) -> None:
+    message = str(error.args[0]).rstrip("\n") if error.args else ""
+    error.args = (f"{message}\n\n{text}\n", *error.args[1:])

@@ -1,0 +1,116 @@
+"""Code that Dynamo compiled for one set of marks, and the contract that it keeps."""
+
+from __future__ import annotations
+
+import itertools
+import types
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+
+from shapeguard._results import Json
+from shapeguard.torch._marks import Marks, as_attributes
+from shapeguard.torch._mirror import as_range
+from shapeguard.torch._printer import renamed
+
+_serial = itertools.count()
+
+
+def _fresh_copy(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The function with a code object of its own, since that is where Dynamo keeps compiled code,
+    counts it against its limit, and remembers which sizes have changed."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return function(*args, **kwargs)
+
+    model = function if isinstance(function, types.FunctionType) else call
+    code = model.__code__.replace(co_name=f"{model.__name__}_variant_{next(_serial)}")
+    copy = types.FunctionType(code, model.__globals__, None, model.__defaults__, model.__closure__)
+    copy.__kwdefaults__ = model.__kwdefaults__
+    return copy
+
+
+def _backend(options: dict[str, Any]) -> Callable[..., Any]:
+    """Takes the backend and its settings out of the arguments for `torch.compile`."""
+    backend = options.pop("backend", "inductor")
+    settings = options.pop("mode", None), options.pop("options", None), options.get("dynamic")
+    wrapper: Callable[..., Any]
+    if backend == "inductor":
+        wrapper = torch._TorchCompileInductorWrapper(*settings)
+    else:
+        wrapper = torch._TorchCompileWrapper(backend, *settings)
+    return wrapper
+
+
+def input_name(index: int) -> str:
+    return f"tensor{index}"
+
+
+class Variant:
+    """`marks` has an item for each tensor among the arguments."""
+
+    def __init__(
+        self, function: Callable[..., Any], marks: tuple[Marks, ...], options: dict[str, Any]
+    ) -> None:
+        self.marks = marks
+        self.attributes = [as_attributes(item) for item in marks]
+        self.contract: Json | None = None  # once it has run
+        self.graphs = 0
+        self._traced: list[list[tuple[int, torch.Tensor]]] = []
+        options = dict(options)
+        backend = _backend(options)
+
+        def observe(graph: torch.fx.GraphModule, inputs: list[Any]) -> Any:
+            fakes = [
+                node.meta["example_value"] for node in graph.graph.find_nodes(op="placeholder")
+            ]
+            compiled = backend(graph, inputs)
+            self.graphs += 1
+            if self.contract is None:
+                self._traced.append([*zip(map(id, inputs), fakes, strict=False)])
+            return compiled
+
+        self.run = torch.compile(_fresh_copy(function), backend=observe, **options)
+
+    def settle(self, tensors: Sequence[torch.Tensor]) -> None:
+        """Makes the contract from what the first call, on these tensors, compiled."""
+        symbols: Json = {}
+        inputs: dict[str, list[int | str]] = {}
+        for index, marks in enumerate(self.marks):
+            dims = inputs[input_name(index)] = []
+            for dim, mark in enumerate(marks):
+                name = f"{input_name(index)}_{dim}"
+                dims.append(mark.min if mark.min == mark.max else name)
+                if mark.min != mark.max:
+                    symbols[name] = {"min": mark.min, "max": mark.max}
+        dims_by_id = dict(zip(map(id, tensors), inputs.values(), strict=True))
+        guards = [guard for traced in self._traced for guard in _guards(traced, dims_by_id)]
+        self.contract = {"version": 1, "symbols": symbols, "inputs": inputs, "guards": guards}
+        self._traced = []
+
+
+def _guards(traced: list[tuple[int, torch.Tensor]], dims: dict[int, list[int | str]]) -> list[str]:
+    """What one graph needs of the arguments' sizes. Dynamo still checks all else that it needs."""
+    sizes = [
+        (name, size)
+        for identity, fake in traced
+        if identity in dims
+        for name, size in zip(dims[identity], fake.shape, strict=True)
+        if isinstance(name, str)
+    ]
+    guards = [f"{name} == {size}" for name, size in sizes if isinstance(size, int)]
+    nodes = [(name, size.node) for name, size in sizes if not isinstance(size, int)]
+    names: dict[str, str] = {}
+    for name, node in nodes:
+        if node._expr.is_Symbol:
+            names.setdefault(node._expr.name, name)
+    for name, node in nodes:
+        if (value := renamed(node.expr, names)) not in (None, name):
+            guards.append(f"{name} == {value}")
+        low, high = as_range(node.shape_env.bound_sympy(node.expr))
+        guards += [f"{name} {op} {end}" for op, end in ((">=", low), ("<=", high)) if end]
+    for guard in nodes[0][1].shape_env.guards if nodes else ():
+        if text := renamed(guard.expr, names):
+            guards.append(text)
+    return guards
