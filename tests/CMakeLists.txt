@@ -9,8 +9,10 @@ function(add_unit_tests folder)
   endforeach()
 endfunction()
 
-add_unit_tests(unit/solver sg_solver)
 
 if(SHAPEGUARD_SANITIZE MATCHES fuzzer)
   add_subdirectory(fuzz)
 endif()
+add_library(solver_test_support STATIC unit/solver/support.c unit/solver/generate.c)
+target_link_libraries(solver_test_support PUBLIC sg_solver PkgConfig::CMOCKA)
+add_unit_tests(unit/solver solver_test_support)

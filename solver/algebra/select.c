@@ -3,7 +3,9 @@
 #include "solver/algebra/estimate.h"
 
 enum {
-    MOST_FOLDED = 4
+    MOST_FOLDED = 4,
+    MOST_COMPARED = 12,
+    LONGEST_DIFFERENCE = 6
 };
 
 static sg_poly maximum_atom(sg_algebra *algebra, const sg_poly *args, size_t count) {
@@ -35,6 +37,8 @@ static sg_poly maximum_of_two(sg_algebra *algebra, sg_poly a, sg_poly b) {
         return a_wins->kind == SG_F_TRUE ? a : b;
     if (sg_at_most(algebra, difference, 0))
         return b;
+    if (difference.count > LONGEST_DIFFERENCE) /* nested clamps would grow without end */
+        return maximum_atom(algebra, (sg_poly[]){a, b}, 2);
     sg_int common =
         sg_int_gcd(algebra->work, sg_poly_content(algebra, difference), difference.constant);
     bool swapped = sg_poly_leading_sign(difference) < 0;
@@ -44,23 +48,37 @@ static sg_poly maximum_of_two(sg_algebra *algebra, sg_poly a, sg_poly b) {
     return sg_poly_combine(algebra, sg_int_of(1), swapped ? a : b, common, excess);
 }
 
+/* Drops the arguments that are never above one that stays. Returns how many are left in `kept`. */
+static size_t drop_dominated(sg_algebra *algebra, const sg_poly *args, size_t count,
+                             sg_poly *kept) {
+    sg_range *ranges = SG_NEW(algebra->work, sg_range, count);
+    size_t best = 0, left = 0;
+    for (size_t i = 0; i < count; i++) {
+        ranges[i] = sg_poly_range(algebra, args[i]);
+        best = sg_int_less(ranges[best].min, ranges[i].min) ? i : best;
+    }
+    for (size_t i = 0; i < count; i++)
+        if (i == best || sg_int_less(ranges[best].min, ranges[i].max))
+            kept[left++] = args[i];
+    for (size_t i = left; left <= MOST_COMPARED && i--;) {
+        for (size_t k = 0; k < left; k++) {
+            if (k != i && sg_at_least(algebra, sg_poly_sub(algebra, kept[k], kept[i]), 0)) {
+                kept[i] = kept[--left];
+                break;
+            }
+        }
+    }
+    return left;
+}
+
 /* Folding many arguments two at a time would take quadratic space, so they share one atom. */
 sg_poly sg_maximum(sg_algebra *algebra, const sg_poly *args, size_t count) {
     if (count > MOST_FOLDED) {
-        sg_range *ranges = SG_NEW(algebra->work, sg_range, count);
         sg_poly *kept = SG_NEW(algebra->work, sg_poly, count);
-        size_t best = 0, kept_count = 0;
-        for (size_t i = 0; i < count; i++) {
-            ranges[i] = sg_poly_range(algebra, args[i]);
-            best = sg_int_less(ranges[best].min, ranges[i].min) ? i : best;
-        }
-        for (size_t i = 0; i < count; i++)
-            if (i == best || sg_int_less(ranges[best].min, ranges[i].max))
-                kept[kept_count++] = args[i];
-        if (kept_count > MOST_FOLDED)
-            return maximum_atom(algebra, kept, kept_count);
+        count = drop_dominated(algebra, args, count, kept);
+        if (count > MOST_FOLDED)
+            return maximum_atom(algebra, kept, count);
         args = kept;
-        count = kept_count;
     }
     sg_poly most = args[0];
     for (size_t i = 1; i < count; i++)

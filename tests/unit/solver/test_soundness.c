@@ -1,0 +1,217 @@
+/* The provers and the methods on them, against the evaluator at sampled points. */
+#include "solver/algebra/assume.h"
+#include "solver/bounds.h"
+#include "solver/decide.h"
+#include "solver/prove/hypotheses.h"
+#include "solver/prove/refute.h"
+#include "solver/simplify.h"
+#include "tests/unit/solver/generate.h"
+
+/* Each holds for some signs or ranges, and fails for others. */
+static const char *const claims[] = {
+    "P",
+    "A R B",
+    "A*B R A*C",
+    "A//C R B//C",
+    "A//B R A//C",
+    "A % B R A",
+    "A*B//C R A*(B//C)",
+    "(A + B)//C R A//C + B//C",
+    "(A % C + B) % C R (A + B) % C",
+    "max(A, B)*C R max(A*C, B*C)",
+    "min(A, B) % J R A % J",
+    "A*A + J R B*K",
+    "A//J*J + K R A",
+    "abs(A + B) R abs(A) + abs(B)",
+    "(A & B) R A",
+    "(A | M) R A",
+    "A << b % 5 R A",
+    "A*(A + 1) % 2 R S",
+    "not P or Q",
+    "math.ceil(A/B)*B R A",
+    "int(F) R A",
+    "F R B",
+    "(A if P else B) R C",
+    "A % (B*C) % B R A % B",
+    "A//B//C R A//C//B",
+};
+
+typedef struct {
+    generator *g;
+    const char *scope_text, *text;
+    sg_scope *scope;
+    const sg_term *term;
+    sg_int point[3];
+    sg_value value;
+    unsigned counted; /* what each test counts, so that it cannot pass by doing nothing */
+} trial;
+
+/* Moves to the next sampled point at which the term has a value. */
+static bool next_point(sg_work *work, trial *t, int *tries) {
+    while (++*tries <= 200) {
+        random_values(t->g, t->scope, t->point);
+        t->value = sg_eval(work, t->term, t->point);
+        if (sg_value_exists(t->value) && sg_scope_has_point(work, t->scope, t->point))
+            return true;
+    }
+    return false;
+}
+
+static void require(sg_work *work, const trial *t, bool holds, const char *what) {
+    if (!holds)
+        fail_msg("%s for %s in [%s] at %s", what, t->text, t->scope_text,
+                 point_text(work, t->point));
+}
+
+/* A contradiction is right only if no sampled point has a value. */
+static unsigned run_trials(sg_work *work, const char *const *patterns, size_t count,
+                           unsigned rounds, void (*check)(sg_work *, void *)) {
+    generator g = {work, {test_seed()}};
+    trial t = {.g = &g};
+    for (unsigned round = 0; round < rounds; round++) {
+        sg_arena_mark mark = sg_arena_here(&work->arena);
+        t.scope_text = random_scope(&g, 3);
+        t.text = fill(&g, patterns[round % count]);
+        t.scope = scope_of(work, t.scope_text);
+        t.term = term_of(work, t.scope, t.text);
+        sg_status status = sg_try(work, check, &t);
+        int tries = 0;
+        require(work, &t,
+                status == SG_OK || (status == SG_CONTRADICTION && !next_point(work, &t, &tries)),
+                work->error.message);
+        sg_arena_release(&work->arena, mark);
+    }
+    return t.counted;
+}
+
+/* With no trial points before them, the provers meet many goals that do have solutions. */
+static void refute_alone(sg_work *work, void *data) {
+    trial *t = data;
+    sg_problem problem = sg_problem_of(work, t->scope, t->term, sg_starting_point(work, t->scope));
+    sg_translation *translation = sg_assume_facts(work, &problem);
+    sg_algebra *algebra = translation->algebra;
+    sg_assume(algebra, sg_step_truth(translation, sg_goal_step(translation)), SG_FROM_GOAL);
+    if (!sg_refute_directly(algebra) && !sg_refute_by_cases(algebra))
+        return;
+    t->counted++;
+    for (int tries = 0; next_point(work, t, &tries);)
+        require(work, t, !sg_value_true(t->value), "a solution was refuted");
+}
+
+static void check_refutation(sg_work *work, void *data) {
+    sg_try_within(work, 100000, refute_alone, data);
+}
+
+static void what_is_refuted_has_no_solution(sg_work *work) {
+    unsigned rounds = test_rounds(4000);
+    assert_true(run_trials(work, claims, SG_COUNT_OF(claims), rounds, check_refutation) >
+                rounds / 5);
+}
+
+static void check_decision(sg_work *work, void *data) {
+    trial *t = data;
+    sg_decision decision = sg_decide(work, t->scope, t->term);
+    t->counted += decision.verdict == SG_UNDECIDABLE && decision.reason != SG_VARIES;
+    if (decision.reason == SG_VARIES)
+        require(work, t,
+                sg_scope_has_point(work, t->scope, decision.true_at) &&
+                    sg_scope_has_point(work, t->scope, decision.false_at) &&
+                    sg_value_true(sg_eval(work, t->term, decision.true_at)) &&
+                    sg_value_false(sg_eval(work, t->term, decision.false_at)),
+                "a reported point is wrong");
+    for (int tries = 0; decision.verdict != SG_UNDECIDABLE && next_point(work, t, &tries);)
+        require(work, t, sg_value_true(t->value) == (decision.verdict == SG_TRUE),
+                "the verdict is wrong");
+}
+
+static void verdicts_hold_and_most_need_no_z3(sg_work *work) {
+    unsigned rounds = test_rounds(1000);
+    assert_true(run_trials(work, claims, SG_COUNT_OF(claims), rounds, check_decision) <
+                rounds / 20);
+}
+
+static const char *const values[] = {
+    "A",      "A + B",         "A*B % C", "A//B",   "max(A, B) - A", "A - A % J",
+    "A*J//K", "A if P else B", "P",       "int(F)", "A & M"};
+
+static void check_bounds(sg_work *work, void *data) {
+    trial *t = data;
+    sg_bounds bounds = sg_find_bounds(work, t->scope, t->term);
+    t->counted += bounds.exact;
+    const sg_int *ends[] = {bounds.min_at, bounds.max_at},
+                 wanted[] = {bounds.range.min, bounds.range.max};
+    for (size_t side = 0; side < 2; side++)
+        require(work, t,
+                !ends[side] ||
+                    (sg_scope_has_point(work, t->scope, ends[side]) &&
+                     sg_int_equal(sg_eval(work, t->term, ends[side]).integer, wanted[side])),
+                "a bound is not reached");
+    for (int tries = 0; next_point(work, t, &tries);)
+        require(work, t, sg_range_contains(work, &bounds.range, t->value.integer),
+                "a value is out of bounds");
+}
+
+static void bounds_hold_every_value(sg_work *work) {
+    unsigned rounds = test_rounds(200);
+    assert_true(run_trials(work, values, SG_COUNT_OF(values), rounds, check_bounds) > rounds / 2);
+}
+
+static void check_simplified(sg_work *work, void *data) {
+    trial *t = data;
+    const sg_term *simple =
+        term_of(work, t->scope, sg_print(work, t->scope, sg_simplify(work, t->scope, t->term)));
+    t->counted += simple != t->term;
+    for (int tries = 0; next_point(work, t, &tries);) {
+        sg_value value = sg_eval(work, simple, t->point);
+        require(work, t,
+                value.kind == SG_VALUE_INTEGER && sg_int_equal(value.integer, t->value.integer),
+                sg_print(work, t->scope, simple));
+    }
+}
+
+static void simplifying_keeps_every_value(sg_work *work) {
+    unsigned rounds = test_rounds(800);
+    assert_true(run_trials(work, values, SG_COUNT_OF(values), rounds, check_simplified) >
+                rounds / 5);
+}
+
+static void check_definedness(sg_work *work, void *data) {
+    trial *t = data;
+    const sg_term *defined = sg_defined(work, &t->scope->terms, t->term);
+    for (int i = 0; i < 30; i++) {
+        random_values(t->g, t->scope, t->point);
+        bool exists = sg_value_exists(sg_eval(work, t->term, t->point));
+        require(work, t,
+                (exists ? sg_value_true : sg_value_false)(sg_eval(work, defined, t->point)),
+                "sg_defined is wrong");
+        if (exists || !sg_scope_has_point(work, t->scope, t->point))
+            continue;
+        t->counted++;
+        require(
+            work, t,
+            sg_search(work, t->scope, sg_term_negate(work, &t->scope->terms, defined)).outcome !=
+                SG_NONE,
+            "raising was ruled out");
+        return;
+    }
+}
+
+static void raising_is_never_overlooked(sg_work *work) {
+    static const char *const patterns[] = {
+        "A//B", "P and A % B", "A or B//C", "A//B if P else C >> D % 9 - 2",
+        "F",    "int(F)",      "F/A",       "A**(B % 3 - 1)"};
+    unsigned rounds = test_rounds(1000);
+    assert_true(run_trials(work, patterns, SG_COUNT_OF(patterns), rounds, check_definedness) >
+                rounds / 20);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        SOLVER_TEST(what_is_refuted_has_no_solution),
+        SOLVER_TEST(verdicts_hold_and_most_need_no_z3),
+        SOLVER_TEST(bounds_hold_every_value),
+        SOLVER_TEST(simplifying_keeps_every_value),
+        SOLVER_TEST(raising_is_never_overlooked),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
