@@ -23,33 +23,37 @@ typedef struct {
     const sg_term *shortest;
 } simplification;
 
-static sg_spelling read_meaning(sg_readback *readback, const sg_term *term,
-                                const sg_meaning *meaning, bool refresh) {
-    if (term->type == SG_TRUTH)
-        return meaning->truth ? sg_read_formula(readback, meaning->truth) : (sg_spelling){0};
-    if (term->type != SG_INTEGER || !meaning->has_poly ||
-        (meaning->poly.count > LARGEST_READ && term->op != SG_ADD))
-        return (sg_spelling){0};
-    sg_spelling plain = sg_read_poly(readback, meaning->poly);
-    return refresh ? sg_shorter(plain, sg_read_poly(readback,
-                                                    sg_refresh(readback->algebra, meaning->poly)))
-                   : plain;
+/* The shortest spelling that a polynomial has had so far. */
+typedef struct {
+    sg_poly poly;
+    sg_spelling spelling;
+} synonym;
+
+static sg_spelling shortest_synonym(sg_work *work, sg_table *synonyms, sg_poly p,
+                                    sg_spelling spelling) {
+    uint64_t hash = sg_hash_step(sg_poly_hash(p), sg_int_hash(p.constant));
+    sg_probe probe = sg_table_probe(synonyms, hash);
+    for (synonym *known; (known = (synonym *)sg_probe_next(&probe));)
+        if (sg_poly_equal(known->poly, p))
+            return known->spelling = sg_shorter(spelling, known->spelling);
+    sg_table_add(work, &work->arena, synonyms, hash,
+                 sg_copy_in(work, &work->arena, &(synonym){p, spelling}, sizeof(synonym)));
+    return spelling;
 }
 
-/* An argument that the step is known to equal, such as the winner of a maximum. */
-static sg_spelling equal_argument(const sg_translation *translation, size_t index,
-                                  const sg_spelling *spellings) {
-    const sg_step *step = &translation->tape->steps[index];
-    const sg_meaning *own = &translation->meanings[index];
-    sg_spelling best = {0};
-    for (size_t k = 0; k < step->term->count && step->term->type == SG_INTEGER && own->has_poly;
-         k++) {
-        const sg_meaning *arg = &translation->meanings[step->args[k]];
-        if (step->term->args[k]->type == SG_INTEGER && arg->has_poly &&
-            sg_poly_equal(arg->poly, own->poly))
-            best = sg_shorter(best, spellings[step->args[k]]);
-    }
-    return best;
+static sg_spelling respell(sg_readback *readback, sg_table *synonyms, sg_spelling best,
+                           const sg_meaning *meaning, bool refresh) {
+    const sg_term *term = best.term;
+    if (term && term->type == SG_TRUTH && meaning->truth)
+        return sg_shorter(best, sg_read_formula(readback, meaning->truth));
+    if (!term || term->type != SG_INTEGER || !meaning->has_poly ||
+        (meaning->poly.count > LARGEST_READ && term->op != SG_ADD))
+        return best;
+    sg_poly p = refresh ? sg_refresh(readback->algebra, meaning->poly) : meaning->poly;
+    best = sg_shorter(best, sg_read_poly(readback, meaning->poly));
+    if (refresh)
+        best = sg_shorter(best, sg_read_poly(readback, p));
+    return shortest_synonym(readback->algebra->work, synonyms, p, best);
 }
 
 static bool *steps_under(sg_work *work, const sg_tape *tape, size_t root) {
@@ -61,8 +65,8 @@ static bool *steps_under(sg_work *work, const sg_tape *tape, size_t root) {
     return under;
 }
 
-/* From the leaves up, each subterm takes the shorter of its own operator on the shortest arguments,
- * and its normal form read back. */
+/* From the leaves up, each subterm takes the shortest of its own operator on the shortest
+ * arguments, its normal form read back, and any earlier subterm with that normal form. */
 static void shorten(sg_work *work, void *data) {
     simplification *s = data;
     sg_problem problem = sg_problem_of(work, s->scope, s->term, sg_starting_point(work, s->scope));
@@ -77,6 +81,7 @@ static void shorten(sg_work *work, void *data) {
     /* The tape holds terms of a fork that is no longer used, but none of them lies under the root.
      */
     sg_readback readback = {.algebra = translation->algebra, .scope = s->scope};
+    sg_table synonyms = {0};
     const bool *under = steps_under(work, tape, root);
     sg_spelling *spellings = SG_NEW_ZEROED(work, sg_spelling, tape->count);
     for (size_t i = 0; i <= root; i++) {
@@ -88,10 +93,8 @@ static void shorten(sg_work *work, void *data) {
             args[k] = spellings[step->args[k]];
         sg_spelling best = step->term->count ? sg_spell(&readback, step->term, args)
                                              : sg_spell_leaf(&readback, step->term);
-        best = sg_shorter(best, equal_argument(translation, i, spellings));
         spellings[i] =
-            sg_shorter(best, read_meaning(&readback, step->term, &translation->meanings[i],
-                                          problem.facts.count));
+            respell(&readback, &synonyms, best, &translation->meanings[i], problem.facts.count);
     }
     s->shortest = spellings[root].term;
 }

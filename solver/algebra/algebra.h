@@ -108,8 +108,9 @@ typedef struct sg_algebra {
     const sg_scope *scope;
     sg_table atom_table, monomial_table, form_table, symbol_table;
     SG_VECTOR(sg_atom *) atoms;
-    SG_VECTOR(sg_form *) forms; /* those that something is or was known of */
-    SG_VECTOR(sg_poly) factors; /* sums that were multiplied out, and may cancel later */
+    SG_VECTOR(sg_form *) forms;           /* those that something is or was known of */
+    SG_VECTOR(sg_poly) factors;           /* sums that were multiplied out, and may cancel later */
+    SG_VECTOR(const sg_form *) equations; /* products that are or were known to have one value */
     sg_clause_list clauses;
     SG_VECTOR(sg_change) trail;
     unsigned open_cases; /* the trail is kept only inside a case */

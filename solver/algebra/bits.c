@@ -6,7 +6,9 @@ enum {
     WIDEST_POWER = 2048,
     LARGEST_EXPANDED = 16,
     MOST_MASK_EDGES = 16,
-    WIDEST_MASK = 256
+    WIDEST_MASK = 256,
+    ATOMS_COMPARED = 64,
+    MOST_EXPONENT_PARTS = 4
 };
 
 static bool power_fits(sg_int base, sg_int exponent) {
@@ -43,6 +45,31 @@ static void describe_power(sg_algebra *algebra, sg_atom *atom) {
                           SG_DERIVED);
 }
 
+/* With one base >= 1, the greater exponent gives the greater power. */
+static void order_powers(sg_algebra *algebra, const sg_atom *atom) {
+    size_t count = algebra->atoms.count;
+    if (!sg_at_least(algebra, atom->args[0], 1))
+        return;
+    for (size_t i = count > ATOMS_COMPARED ? count - ATOMS_COMPARED : 0; i < count; i++) {
+        const sg_atom *other = algebra->atoms.items[i];
+        if (other == atom || other->kind != SG_POWER ||
+            !sg_poly_equal(other->args[0], atom->args[0]))
+            continue;
+        for (int swapped = 0; swapped < 2; swapped++) {
+            const sg_atom *high = swapped ? other : atom, *low = swapped ? atom : other;
+            sg_poly gap = sg_poly_sub(algebra, high->args[1], low->args[1]),
+                    least = sg_poly_atom(low);
+            if (!sg_at_least(algebra, gap, 0))
+                continue;
+            if (!low->args[0].count && sg_at_least(algebra, gap, 1) &&
+                sg_at_least(algebra, low->args[1], 0))
+                least = sg_poly_mul(algebra, least, low->args[0]);
+            sg_learn_at_least(algebra, sg_poly_sub(algebra, sg_poly_atom(high), least), 0,
+                              SG_DERIVED);
+        }
+    }
+}
+
 static bool expand_power(sg_algebra *algebra, sg_poly base, sg_int exponent, sg_poly *power) {
     exponent = sg_int_max(exponent, sg_int_of(0));
     if (!base.count && power_fits(base.constant, exponent)) {
@@ -62,21 +89,27 @@ static bool expand_power(sg_algebra *algebra, sg_poly base, sg_int exponent, sg_
 }
 
 sg_poly sg_power(sg_algebra *algebra, sg_poly base, sg_poly exponent) {
-    sg_poly factor = sg_poly_small(1), power;
+    sg_poly power;
     sg_range exponents = sg_poly_range(algebra, exponent);
     if (sg_poly_is(base, 1))
         return base;
     if (sg_range_single(&exponents) && expand_power(algebra, base, exponents.min, &power))
         return power;
-    /* b**(e + c) == b**c * b**e for e >= 0 and c >= 0. */
-    sg_poly bare = {exponent.summands, exponent.count, sg_int_of(0)};
-    if (!base.count && exponent.constant.small > 0 && sg_at_least(algebra, bare, 0) &&
-        expand_power(algebra, base, exponent.constant, &factor))
-        exponent = bare;
+    /* b**(e + f) == b**e * b**f for e >= 0 and f >= 0. */
+    if (!base.count && exponent.count && exponent.count <= MOST_EXPONENT_PARTS &&
+        (exponent.count > 1 || exponent.constant.small)) {
+        sg_poly first = {exponent.summands, 1, sg_int_of(0)},
+                rest = sg_poly_without(algebra, exponent, 0);
+        if (sg_at_least(algebra, first, 0) && sg_at_least(algebra, rest, 0))
+            return sg_poly_mul(algebra, sg_power(algebra, base, first),
+                               sg_power(algebra, base, rest));
+    }
     sg_atom *atom = sg_intern_atom(algebra, SG_POWER, (sg_poly[]){base, exponent}, 2, NULL);
-    if (sg_needs_describing(algebra, atom))
+    if (sg_needs_describing(algebra, atom)) {
         describe_power(algebra, atom);
-    return sg_poly_mul(algebra, factor, sg_poly_atom(atom));
+        order_powers(algebra, atom);
+    }
+    return sg_poly_atom(atom);
 }
 
 /* The bits of a from place p up are 2**p * (a // 2**p), for either sign. A mask is a sum and
@@ -130,15 +163,52 @@ static void describe_bits(sg_algebra *algebra, sg_atom *atom) {
     }
 }
 
+static sg_int lowest_bit(sg_work *work, sg_int a) {
+    return sg_int_bitwise(work, '&', a, sg_int_neg(work, a));
+}
+
+static bool is_power_of_two(sg_algebra *algebra, sg_poly p) {
+    if (p.count != 1 || p.constant.small ||
+        !sg_int_equal(lowest_bit(algebra->work, p.summands->coefficient), p.summands->coefficient))
+        return false;
+    for (size_t i = 0; i < p.summands->monomial->degree; i++) {
+        const sg_atom *factor = p.summands->monomial->atoms[i];
+        if (factor->kind != SG_POWER || !sg_poly_is(factor->args[0], 2))
+            return false;
+    }
+    return true;
+}
+
+/* What the shape of `mask` alone allows, for either sign of `a`. */
+static bool simplify_by_mask(sg_algebra *algebra, sg_poly a, sg_poly mask, sg_poly *result) {
+    if (!mask.count)
+        return apply_mask(algebra, a, mask.constant, result);
+    sg_poly next = sg_poly_plus(algebra, mask, 1);
+    if (is_power_of_two(algebra, next)) { /* a & (2**s - 1) == a % 2**s */
+        *result =
+            sg_poly_sub(algebra, a, sg_poly_mul(algebra, next, sg_quotient(algebra, a, next)));
+        return true;
+    }
+    /* The low bits of 2**k * m + c are those of c, and bits above and below do not mix. */
+    sg_int unit = lowest_bit(algebra->work, sg_poly_content(algebra, mask));
+    if (sg_int_is(unit, 1) || sg_int_bits(unit) > WIDEST_MASK ||
+        !apply_mask(algebra, a, sg_int_mod(algebra->work, mask.constant, unit), result))
+        return false;
+    sg_poly high = sg_bit_and(algebra, sg_quotient(algebra, a, sg_poly_int(unit)),
+                              sg_poly_shrink(algebra, mask, unit));
+    *result = sg_poly_combine(algebra, unit, high, sg_int_of(1), *result);
+    return true;
+}
+
 sg_poly sg_bit_and(sg_algebra *algebra, sg_poly a, sg_poly b) {
     sg_poly result;
     if (!a.count && !b.count)
         return sg_poly_int(sg_int_bitwise(algebra->work, '&', a.constant, b.constant));
-    if ((!b.count && apply_mask(algebra, a, b.constant, &result)) ||
-        (!a.count && apply_mask(algebra, b, a.constant, &result)))
-        return result;
     if (sg_poly_equal(a, b))
         return a;
+    if ((a.count && simplify_by_mask(algebra, a, b, &result)) ||
+        simplify_by_mask(algebra, b, a, &result))
+        return result;
     /* a & ~b == a - (a & b), where ~b == -1 - b. */
     for (int side = 0; side < 2; side++) {
         sg_poly kept = side ? b : a, inverted = side ? a : b;

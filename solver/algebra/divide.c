@@ -6,7 +6,8 @@ enum {
     MOST_FACTORS = 24,
     LARGEST_FACTOR = 16,
     WIDEST_MERGED_DIVISOR = 128,
-    MOST_MERGES = 32
+    MOST_MERGES = 32,
+    MOST_EQUATIONS = 8
 };
 
 static sg_poly divide(sg_algebra *algebra, sg_poly a, sg_poly b, int merges);
@@ -233,12 +234,52 @@ static sg_poly divide(sg_algebra *algebra, sg_poly a, sg_poly b, int merges) {
     return divide_by_constant(algebra, a, b.constant, merges);
 }
 
+static bool divide_exactly(sg_algebra *algebra, sg_poly a, sg_poly b, sg_poly *quotient) {
+    if (b.count)
+        return sg_poly_divide_exactly(algebra, a, b, quotient);
+    if (!sg_int_divides(algebra->work, b.constant, sg_poly_content(algebra, a)))
+        return false;
+    *quotient = sg_poly_shrink(algebra, a, b.constant);
+    return true;
+}
+
+/* Any multiple of something that is 0 may be taken from the dividend. With a*b == c*d assumed, that
+ * turns a*b // c into c*d // c. Such an equation has no variable to be solved for. */
+static bool divide_through_equation(sg_algebra *algebra, sg_poly a, sg_poly b, sg_poly *quotient) {
+    size_t count = algebra->equations.count;
+    for (size_t i = count > MOST_EQUATIONS ? count - MOST_EQUATIONS : 0; i < count; i++) {
+        const sg_form *form = algebra->equations.items[i];
+        if (!sg_range_single(&form->known.range) || form->poly.count > LARGEST_FACTOR)
+            continue;
+        sg_poly zero =
+            sg_poly_shift(algebra, form->poly, sg_int_neg(algebra->work, form->known.range.min));
+        for (size_t k = 0; k < zero.count; k++) {
+            if (sg_int_bits(zero.summands[k].coefficient) != 1)
+                continue;
+            sg_poly times = sg_poly_cofactor(algebra, a, zero.summands[k].monomial);
+            if (sg_poly_is(times, 0) || !sg_poly_can_multiply(times, zero))
+                continue;
+            sg_poly other = sg_poly_combine(algebra, sg_int_of(1), a,
+                                            sg_int_neg(algebra->work, zero.summands[k].coefficient),
+                                            sg_poly_mul(algebra, times, zero));
+            if (divide_exactly(algebra, other, b, quotient))
+                return true;
+        }
+    }
+    return false;
+}
+
 sg_poly sg_quotient_if_defined(sg_algebra *algebra, sg_poly a, sg_poly b) {
     if (b.count) {
         sg_range divisor = sg_poly_range(algebra, b);
         if (sg_range_single(&divisor))
             b = sg_poly_int(divisor.min);
     }
+    sg_poly quotient;
+    if (algebra->equations.count && !sg_poly_is(b, 0) &&
+        (divide_exactly(algebra, a, b, &quotient) ||
+         divide_through_equation(algebra, a, b, &quotient)))
+        return quotient;
     return divide(algebra, a, b, MOST_MERGES);
 }
 

@@ -116,6 +116,8 @@ bool sg_narrow(sg_algebra *algebra, sg_form *form, const sg_range *range, sg_sou
         return false;
     sg_knowledge *known = sg_revise(algebra, form);
     known->range = after;
+    if (sg_range_single(&after) && source != SG_DERIVED && !sg_poly_is_linear(form->poly))
+        SG_PUSH(algebra->work, algebra->equations, form);
     credit(algebra, known, source);
     return true;
 }

@@ -32,6 +32,13 @@ static inline sg_atom *sg_lone_atom(const sg_summand *summand) {
     return summand->monomial->degree == 1 ? summand->monomial->atoms[0] : NULL;
 }
 
+static inline bool sg_poly_is_linear(sg_poly p) {
+    for (size_t i = 0; i < p.count; i++)
+        if (p.summands[i].monomial->degree > 1)
+            return false;
+    return true;
+}
+
 static inline sg_poly sg_poly_shift(sg_algebra *algebra, sg_poly p, sg_int offset) {
     p.constant = sg_int_add(algebra->work, p.constant, offset);
     return p;

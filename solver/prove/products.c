@@ -72,6 +72,17 @@ static void link_parts(search *s, sg_monomial *part, sg_monomial *rest) {
     }
 }
 
+/* (x + y)**2 and (x - y)**2, which tie x*y to the squares. */
+static void link_squares(search *s, const sg_monomial *product) {
+    if (product->degree != 2 || product->atoms[0] == product->atoms[1])
+        return;
+    for (int sign = -1; sign <= 1; sign += 2) {
+        sg_poly side = sg_poly_combine(s->algebra, sg_int_of(1), sg_poly_atom(product->atoms[0]),
+                                       sg_int_of(sign), sg_poly_atom(product->atoms[1]));
+        add_if_useful(s, side, side);
+    }
+}
+
 bool sg_add_products(sg_algebra *algebra, sg_inequalities *inequalities) {
     search s = {algebra, inequalities, inequalities->count, sg_new_mark(algebra), {0}};
     SG_VECTOR(sg_monomial *) nonlinear = {0};
@@ -86,6 +97,7 @@ bool sg_add_products(sg_algebra *algebra, sg_inequalities *inequalities) {
     }
     for (size_t i = 0; i < nonlinear.count && inequalities->count < s.given + MOST_ADDED; i++) {
         const sg_monomial *monomial = nonlinear.items[i];
+        link_squares(&s, monomial);
         for (size_t k = 0; k < monomial->degree; k++) {
             sg_monomial *factor = monomial->atoms[k]->monomial, *rest = NULL;
             sg_monomial_divide(algebra, monomial, factor, &rest);

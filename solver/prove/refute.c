@@ -11,13 +11,6 @@ enum {
     MOST_ESTIMATED = 12
 };
 
-static bool is_nonlinear(sg_poly p) {
-    for (size_t i = 0; i < p.count; i++)
-        if (p.summands[i].monomial->degree > 1)
-            return true;
-    return false;
-}
-
 /* The goal's rows come first, so that their products are made before the quota is reached. */
 static sg_inequalities inequalities_of(sg_algebra *algebra, const sg_survey *survey) {
     sg_inequalities rows = {0};
@@ -26,7 +19,7 @@ static sg_inequalities inequalities_of(sg_algebra *algebra, const sg_survey *sur
             const sg_form *form = survey->forms.items[i];
             const sg_range *range = &form->known.range;
             if ((form->known.source == SG_FROM_GOAL) != of_goal ||
-                (form->poly.count == 1 && !is_nonlinear(form->poly)))
+                (form->poly.count == 1 && sg_poly_is_linear(form->poly)))
                 continue;
             if (sg_int_finite(range->min))
                 SG_PUSH(algebra->work, rows,
@@ -44,7 +37,7 @@ static void estimate_nonlinear_forms(sg_algebra *algebra, const sg_survey *surve
     for (size_t i = survey->forms.count, done = 0;
          i-- && done < MOST_ESTIMATED && !algebra->contradiction;) {
         const sg_form *form = survey->forms.items[i];
-        if (form->known.source != SG_DERIVED && is_nonlinear(form->poly)) {
+        if (form->known.source != SG_DERIVED && !sg_poly_is_linear(form->poly)) {
             sg_poly_tight_range(algebra, form->poly);
             done++;
         }

@@ -1,7 +1,7 @@
 #include "solver/prove/split.h"
 
+#include "solver/algebra/atoms.h"
 #include "solver/algebra/estimate.h"
-#include "solver/algebra/formula.h"
 
 enum {
     FEW_VALUES = 8,
@@ -9,7 +9,7 @@ enum {
     MOST_COMPARED = 12
 };
 
-/* Best first. Those from REMAINDER on walk through values, so they come last whatever their source.
+/* Best first. Those from RESIDUE on walk through values, so they come last whatever their source.
  */
 typedef enum {
     CLAUSE,
@@ -18,6 +18,7 @@ typedef enum {
     HOLE,
     FACTOR_SIGN,
     EXPONENT,
+    RESIDUE,
     REMAINDER,
     FACTOR_VALUE,
     KIND_COUNT
@@ -53,6 +54,30 @@ static sg_formula *value_split(sg_algebra *algebra, sg_poly p, int64_t most) {
     return at_least(algebra, p, middle);
 }
 
+static sg_formula *remainder_split(sg_algebra *algebra, sg_poly a, sg_poly divisor) {
+    sg_poly multiple = sg_poly_mul(algebra, divisor, sg_quotient(algebra, a, divisor));
+    return value_split(algebra, sg_poly_sub(algebra, a, multiple), 2 * (int64_t)FEW_VALUES);
+}
+
+/* A product's remainder by a small number follows from those of its factors. */
+static sg_formula *residue_split(sg_algebra *algebra, const sg_atom *quotient) {
+    sg_poly a = quotient->args[0];
+    for (size_t i = 0; i < a.count; i++) {
+        const sg_monomial *monomial = a.summands[i].monomial;
+        for (size_t k = 0; monomial->degree > 1 && k < monomial->degree; k++) {
+            sg_poly divisor = quotient->args[1];
+            divisor = sg_poly_shrink(
+                algebra, divisor,
+                sg_int_gcd(algebra->work, divisor.constant, a.summands[i].coefficient));
+            sg_formula *literal =
+                remainder_split(algebra, sg_poly_atom(monomial->atoms[k]), divisor);
+            if (literal)
+                return literal;
+        }
+    }
+    return NULL;
+}
+
 static sg_formula *selection_split(sg_algebra *algebra, const sg_atom *atom) {
     if (atom->kind == SG_CHOICE)
         return if_open(atom->condition);
@@ -78,12 +103,13 @@ static sg_formula *atom_split(sg_algebra *algebra, const sg_atom *atom, split_ki
     }
     if (kind == EXPONENT && atom->kind == SG_POWER)
         return value_split(algebra, atom->args[1], FEW_EXPONENTS);
-    if (kind == REMAINDER && divides && !atom->args[1].count)
-        return value_split(algebra,
-                           sg_poly_combine(algebra, sg_int_of(1), atom->args[0],
-                                           sg_int_neg(algebra->work, atom->args[1].constant),
-                                           sg_poly_atom(atom)),
-                           FEW_VALUES);
+    if (!divides || atom->args[1].count ||
+        sg_int_less(sg_int_of(2 * (int64_t)FEW_VALUES), atom->args[1].constant))
+        return NULL;
+    if (kind == RESIDUE)
+        return residue_split(algebra, atom);
+    if (kind == REMAINDER)
+        return remainder_split(algebra, atom->args[0], atom->args[1]);
     return NULL;
 }
 
@@ -127,7 +153,7 @@ static sg_formula *find_split(sg_algebra *algebra, const sg_survey *survey, spli
 }
 
 sg_formula *sg_choose_split(sg_algebra *algebra, const sg_survey *survey) {
-    static const split_kind tiers[] = {CLAUSE, REMAINDER, KIND_COUNT};
+    static const split_kind tiers[] = {CLAUSE, RESIDUE, KIND_COUNT};
     for (size_t tier = 0; tier + 1 < SG_COUNT_OF(tiers); tier++) {
         for (sg_source source = SG_FROM_GOAL; source != SG_DERIVED; source--) {
             for (split_kind kind = tiers[tier]; kind < tiers[tier + 1]; kind++) {

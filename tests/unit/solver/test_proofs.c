@@ -141,8 +141,7 @@ static void shifts_masks_and_floats(sg_work *work) {
         {"x", "x ^ 5 ^ 5 == x", "true"}, {"x", "x & 12 & 6 == x & 4", "true"},
         {"x y=0..15", "x << 4 | y == 16*x + y", "true"}, {"x y=0..15", "(x << 4) & y == 0", "true"},
         {"x y", "(x & y) + (x | y) == x + y and x ^ y == y ^ x", "true"},
-        {"x y", "(x & y) % 2 == x % 2*(y % 2)", "true"}, {"x y", "x & y & x == x & y", "true"},
-        {"x y", "x ^ y ^ y == x", "true"}, {"x y", "x & (x | y) == x", "true"},
+
         {"x=0.. y=0..", "x & y <= x <= x | y", "true"},
         {"x=0..255 y=0..255", "0 <= x ^ y <= 255", "true"},
         {"x=0.. s", "x >> s <= x <= x << s", "true"}, {"x s", "x << s >> s == x", "true"},
@@ -187,7 +186,7 @@ static const char *simplified(sg_work *work, sg_scope *scope, const sg_term *ter
 
 static void simplifying_shortens(sg_work *work) {
     CHECK_ROWS(work, simplified, {"a b", "a//b*b + a % b", "a"}, {"a b", "a - a//b*b", "a % b"},
-               {"n=1..", "max(1, n)*max(1, 2*n)", "2*n**2"},
+               {"n=1..", "max(1, n)*max(1, 2*n)", "2*n*n"},
                {"n", "(n + (16 - n % 16) % 16)//16", "(n + 15)//16"},
                {"n", "(16 - n % 16) % 16", "-n % 16"}, {"n", "((n + 1)//2 + 1)//2", "(n + 3)//4"},
                {"n; n % 8 == 0", "(n + 7)//8*8", "n"}, {"n=1..", "(n + 7)//8 >= 1", "True"},

@@ -164,6 +164,20 @@ static void division_by_symbols(sg_work *work) {
                    "A % (A*B)", "A//B if B != 0 else C", "B == 0 or A*B//B == A", "A % B//B");
 }
 
+static void division_under_equations(sg_work *work) {
+    static const char *const facts[] = {"a*b == c*J", "a*b == c*c + K", "a*b % J == 0",
+                                        "a*a == b*c", "a*b == J"};
+    generator g = {work, {test_seed()}};
+    trial t = {.g = &g};
+    for (unsigned round = 0; round < test_rounds(1000); round++) {
+        t.scope_text = sg_format(work, "a=-6..6 b=-6..6 c=-6..6; %s",
+                                 fill(&g, facts[round % SG_COUNT_OF(facts)]));
+        t.text = fill(&g, round % 2 ? "(a*b*A + J)//B" : "a*b*A % B");
+        sg_try_within(work, 2000000, check_one, &t);
+    }
+    assert_true(t.compared > test_rounds(500));
+}
+
 static void maxima_and_choices(sg_work *work) {
     CHECK_PATTERNS(work, "max(A, B)", "min(J*A, J*B + K)", "max(A, B, C, D, J, a + b)",
                    "min(A, B, C, D, J, K, -b)", "abs(A - B)",
@@ -181,7 +195,8 @@ static void comparisons(sg_work *work) {
 static void bits_and_powers(sg_work *work) {
     CHECK_PATTERNS(work, "A & M", "A | M", "A ^ M", "~A", "A & B", "A | B", "A ^ B", "A & ~B",
                    "A << B % 9", "A >> B % 9", "A >> b", "1 << a + S", "2**(A % 7)", "A**(B % 4)",
-                   "int(J**a)", "A**20");
+                   "int(J**a)", "A**20", "A & (1 << b) - 1", "A & -(4 << b)", "(4*A + J) & B",
+                   "2**a*2**b - 2**(a + b)", "3**a - 3**b", "c**a - c**b");
 }
 
 static void floats(sg_work *work) {
@@ -194,13 +209,10 @@ static void floats(sg_work *work) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        SOLVER_TEST(polynomials),
-        SOLVER_TEST(division_by_constants),
-        SOLVER_TEST(division_by_symbols),
-        SOLVER_TEST(maxima_and_choices),
-        SOLVER_TEST(comparisons),
-        SOLVER_TEST(bits_and_powers),
-        SOLVER_TEST(floats),
+        SOLVER_TEST(polynomials),         SOLVER_TEST(division_by_constants),
+        SOLVER_TEST(division_by_symbols), SOLVER_TEST(division_under_equations),
+        SOLVER_TEST(maxima_and_choices),  SOLVER_TEST(comparisons),
+        SOLVER_TEST(bits_and_powers),     SOLVER_TEST(floats),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
