@@ -1,0 +1,55 @@
+/* Do the guards hold over all that a contract declares? docs/contracts.md describes the result. */
+#ifndef SG_CHECK_H
+#define SG_CHECK_H
+
+#include "guards/check/fix.h"
+#include "guards/contract.h"
+#include "solver/lang/rewrite.h"
+#include "solver/search.h"
+
+typedef enum sg_violation_kind {
+    SG_BAD_EXAMPLE,
+    SG_DATA_DEPENDENT,
+    SG_SPECIALIZED,
+    SG_OUT_OF_RANGE
+} sg_violation_kind;
+
+/* The guards that fail for one cause. SG_BAD_EXAMPLE has only `message` and `advice`. */
+typedef struct sg_violation {
+    sg_violation_kind kind;
+    const sg_scope *scope; /* in which they fail */
+    sg_index_list guards;  /* the first fails at `at` */
+    sg_index_list symbols;
+    const sg_int *at;
+    const sg_int
+        *pinned;         /* a point with the one value that is left to each of `symbols`; or NULL */
+    const sg_fix *holds; /* or NULL */
+    const char *message, *advice;
+} sg_violation;
+
+typedef SG_VECTOR(sg_violation) sg_violations;
+
+typedef struct sg_open_question {
+    ptrdiff_t guard;    /* or -1 */
+    const char *reason; /* as the protocol spells it */
+    const char *message;
+} sg_open_question;
+
+typedef struct sg_check {
+    size_t proved; /* guards */
+    sg_violations violations;
+    SG_VECTOR(sg_open_question) unproved;
+    const sg_fix *fix;      /* or NULL */
+    sg_sentences dim_lines; /* the fixed contract, for torch.export */
+    sg_sentences notes;
+} sg_check;
+
+/* Fails with SG_CONTRADICTION if the contract declares nothing. Running out of time is a result,
+ * and the deadline is then moved on to leave time for reporting it. If `brief`, it only judges the
+ * guards and groups those that fail. */
+sg_check sg_check_contract(sg_work *work, const sg_contract *contract, bool brief);
+
+const char *sg_check_status(const sg_check *check);
+const char *sg_violation_kind_name(sg_violation_kind kind);
+
+#endif

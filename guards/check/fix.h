@@ -1,0 +1,29 @@
+/* The widest bounds, ties and moduli around one point under which guards are proved. */
+#ifndef SG_FIX_H
+#define SG_FIX_H
+
+#include "guards/check/rules.h"
+
+typedef struct sg_new_bounds {
+    size_t symbol;
+    sg_int min, max; /* a side that needed no change is as declared */
+} sg_new_bounds;
+
+typedef struct sg_fix {
+    SG_VECTOR(sg_new_bounds) bounds; /* of the symbols that are narrowed */
+    sg_rules rules;
+    bool widest; /* it is proved that no bound can be widened and no rule dropped */
+} sg_fix;
+
+/* Sets `*fix` to ever better fixes that keep `anchor`, a point at which the guards hold. It is left
+ * alone if none is proved. Safe inside `sg_attempt`. */
+void sg_find_fix(sg_work *work, const sg_scope *scope, const sg_term_list *guards,
+                 const sg_int *anchor, const sg_fix **fix);
+
+/* A fork of the scope with the fix applied. */
+sg_scope *sg_fixed_scope(sg_work *work, const sg_scope *scope, const sg_fix *fix);
+
+/* What the fix adds to the scope, as one condition: "n >= 16 and n % 8 == 0". */
+const char *sg_fix_summary(sg_work *work, const sg_scope *scope, const sg_fix *fix);
+
+#endif
