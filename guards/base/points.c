@@ -130,6 +130,13 @@ sg_range sg_tight_range(sg_work *work, const sg_scope *scope, const sg_term *goa
     return sg_range_meet(work, &range, &lattice);
 }
 
+sg_int sg_tight_min(sg_work *work, const sg_scope *scope, const sg_term *goal, size_t symbol,
+                    const sg_int *point) {
+    descent down = {sg_scope_fork(work, scope), goal, symbol, &point, {0}, {0}};
+    descend(work, &down, sg_symbol_low(&scope->symbols.items[symbol]));
+    return down.proved_end;
+}
+
 sg_finding sg_search_other_value(sg_work *work, const sg_scope *scope, size_t symbol,
                                  sg_int value) {
     sg_scope *fork = sg_scope_fork(work, scope);

@@ -16,6 +16,10 @@ void sg_shrink(sg_work *work, const sg_scope *scope, const sg_term *goal, const 
 sg_range sg_tight_range(sg_work *work, const sg_scope *scope, const sg_term *goal, size_t symbol,
                         const sg_int *point);
 
+/* Only the lower bound of that range. */
+sg_int sg_tight_min(sg_work *work, const sg_scope *scope, const sg_term *goal, size_t symbol,
+                    const sg_int *point);
+
 /* Looks for a point at which the symbol does not have this value. */
 sg_finding sg_search_other_value(sg_work *work, const sg_scope *scope, size_t symbol, sg_int value);
 
