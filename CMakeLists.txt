@@ -35,6 +35,7 @@ pkg_check_modules(GMP REQUIRED IMPORTED_TARGET gmp)
 
 add_subdirectory(solver)
 add_subdirectory(solver/z3)
+add_subdirectory(guards)
 add_subdirectory(server)
 add_subdirectory(clients/cli)
 

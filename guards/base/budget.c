@@ -47,8 +47,8 @@ static void run_search(sg_work *work, void *data) {
     wanted->finding = sg_search(work, wanted->scope, wanted->goal);
 }
 
-sg_finding sg_search_within(sg_work *work, sg_budget budget, const sg_scope *scope,
-                            const sg_term *goal) {
+sg_finding sg_search_on(sg_work *work, sg_budget budget, const sg_scope *scope,
+                        const sg_term *goal) {
     search wanted = {scope, goal, out_of_time};
     sg_attempt(work, budget, run_search, &wanted);
     return wanted.finding;
@@ -58,13 +58,13 @@ static void settle(sg_work *work, void *scope) {
     sg_settle(work, scope);
 }
 
-void sg_settle_within(sg_work *work, sg_budget budget, sg_scope *scope) {
+void sg_settle_on(sg_work *work, sg_budget budget, sg_scope *scope) {
     sg_attempt(work, budget, settle, scope);
 }
 
 sg_finding sg_search_point(sg_work *work, sg_budget budget, const sg_scope *scope) {
     sg_scope *fork = sg_scope_fork(work, scope);
-    return sg_search_within(work, budget, fork, sg_term_truth(work, &fork->terms, true));
+    return sg_search_on(work, budget, fork, sg_term_truth(work, &fork->terms, true));
 }
 
 /* Returns the index of the goal that stopped it, or the number of goals. */
@@ -74,8 +74,8 @@ static size_t search_goals(sg_work *work, const sg_scope *scope, const sg_term_l
     bool cheap_first = goals->count > 1 && !work->verify;
     size_t open = 0;
     for (size_t i = 0; i < goals->count; i++) {
-        findings[i] = cheap_first ? sg_search_within(work, sg_cheap_share(work, CHEAP_SHARES),
-                                                     scope, goals->items[i])
+        findings[i] = cheap_first ? sg_search_on(work, sg_cheap_share(work, CHEAP_SHARES), scope,
+                                                 goals->items[i])
                                   : out_of_time;
         if (stop_at_first && findings[i].outcome == SG_FOUND)
             return i;
@@ -85,7 +85,7 @@ static size_t search_goals(sg_work *work, const sg_scope *scope, const sg_term_l
         if (findings[i].outcome != SG_UNSETTLED)
             continue;
         if (work->oracle || findings[i].reason == SG_OUT_OF_TIME)
-            findings[i] = sg_search_within(work, sg_share(work, open), scope, goals->items[i]);
+            findings[i] = sg_search_on(work, sg_share(work, open), scope, goals->items[i]);
         if (stop_at_first && findings[i].outcome == SG_FOUND)
             return i;
         open--;

@@ -17,11 +17,11 @@ sg_budget sg_cheap_share(const sg_work *work, size_t parts);
  * on. `body` may stop at any tick, so it must keep what it leaves in `data` valid throughout. */
 bool sg_attempt(sg_work *work, sg_budget budget, void (*body)(sg_work *, void *), void *data);
 
-sg_finding sg_search_within(sg_work *work, sg_budget budget, const sg_scope *scope,
-                            const sg_term *goal);
+sg_finding sg_search_on(sg_work *work, sg_budget budget, const sg_scope *scope,
+                        const sg_term *goal);
 
 /* `sg_settle`, where running out of time is no failure. */
-void sg_settle_within(sg_work *work, sg_budget budget, sg_scope *scope);
+void sg_settle_on(sg_work *work, sg_budget budget, sg_scope *scope);
 
 /* Looks for any point of the scope. */
 sg_finding sg_search_point(sg_work *work, sg_budget budget, const sg_scope *scope);

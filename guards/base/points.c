@@ -26,7 +26,7 @@ sg_int *sg_copy_point(sg_work *work, const sg_scope *scope, const sg_int *point)
 
 static sg_outcome look_between(sg_work *work, descent *walk, sg_int a, sg_int b) {
     sg_scope_set_bounds(work, walk->scope, walk->symbol, sg_int_min(a, b), sg_int_max(a, b));
-    sg_finding finding = sg_search_within(work, sg_share(work, SHARES), walk->scope, walk->goal);
+    sg_finding finding = sg_search_on(work, sg_share(work, SHARES), walk->scope, walk->goal);
     if (finding.outcome == SG_FOUND)
         *walk->point = finding.point;
     return finding.outcome;
@@ -91,8 +91,8 @@ static sg_int largest_modulus(sg_work *work, const sg_scope *scope, const sg_ter
             sg_term_with(work, terms, SG_MOD, sg_term_symbol(work, terms, symbol), modulus);
         const sg_term *off =
             sg_term_with(work, terms, SG_NE, remainder, sg_int_mod(work, value, modulus));
-        sg_finding finding = sg_search_within(work, sg_share(work, SHARES), fork,
-                                              sg_term_binary(work, terms, SG_AND, off, goal));
+        sg_finding finding = sg_search_on(work, sg_share(work, SHARES), fork,
+                                          sg_term_binary(work, terms, SG_AND, off, goal));
         if (finding.outcome == SG_NONE)
             return modulus;
         if (finding.outcome == SG_UNSETTLED)
@@ -142,5 +142,5 @@ sg_finding sg_search_other_value(sg_work *work, const sg_scope *scope, size_t sy
     sg_scope *fork = sg_scope_fork(work, scope);
     const sg_term *goal =
         sg_term_with(work, &fork->terms, SG_NE, sg_term_symbol(work, &fork->terms, symbol), value);
-    return sg_search_within(work, sg_share(work, SHARES), fork, goal);
+    return sg_search_on(work, sg_share(work, SHARES), fork, goal);
 }

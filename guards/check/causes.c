@@ -72,7 +72,7 @@ static const sg_term *first_guard(const grouping *g, const sg_violation *violati
 
 static sg_outcome search_failure(sg_work *work, sg_scope *fork, const sg_term *guard) {
     const sg_term *goal = sg_fails(work, &fork->terms, guard);
-    return sg_search_within(work, sg_share(work, SHARES), fork, goal).outcome;
+    return sg_search_on(work, sg_share(work, SHARES), fork, goal).outcome;
 }
 
 static bool implies(const grouping *g, const sg_index_list *premises, const sg_term *guard) {

@@ -113,11 +113,10 @@ static void narrow(sg_work *work, checker *c) {
     if (some.outcome == SG_UNSETTLED) {
         leave_open(work, c, -1, some.reason, "that the guards leave the relaxed symbols a value");
         c->fixable = false;
-    } else {
-        sg_settle(work, c->scope);
-        const sg_int *point = some.outcome == SG_FOUND ? some.point : c->scope->point.items;
-        if (some.outcome == SG_FOUND || c->scope->point.count == c->scope->symbols.count)
-            require_two_values(work, c, point);
+    } else if (sg_settle(work, c->scope)) {
+        require_two_values(work, c, c->scope->point.items);
+    } else if (some.outcome == SG_FOUND) {
+        require_two_values(work, c, some.point);
     }
 }
 

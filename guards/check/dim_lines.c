@@ -135,7 +135,7 @@ static void comment_on_the_rest(writer *w, const sg_term_list *assumptions) {
     for (size_t i = 0; i < assumptions->count; i++) {
         const sg_term *term = assumptions->items[i];
         const sg_term *failure = sg_fails(work, &scope->terms, term);
-        if (sg_search_within(work, sg_share(work, SHARES), scope, failure).outcome != SG_NONE)
+        if (sg_search_on(work, sg_share(work, SHARES), scope, failure).outcome != SG_NONE)
             SG_PUSH(
                 work, w->lines,
                 sg_format(work, "# Dim cannot declare %s", sg_describe_term(work, scope, term)));

@@ -66,7 +66,7 @@ static bool is_on(const condition *c, size_t dim) {
 static sg_outcome search_failure(const planner *p, const sg_scope *scope, const sg_term *term,
                                  sg_budget budget) {
     sg_scope *fork = sg_scope_fork(p->work, scope);
-    return sg_search_within(p->work, budget, fork, sg_fails(p->work, &fork->terms, term)).outcome;
+    return sg_search_on(p->work, budget, fork, sg_fails(p->work, &fork->terms, term)).outcome;
 }
 
 /* Drops the conditions that the ranges imply: all of them, or only those on the dimension `only`.

@@ -129,7 +129,7 @@ static void add_safely(builder *b, const sg_term *test) {
     for (size_t i = 0; i < conditions.count; i++) {
         const sg_term *failure = sg_fails(work, &b->scope->terms, conditions.items[i]);
         sg_budget budget = {b->options.searching, true};
-        if (sg_search_within(work, budget, b->scope, failure).outcome == SG_NONE)
+        if (sg_search_on(work, budget, b->scope, failure).outcome == SG_NONE)
             continue;
         if (b->options.for_python && asks_about_floats(work, conditions.items[i]))
             b->routine.may_raise = true;

@@ -121,7 +121,7 @@ static bool is_impossible(sg_work *work, sg_scope *scope, const sg_term *holding
                           const sg_term *failing) {
     const sg_term *goal = sg_term_binary(work, &scope->terms, SG_AND, holding,
                                          sg_fails(work, &scope->terms, failing));
-    return sg_search_within(work, sg_share(work, SHARES), scope, goal).outcome == SG_NONE;
+    return sg_search_on(work, sg_share(work, SHARES), scope, goal).outcome == SG_NONE;
 }
 
 /* Compares the test with itself one step further on. */

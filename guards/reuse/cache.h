@@ -5,12 +5,8 @@
 #ifndef SG_CACHE_H
 #define SG_CACHE_H
 
+#include "guards/limits.h"
 #include "guards/reuse/index.h"
-
-enum {
-    SG_CACHE_CAPACITY = 4096, /* variants at once */
-    SG_MAX_CACHE_BYTES = 256 << 20
-};
 
 typedef struct sg_cache sg_cache;
 typedef struct sg_cache_entry sg_cache_entry;

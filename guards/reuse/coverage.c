@@ -55,7 +55,7 @@ static void find_gap(sg_work *work, void *data) {
         refusals r = refusals_in(work, &cutter, &region);
         const sg_term *goal = all_refuse(work, &r, r.terms.count);
         sg_finding finding =
-            sg_search_within(work, sg_share(work, cutter.stack.count ? 2 : 1), r.scope, goal);
+            sg_search_on(work, sg_share(work, cutter.stack.count ? 2 : 1), r.scope, goal);
         if (finding.outcome == SG_FOUND) {
             s->gap = finding;
             sg_shrink(work, r.scope, goal, &s->gap.point);
@@ -74,7 +74,7 @@ static void find_chosen(sg_work *work, sweep *s, const sg_region *region, refusa
             continue;
         const sg_term *accepts = sg_term_negate(work, terms, r->terms.items[i]);
         const sg_term *goal = sg_term_binary(work, terms, SG_AND, accepts, all_refuse(work, r, i));
-        sg_outcome outcome = sg_search_within(work, sg_share(work, SHARES), r->scope, goal).outcome;
+        sg_outcome outcome = sg_search_on(work, sg_share(work, SHARES), r->scope, goal).outcome;
         s->chosen[position] = outcome == SG_FOUND;
         s->doubtful[position] |= outcome == SG_UNSETTLED;
     }
@@ -102,11 +102,11 @@ static bool cut_to_gap(sg_work *work, sg_cutter *cutter, const sg_region *region
 static bool map_gaps(sg_work *work, sweep *s, sg_cutter *cutter, const sg_region *region,
                      refusals *r) {
     const sg_term *gap = all_refuse(work, r, r->terms.count);
-    sg_finding finding = sg_search_within(work, sg_share(work, SHARES), r->scope, gap);
+    sg_finding finding = sg_search_on(work, sg_share(work, SHARES), r->scope, gap);
     if (finding.outcome != SG_FOUND || s->result.uncovered.count >= MAX_BOXES)
         return finding.outcome == SG_NONE;
     const sg_term *served = sg_term_negate(work, &r->scope->terms, gap);
-    if (sg_search_within(work, sg_share(work, SHARES), r->scope, served).outcome != SG_NONE)
+    if (sg_search_on(work, sg_share(work, SHARES), r->scope, served).outcome != SG_NONE)
         return cut_to_gap(work, cutter, region, r, gap, finding.point);
     SG_PUSH(work, s->result.uncovered, region->box);
     return true;

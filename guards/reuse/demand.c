@@ -82,8 +82,8 @@ sg_demand sg_demand_of(sg_work *work, const sg_scope *scope) {
     if (demand.point)
         demand.sizes = sg_sizes_at(work, &demand.layout.dims, demand.point);
     if (!demand.point || !only)
-        sg_settle_within(work, (sg_budget){sg_share(work, 2).deadline, demand.concrete},
-                         demand.point ? marked : sg_scope_fork(work, scope));
+        sg_settle_on(work, (sg_budget){sg_share(work, 2).deadline, demand.concrete},
+                     demand.point ? marked : sg_scope_fork(work, scope));
     if (example.outcome == SG_NONE)
         demand.rejection = sg_describe_bad_example(work, scope);
     find_marks(work, &demand);
@@ -95,7 +95,7 @@ sg_demand sg_demand_all_of(sg_work *work, const sg_acceptor *acceptor) {
     sg_demand demand = {.scope = scope, .layout = sg_layout_of(work, scope)};
     demand.sizes = demand.point = any_point(work, scope);
     if (demand.point)
-        sg_settle_within(work, sg_share(work, 2), scope);
+        sg_settle_on(work, sg_share(work, 2), scope);
     return demand;
 }
 

@@ -226,7 +226,7 @@ static void estimate_hulls(sg_work *work, void *data) {
 }
 
 const sg_acceptor *sg_acceptor_new(sg_work *work, sg_arena *arena, const sg_contract *contract) {
-    sg_settle_within(work, sg_cheap_share(work, 2), contract->scope);
+    sg_settle_on(work, sg_cheap_share(work, 2), contract->scope);
     reader r = {.work = work, .arena = arena, .declared = sg_scope_fork(work, contract->scope)};
     if (!sg_fix_at_hints(work, r.declared, SG_STATIC))
         sg_fail(work, SG_CONTRADICTION, "a static symbol's hint lies outside its range");

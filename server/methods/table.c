@@ -6,6 +6,7 @@
     METHOD(decide) \
     METHOD(guard_or_true) \
     METHOD(guard_or_false) \
+    METHOD(reuse) \
     METHOD(bounds) \
     METHOD(simplify) \
     METHOD(env_open) \
@@ -15,6 +16,17 @@
     METHOD(env_pop) \
     METHOD(env_contract) \
     METHOD(env_close) \
+    METHOD(check) \
+    METHOD(guard) \
+    METHOD(coverage) \
+    METHOD(diff) \
+    METHOD(cache_add) \
+    METHOD(cache_list) \
+    METHOD(cache_remove) \
+    METHOD(cache_clear) \
+    METHOD(cache_drop) \
+    METHOD(cache_dump) \
+    METHOD(cache_load) \
     METHOD(status) \
     METHOD(discover) \
     METHOD(cancel)

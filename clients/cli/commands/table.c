@@ -6,6 +6,11 @@
     COMMAND(decide) \
     COMMAND(bounds) \
     COMMAND(simplify) \
+    COMMAND(check) \
+    COMMAND(guard) \
+    COMMAND(reuse) \
+    COMMAND(coverage) \
+    COMMAND(diff) \
     COMMAND(serve) \
     COMMAND(call) \
     COMMAND(manual) \

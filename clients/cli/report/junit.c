@@ -1,0 +1,69 @@
+/* The report as JUnit XML: one test case for each file. What is unproved counts as an error, since
+ * CI systems show a skipped test as passing. */
+#include "clients/cli/report/report.h"
+
+#include "clients/cli/terminal.h"
+#include "server/params.h"
+
+#include <string.h>
+
+/* Takes text that is printable but for newlines. XML has no spelling for U+FFFE and U+FFFF. */
+static const char *escaped(sg_work *work, const char *raw) {
+    static const char specials[] = "&<>\"";
+    static const char *const entities[] = {"&amp;", "&lt;", "&gt;", "&quot;"};
+    sg_text text = {0};
+    for (; *raw; raw++) {
+        const char *special = strchr(specials, *raw);
+        if (special) {
+            sg_text_add(work, &text, entities[special - specials]);
+        } else if (strncmp(raw, "\xEF\xBF\xBE", 3) == 0 || strncmp(raw, "\xEF\xBF\xBF", 3) == 0) {
+            sg_text_add(work, &text, "\xEF\xBF\xBD");
+            raw += 2;
+        } else {
+            sg_text_add_bytes(work, &text, raw, 1);
+        }
+    }
+    return sg_text_string(&text);
+}
+
+static const char *attribute(sg_work *work, const char *raw) {
+    return escaped(work, sg_printable(work, raw ? raw : ""));
+}
+
+static void add_case(sg_work *work, sg_text *text, const sg_checked *checked) {
+    sg_exit_status status = sg_checked_status(checked);
+    const char *path = attribute(work, checked->path);
+    const char *body = escaped(work, sg_plain_report(work, checked));
+    sg_text_printf(work, text, "    <testcase classname=\"shapeguard\" name=\"%s\" file=\"%s\">\n",
+                   path, path);
+    if (status == SG_EXIT_OK) {
+        sg_text_printf(work, text, "      <system-out>%s</system-out>\n    </testcase>\n", body);
+        return;
+    }
+    bool violated = status == SG_EXIT_VIOLATED;
+    const cJSON *list = sg_json_member(checked->result, violated ? "violations" : "unproved");
+    const cJSON *first = list ? list->child : NULL;
+    const char *element = violated ? "failure" : "error";
+    const char *type = violated ? sg_json_member_text(first, "kind") : first ? "unproved" : "input";
+    const char *message = first ? sg_json_member_text(first, "message") : checked->error;
+    sg_text_printf(work, text, "      <%s type=\"%s\" message=\"%s\">%s</%s>\n    </testcase>\n",
+                   element, attribute(work, type), attribute(work, message), body, element);
+}
+
+const char *sg_junit_report(sg_work *work, const sg_checked_files *files) {
+    sg_text cases = {0};
+    size_t failures = 0, errors = 0;
+    for (size_t i = 0; i < files->count; i++) {
+        sg_exit_status status = sg_checked_status(&files->items[i]);
+        failures += status == SG_EXIT_VIOLATED;
+        errors += status == SG_EXIT_BAD_INPUT || status == SG_EXIT_UNPROVED;
+        add_case(work, &cases, &files->items[i]);
+    }
+    const char *totals =
+        sg_format(work, "name=\"shapeguard\" tests=\"%zu\" failures=\"%zu\" errors=\"%zu\"",
+                  files->count, failures, errors);
+    return sg_format(work,
+                     "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites %s>\n"
+                     "  <testsuite %s>\n%s  </testsuite>\n</testsuites>\n",
+                     totals, totals, sg_text_string(&cases));
+}

@@ -1,0 +1,155 @@
+/* The report as SARIF 2.1.0. */
+#include "clients/cli/report/report.h"
+
+#include "clients/cli/input/bytes.h"
+#include "clients/cli/terminal.h"
+#include "server/params.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+static const struct {
+    const char *id, *name, *description, *level;
+} rules[] = {
+    {"example", "ExampleNotDeclared", "The example's sizes are outside what is declared.", "error"},
+    {"data_dependent", "GuardOnData", "A guard on a size that depends on the data can fail.",
+     "error"},
+    {"specialized", "SpecializedDimension", "A dimension that is declared dynamic takes one size.",
+     "error"},
+    {"range", "GuardFailsInRange", "A guard fails for some declared sizes.", "error"},
+    {"unproved", "GuardNotProved", "A guard could not be read, or neither proved nor refuted.",
+     "warning"},
+};
+
+static cJSON *put_text(sg_work *work, cJSON *json, const char *name, const char *text) {
+    sg_json_put(json, name, sg_json_string(work, text));
+    return json;
+}
+
+static cJSON *put_object(sg_work *work, cJSON *json, const char *name) {
+    return sg_json_put(json, name, sg_json_object(work));
+}
+
+static cJSON *put_list_of_one(sg_work *work, cJSON *json, const char *name) {
+    return sg_json_append(sg_json_put(json, name, sg_json_array(work)), sg_json_object(work));
+}
+
+/* A space keeps `[text](target)` from being a link. SARIF spells a brace twice. */
+static void put_message(sg_work *work, cJSON *json, const char *raw) {
+    sg_text text = {0};
+    for (const char *c = raw; *c && strcmp(c, "\n") != 0; c++) {
+        sg_text_add_bytes(work, &text, c, 1);
+        if (*c == '{' || *c == '}')
+            sg_text_add_bytes(work, &text, c, 1);
+        else if (c[0] == ']' && c[1] == '(')
+            sg_text_add(work, &text, " ");
+    }
+    put_text(work, put_object(work, json, "message"), "text", sg_text_string(&text));
+}
+
+static const char *uri_of(sg_work *work, const char *path) {
+    sg_text text = {0};
+    sg_text_add(work, &text, *path == '/' ? "file://" : "");
+    for (path += strncmp(path, "./", 2) == 0 && path[2] != '/' ? 2 : 0; *path; path++) {
+        unsigned char byte = (unsigned char)*path;
+        bool plain = (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z';
+        plain |= strchr("0123456789-._~/", byte) != NULL;
+        sg_text_printf(work, &text, plain ? "%c" : "%%%02X", byte);
+    }
+    return sg_text_string(&text);
+}
+
+/* Only a regular file can be read a second time. */
+static sg_bytes source_of(sg_work *work, const sg_checked *checked) {
+    struct stat status;
+    if (!checked->is_text || strcmp(checked->path, "-") == 0 || stat(checked->path, &status) != 0 ||
+        !S_ISREG(status.st_mode))
+        return (sg_bytes){0};
+    return sg_read_bytes(work, checked->path);
+}
+
+/* The line on which the guard stands as a JSON string, or 1. */
+static size_t line_of(sg_work *work, sg_bytes source, const char *guard) {
+    if (!guard || !source.length)
+        return 1;
+    sg_text quoted = {0};
+    sg_json_write(work, &quoted, sg_json_string(work, guard));
+    const char *start = (const char *)source.data;
+    const char *found = memmem(start, source.length, quoted.data, quoted.length);
+    size_t line = 1;
+    for (; found && start < found; start++)
+        line += *start == '\n';
+    return line;
+}
+
+static void put_location(sg_work *work, cJSON *json, const char *path, size_t line) {
+    cJSON *place = put_object(work, put_list_of_one(work, json, "locations"), "physicalLocation");
+    put_text(work, put_object(work, place, "artifactLocation"), "uri", uri_of(work, path));
+    sg_json_put(put_object(work, place, "region"), "startLine", sg_json_size(work, line));
+}
+
+static cJSON *result_json(sg_work *work, const char *id, const char *message, const cJSON *item) {
+    size_t rule = 0;
+    while (rule + 1 < SG_COUNT_OF(rules) && (!id || strcmp(rules[rule].id, id) != 0))
+        rule++;
+    cJSON *json = put_text(work, sg_json_object(work), "ruleId", rules[rule].id);
+    sg_json_put(json, "ruleIndex", sg_json_size(work, rule));
+    put_text(work, json, "level", rules[rule].level);
+    put_message(work, json, message);
+    sg_json_put(json, "properties", sg_json_copy(work, item));
+    return json;
+}
+
+static void add_results(sg_work *work, cJSON *results, const sg_checked *checked) {
+    static const char *const lists[] = {"violations", "unproved"};
+    sg_bytes source = source_of(work, checked);
+    for (size_t i = 0; i < SG_COUNT_OF(lists); i++) {
+        const cJSON *list = sg_json_member(checked->result, lists[i]);
+        SG_EACH (item, list) {
+            const char *kind = sg_json_member_text(item, "kind");
+            const char *said = sg_read_string(work, sg_json_member(item, "message"), "a message");
+            const char *message = sg_format(work, "%s\n%s%s", sg_printable(work, said),
+                                            sg_violation_details(work, item, ""),
+                                            kind ? sg_fix_details(work, checked->result, "") : "");
+            cJSON *json = sg_json_append(results, result_json(work, kind, message, item));
+            put_location(work, json, checked->path,
+                         line_of(work, source, sg_json_member_text(item, "guard")));
+        }
+    }
+}
+
+static void put_tool(sg_work *work, cJSON *run) {
+    cJSON *driver = put_object(work, put_object(work, run, "tool"), "driver");
+    put_text(work, put_text(work, driver, "name", "shapeguard"), "version", SG_VERSION);
+    cJSON *list = sg_json_put(driver, "rules", sg_json_array(work));
+    for (size_t i = 0; i < SG_COUNT_OF(rules); i++) {
+        cJSON *rule = sg_json_append(list, put_text(work, sg_json_object(work), "id", rules[i].id));
+        put_text(work, rule, "name", rules[i].name);
+        put_text(work, put_object(work, rule, "shortDescription"), "text", rules[i].description);
+        put_text(work, put_object(work, rule, "defaultConfiguration"), "level", rules[i].level);
+    }
+}
+
+const char *sg_sarif_report(sg_work *work, const sg_checked_files *files) {
+    cJSON *json = put_text(work, sg_json_object(work), "$schema",
+                           "https://json.schemastore.org/sarif-2.1.0.json");
+    cJSON *run = put_list_of_one(work, put_text(work, json, "version", "2.1.0"), "runs");
+    put_tool(work, run);
+    cJSON *invocation = put_list_of_one(work, run, "invocations");
+    sg_json_put(invocation, "executionSuccessful",
+                sg_json_bool(work, sg_overall_status(files) != SG_EXIT_BAD_INPUT));
+    cJSON *errors = sg_json_put(invocation, "toolExecutionNotifications", sg_json_array(work));
+    cJSON *results = sg_json_put(run, "results", sg_json_array(work));
+    for (size_t i = 0; i < files->count; i++) {
+        const sg_checked *checked = &files->items[i];
+        if (checked->result) {
+            add_results(work, results, checked);
+            continue;
+        }
+        cJSON *error =
+            sg_json_append(errors, put_text(work, sg_json_object(work), "level", "error"));
+        put_message(work, error, sg_printable(work, checked->error));
+        put_location(work, error, checked->path, 1);
+    }
+    return sg_format(work, "%s\n", sg_json_pretty(work, json));
+}

@@ -1,0 +1,142 @@
+/* The report for people. */
+#include "clients/cli/report/report.h"
+
+#include "clients/cli/input/bytes.h"
+#include "clients/cli/terminal.h"
+#include "guards/base/words.h"
+#include "server/params.h"
+
+#include <string.h>
+
+enum {
+    RELATED_SHOWN = 3,
+    ADVICE_WIDTH = 88
+};
+
+typedef struct page {
+    sg_work *work;
+    sg_text text;
+    FILE *stream; /* whose colours to use; or NULL */
+} page;
+
+static const char *member(sg_work *work, const cJSON *json, const char *name) {
+    const char *text = sg_json_member_text(json, name);
+    return sg_printable(work, text ? text : "");
+}
+
+static const char *styled(const page *p, sg_style style, const char *text) {
+    if (!p->stream)
+        return text;
+    return sg_format(p->work, "%s%s%s", sg_style_code(p->stream, style), text,
+                     sg_style_code(p->stream, SG_PLAIN));
+}
+
+static void add_wrapped(sg_work *work, sg_text *text, const char *indent, const char *words) {
+    while (*words) {
+        size_t length = strlen(words);
+        const char *space = length > ADVICE_WIDTH ? memrchr(words, ' ', ADVICE_WIDTH) : NULL;
+        length = space ? (size_t)(space - words) : length;
+        sg_text_printf(work, text, "%s%.*s\n", indent, (int)length, words);
+        words += length + (space != NULL);
+    }
+}
+
+const char *sg_violation_details(sg_work *work, const cJSON *violation, const char *indent) {
+    sg_text text = {0};
+    const cJSON *related = sg_json_member(violation, "related");
+    size_t count = sg_json_count(related), shown = 0;
+    SG_EACH (other, related) {
+        if (shown == RELATED_SHOWN && count > shown + 1) {
+            sg_text_printf(work, &text, "%ssame cause: %zu more guards\n", indent, count - shown);
+            break;
+        }
+        shown++;
+        sg_text_printf(work, &text, "%ssame cause: %s\n", indent,
+                       sg_abridged(work, member(work, other, "condition")));
+    }
+    if (sg_json_member(violation, "holds"))
+        sg_text_printf(work, &text, "%sholds where %s\n", indent, member(work, violation, "holds"));
+    add_wrapped(work, &text, indent, member(work, violation, "advice"));
+    return sg_text_string(&text);
+}
+
+static void add_fix(page *p, const cJSON *result, const char *indent) {
+    const cJSON *widest = sg_json_member(result, "fix");
+    const cJSON *fix = widest ? widest : sg_json_member(result, "partial_fix");
+    if (!fix)
+        return;
+    sg_text_printf(p->work, &p->text, "%s%s declare %s%s\n", indent, styled(p, SG_GREEN, "fix:"),
+                   member(p->work, fix, "summary"), widest ? "" : " (a wider fix may exist)");
+    const cJSON *lines = sg_json_member(fix, "dims");
+    SG_EACH (line, lines)
+        sg_text_printf(p->work, &p->text, "%s    %s\n", indent,
+                       sg_printable(p->work, sg_read_string(p->work, line, "a line")));
+}
+
+const char *sg_fix_details(sg_work *work, const cJSON *result, const char *indent) {
+    page p = {.work = work};
+    add_fix(&p, result, indent);
+    return sg_text_string(&p.text);
+}
+
+static void add_heading(page *p, const sg_checked *checked) {
+    static const sg_style styles[] = {SG_GREEN, SG_RED, SG_RED, SG_YELLOW};
+    sg_work *work = p->work;
+    const cJSON *result = checked->result;
+    const char *guards = member(work, result, "guards");
+    sg_text_printf(work, &p->text, "%s: %s",
+                   styled(p, SG_BOLD, sg_printable(work, sg_file_label(checked->path))),
+                   styled(p, styles[sg_checked_status(checked)], member(work, result, "status")));
+    if (strcmp(guards, "0") == 0)
+        sg_text_add(work, &p->text, " (no guards)\n");
+    else
+        sg_text_printf(work, &p->text, " (%s of %s guard%s proved)\n",
+                       member(work, result, "proved"), guards, strcmp(guards, "1") == 0 ? "" : "s");
+}
+
+static const char *write_page(page *p, const sg_checked *checked) {
+    sg_work *work = p->work;
+    if (!checked->result)
+        return sg_format(work, "%s\n", sg_printable(work, checked->error));
+    add_heading(p, checked);
+    const cJSON *violations = sg_json_member(checked->result, "violations");
+    SG_EACH (violation, violations) {
+        const char *label = sg_format(work, "%s:", member(work, violation, "kind"));
+        sg_text_printf(work, &p->text, "  %s %s\n%s", styled(p, SG_RED, label),
+                       member(work, violation, "message"),
+                       sg_violation_details(work, violation, "      "));
+    }
+    const cJSON *unproved = sg_json_member(checked->result, "unproved");
+    SG_EACH (question, unproved) {
+        bool unread = strcmp(member(work, question, "reason"), "unread") == 0;
+        sg_text_printf(work, &p->text, "  %s %s\n",
+                       styled(p, SG_YELLOW, unread ? "unread:" : "unproved:"),
+                       member(work, question, "message"));
+    }
+    add_fix(p, checked->result, "  ");
+    const cJSON *notes = sg_json_member(checked->result, "notes");
+    SG_EACH (note, notes)
+        sg_text_printf(work, &p->text, "  %s %s\n", styled(p, SG_DIM, "note:"),
+                       sg_printable(work, sg_read_string(work, note, "a note")));
+    return p->text.data;
+}
+
+void sg_report_text(sg_work *work, FILE *stream, const sg_checked *checked) {
+    (void)fputs(write_page(&(page){.work = work, .stream = stream}, checked), stream);
+}
+
+const char *sg_plain_report(sg_work *work, const sg_checked *checked) {
+    return write_page(&(page){.work = work}, checked);
+}
+
+const char *sg_summary_line(sg_work *work, const sg_checked_files *files) {
+    static const char *const words[] = {"ok", "violated", "could not be checked", "unproved"};
+    size_t counts[SG_COUNT_OF(words)] = {0};
+    for (size_t i = 0; i < files->count; i++)
+        counts[sg_checked_status(&files->items[i])]++;
+    sg_text text = {0};
+    for (size_t i = 0; i < SG_COUNT_OF(words); i++)
+        if (counts[i])
+            sg_text_printf(work, &text, "%s %zu %s", text.length ? "," : "", counts[i], words[i]);
+    return sg_format(work, "%zu files:%s\n", files->count, sg_text_string(&text));
+}

@@ -1,0 +1,11 @@
+/* What guards and caches refuse with SG_LIMIT. docs/operation.md lists these for users. */
+#ifndef SG_GUARDS_LIMITS_H
+#define SG_GUARDS_LIMITS_H
+
+enum {
+    SG_MAX_CACHES = 10000,
+    SG_CACHE_CAPACITY = 4096, /* contracts in one cache at once */
+    SG_MAX_CACHE_BYTES = 256 << 20,
+};
+
+#endif

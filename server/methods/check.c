@@ -1,0 +1,138 @@
+/* The method `check`. */
+#include "guards/check/check.h"
+
+#include "guards/base/words.h"
+#include "server/methods/contract.h"
+
+static cJSON *put_guard(sg_work *work, cJSON *json, const sg_contract *contract, size_t index) {
+    const char *text = contract->spec.guards.items[index];
+    const char *condition = sg_print_or(work, contract->scope, contract->guards.items[index], text);
+    sg_json_put(json, "index", sg_json_size(work, index));
+    sg_json_put(json, "guard", sg_json_string(work, text));
+    sg_json_put(json, "condition", sg_json_string(work, condition));
+    return json;
+}
+
+static cJSON *violation_json(sg_work *work, const sg_contract *contract,
+                             const sg_violation *violation) {
+    const sg_scope *scope = violation->scope;
+    cJSON *json = sg_json_object(work);
+    sg_json_put(json, "kind", sg_json_string(work, sg_violation_kind_name(violation->kind)));
+    sg_json_put(json, "message", sg_json_string(work, violation->message));
+    if (violation->advice)
+        sg_json_put(json, "advice", sg_json_string(work, violation->advice));
+    if (violation->kind == SG_BAD_EXAMPLE)
+        return json;
+    put_guard(work, json, contract, violation->guards.items[0]);
+    cJSON *related = sg_json_put(json, "related", sg_json_array(work));
+    for (size_t i = 1; i < violation->guards.count; i++)
+        sg_json_append(related,
+                       put_guard(work, sg_json_object(work), contract, violation->guards.items[i]));
+    cJSON *symbols = sg_json_put(json, "symbols", sg_json_array(work));
+    for (size_t i = 0; i < violation->symbols.count; i++)
+        sg_json_append(
+            symbols, sg_json_string(work, scope->symbols.items[violation->symbols.items[i]].name));
+    sg_json_put(json, "at", sg_point_json(work, scope, violation->at));
+    sg_json_put(json, "shapes", sg_shapes_json(work, scope, violation->at));
+    if (violation->holds)
+        sg_json_put(json, "holds",
+                    sg_json_string(work, sg_fix_summary(work, scope, violation->holds)));
+    return json;
+}
+
+static cJSON *open_question_json(sg_work *work, const sg_contract *contract,
+                                 const sg_open_question *question) {
+    cJSON *json = sg_json_object(work);
+    sg_json_put(json, "reason", sg_json_string(work, question->reason));
+    sg_json_put(json, "message", sg_json_string(work, question->message));
+    return question->guard < 0 ? json : put_guard(work, json, contract, (size_t)question->guard);
+}
+
+static cJSON *fix_json(sg_work *work, const sg_scope *scope, const sg_check *check) {
+    const sg_fix *fix = check->fix;
+    cJSON *json = sg_json_object(work);
+    cJSON *symbols = sg_json_put(json, "symbols", sg_json_object(work));
+    for (size_t i = 0; i < fix->bounds.count; i++) {
+        const sg_new_bounds *bounds = &fix->bounds.items[i];
+        cJSON *range =
+            sg_json_put(symbols, scope->symbols.items[bounds->symbol].name, sg_json_object(work));
+        if (sg_int_finite(bounds->min))
+            sg_json_put(range, "min", sg_json_int(work, bounds->min));
+        if (sg_int_finite(bounds->max))
+            sg_json_put(range, "max", sg_json_int(work, bounds->max));
+    }
+    cJSON *assume = sg_json_put(json, "assume", sg_json_array(work));
+    for (size_t i = 0; i < fix->rules.count; i++)
+        sg_json_append(assume,
+                       sg_json_string(work, sg_rule_text(work, scope, &fix->rules.items[i])));
+    sg_json_put(json, "summary", sg_json_string(work, sg_fix_summary(work, scope, fix)));
+    sg_json_put(json, "dims", sg_sentences_json(work, &check->dim_lines));
+    return json;
+}
+
+static cJSON *check_json(sg_work *work, const sg_contract *contract, const sg_check *check) {
+    cJSON *json = sg_json_object(work);
+    sg_json_put(json, "status", sg_json_string(work, sg_check_status(check)));
+    sg_json_put(json, "guards", sg_json_size(work, contract->spec.guards.count));
+    sg_json_put(json, "proved", sg_json_size(work, check->proved));
+    cJSON *violations = sg_json_put(json, "violations", sg_json_array(work));
+    for (size_t i = 0; i < check->violations.count; i++)
+        sg_json_append(violations, violation_json(work, contract, &check->violations.items[i]));
+    cJSON *unproved = sg_json_put(json, "unproved", sg_json_array(work));
+    for (size_t i = 0; i < check->unproved.count; i++)
+        sg_json_append(unproved, open_question_json(work, contract, &check->unproved.items[i]));
+    if (check->fix)
+        sg_json_put(json, check->fix->widest ? "fix" : "partial_fix",
+                    fix_json(work, contract->scope, check));
+    sg_json_put(json, "notes", sg_sentences_json(work, &check->notes));
+    return json;
+}
+
+static cJSON *run(sg_call *call) {
+    sg_work *work = call->work;
+    bool brief = sg_read_flag(work, sg_call_param(call, "brief"), "`brief`");
+    sg_contract contract = sg_read_contract(work, sg_call_contract_param(call, "contract"));
+    sg_check check = sg_check_contract(work, &contract, brief);
+    return check_json(work, &contract, &check);
+}
+
+static cJSON *out_of_time(sg_call *call) {
+    sg_open_question question = {-1, "timeout", "could not read the contract: the time ran out"};
+    sg_check check = {.unproved = {&question, 1, 0}};
+    sg_contract contract = {0};
+    contract.spec.guards.count =
+        sg_json_count(sg_json_member(sg_call_param(call, "contract"), "guards"));
+    return check_json(call->work, &contract, &check);
+}
+
+#define GUARD_MEMBERS                                                                              \
+    "'index':{'type':'integer'},'guard':{'type':'string'},'condition':{'type':'string'}"
+#define FIX_SCHEMA                                                                                 \
+    "{'type':'object','required':['symbols','assume','summary','dims'],'properties':{"             \
+    "'symbols':@symbols,'assume':" SG_STRINGS_SCHEMA ",'summary':{'type':'string'},"               \
+    "'dims':" SG_STRINGS_SCHEMA "}}"
+
+const sg_method sg_check_method = {
+    .name = "check",
+    .summary = "Proves a contract's guards over all that it declares, or says where they fail.",
+    .params = (const sg_param[]){{"contract", "@contract", "The contract to check.", false},
+                                 SG_ENV_PARAM,
+                                 SG_BRIEF_PARAM("Leave out smallest shapes, `holds` and the fix."),
+                                 {0}},
+    .result = "{'type':'object','required':['status','violations','unproved'],'properties':{"
+              "'status':{'enum':['ok','violated','unproved']},"
+              "'guards':{'type':'integer'},'proved':{'type':'integer'},"
+              "'violations':{'type':'array','items':{'type':'object',"
+              "'required':['kind','message'],'properties':{"
+              "'kind':{'enum':['example','data_dependent','specialized','range']},"
+              "'message':{'type':'string'},'advice':{'type':'string'}," GUARD_MEMBERS ","
+              "'related':{'type':'array','items':{'type':'object','properties':{" GUARD_MEMBERS
+              "}}},'symbols':" SG_STRINGS_SCHEMA ",'at':@point,'shapes':@shapes,"
+              "'holds':{'type':'string'}}}},"
+              "'unproved':{'type':'array','items':{'type':'object','properties':{"
+              "'reason':{'enum':['timeout','unsupported','worker_failed','unread']},"
+              "'message':{'type':'string'}," GUARD_MEMBERS "}}},"
+              "'fix':" FIX_SCHEMA ",'partial_fix':" FIX_SCHEMA ",'notes':" SG_STRINGS_SCHEMA "}}",
+    .run = run,
+    .out_of_time = out_of_time,
+};
