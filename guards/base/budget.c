@@ -18,7 +18,7 @@ sg_budget sg_cheap_share(const sg_work *work, size_t parts) {
     return (sg_budget){sg_share(work, parts).deadline, true};
 }
 
-bool sg_attempt(sg_work *work, sg_budget budget, void (*body)(sg_work *, void *), void *data) {
+bool sg_run_on(sg_work *work, sg_budget budget, void (*body)(sg_work *, void *), void *data) {
     int64_t deadline = work->deadline;
     sg_oracle *oracle = work->oracle;
     if (budget.deadline < deadline)
@@ -50,7 +50,7 @@ static void run_search(sg_work *work, void *data) {
 sg_finding sg_search_on(sg_work *work, sg_budget budget, const sg_scope *scope,
                         const sg_term *goal) {
     search wanted = {scope, goal, out_of_time};
-    sg_attempt(work, budget, run_search, &wanted);
+    sg_run_on(work, budget, run_search, &wanted);
     return wanted.finding;
 }
 
@@ -59,7 +59,7 @@ static void settle(sg_work *work, void *scope) {
 }
 
 void sg_settle_on(sg_work *work, sg_budget budget, sg_scope *scope) {
-    sg_attempt(work, budget, settle, scope);
+    sg_run_on(work, budget, settle, scope);
 }
 
 sg_finding sg_search_point(sg_work *work, sg_budget budget, const sg_scope *scope) {

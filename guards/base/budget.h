@@ -15,7 +15,7 @@ sg_budget sg_cheap_share(const sg_work *work, size_t parts);
 
 /* Runs `body` within the budget, and returns false if that ran out. Every other failure is passed
  * on. `body` may stop at any tick, so it must keep what it leaves in `data` valid throughout. */
-bool sg_attempt(sg_work *work, sg_budget budget, void (*body)(sg_work *, void *), void *data);
+bool sg_run_on(sg_work *work, sg_budget budget, void (*body)(sg_work *, void *), void *data);
 
 sg_finding sg_search_on(sg_work *work, sg_budget budget, const sg_scope *scope,
                         const sg_term *goal);

@@ -8,7 +8,7 @@
 sg_int *sg_copy_point(sg_work *work, const sg_scope *scope, const sg_int *point);
 
 /* Replaces `*point`, at which `goal` is true, with ever smaller such points: each symbol in turn
- * comes as near to 0 as it can, and is negative only if it must be. Safe inside `sg_attempt`. */
+ * comes as near to 0 as it can, and is negative only if it must be. Safe inside `sg_run_on`. */
 void sg_shrink(sg_work *work, const sg_scope *scope, const sg_term *goal, const sg_int **point);
 
 /* A range that holds every value of a bounded symbol at which `goal` is true, as `point` is. If

@@ -125,7 +125,7 @@ sg_linear_form sg_linear_in(sg_work *work, sg_terms *terms, const sg_term *term,
     return whole->curved || term->type == SG_NUMBER ? (sg_linear_form){0} : whole->form;
 }
 
-bool sg_as_affine(sg_work *work, sg_terms *terms, const sg_term *term, sg_affine *affine) {
+bool sg_match_affine(sg_work *work, sg_terms *terms, const sg_term *term, sg_affine *affine) {
     if (term->op == SG_SYMBOL) {
         *affine = (sg_affine){term->index, sg_int_of(1), sg_int_of(0)};
         return true;

@@ -45,7 +45,7 @@ typedef struct sg_affine {
     sg_int factor, offset;
 } sg_affine;
 
-bool sg_as_affine(sg_work *work, sg_terms *terms, const sg_term *term, sg_affine *affine);
+bool sg_match_affine(sg_work *work, sg_terms *terms, const sg_term *term, sg_affine *affine);
 
 bool sg_list_has(const sg_index_list *list, size_t index);
 

@@ -254,7 +254,7 @@ void sg_shrink_violation(sg_work *work, const sg_contract *contract, sg_violatio
     for (size_t i = 0; i < count; i++)
         SG_PUSH(work, failures, sg_fails(work, &fork->terms, contract->guards.items[guards[i]]));
     shrinking job = {fork, sg_term_join(work, &fork->terms, SG_OR, &failures), violation->at};
-    sg_attempt(work, sg_share(work, 2), shrink, &job);
+    sg_run_on(work, sg_share(work, 2), shrink, &job);
 
     const char *const *texts = contract->spec.guards.items;
     size_t lead = count;

@@ -21,7 +21,7 @@ sg_scope *sg_scope_where(sg_work *work, const sg_scope *scope, const sg_term_lis
 const sg_int *sg_find_anchor(sg_work *work, const sg_scope *scope);
 
 /* Makes `at` as small as it can, and puts the shortest guard that fails there first. Safe inside
- * `sg_attempt`. */
+ * `sg_run_on`. */
 void sg_shrink_violation(sg_work *work, const sg_contract *contract, sg_violation *violation);
 
 /* Sets `message` and `advice`. */

@@ -216,7 +216,7 @@ static void for_each_violation(sg_work *work, checker *c, size_t spare,
     for (size_t i = 0; i < violations->count && sg_now() < work->deadline; i++) {
         c->current = &violations->items[i];
         if (c->current->kind != SG_BAD_EXAMPLE)
-            sg_attempt(work, sg_share(work, violations->count - i + spare), body, c);
+            sg_run_on(work, sg_share(work, violations->count - i + spare), body, c);
     }
     work->cut_short |= sg_now() >= work->deadline;
 }
@@ -226,10 +226,10 @@ static void explain_violations(sg_work *work, checker *c) {
     for_each_violation(work, c, violations->count, shrink_current);
     if (c->fixable && c->lone.count) {
         sg_budget most = {work->deadline - (work->deadline - sg_now()) / 8, false};
-        sg_attempt(work, most, find_fix, c);
+        sg_run_on(work, most, find_fix, c);
     }
     if (c->fix)
-        sg_attempt(work, sg_share(work, 1), publish_fix, c);
+        sg_run_on(work, sg_share(work, 1), publish_fix, c);
     if (c->result.fix && violations->count == 1 && !c->result.unproved.count)
         violations->items[0].holds = c->result.fix;
     else
@@ -260,9 +260,9 @@ sg_check sg_check_contract(sg_work *work, const sg_contract *contract, bool brie
         SG_PUSH(work, *list, i);
         c.findings[i] = (sg_finding){.outcome = SG_UNSETTLED, .reason = SG_OUT_OF_TIME};
     }
-    bool settled = sg_attempt(work, sg_share(work, 2), settle_scope, &c);
+    bool settled = sg_run_on(work, sg_share(work, 2), settle_scope, &c);
     if (c.scope)
-        sg_attempt(work, sg_share(work, 1), judge_guards, &c);
+        sg_run_on(work, sg_share(work, 1), judge_guards, &c);
 
     int64_t deadline = work->deadline;
     sg_allow_reporting(work);
@@ -275,7 +275,7 @@ sg_check sg_check_contract(sg_work *work, const sg_contract *contract, bool brie
 
     c.grouped = c.lone;
     if (c.lone.count)
-        sg_attempt(work, sg_share(work, 2), group, &c);
+        sg_run_on(work, sg_share(work, 2), group, &c);
     for (size_t i = 0; i < c.grouped.count; i++)
         SG_PUSH(work, c.result.violations, c.grouped.items[i]);
     if (!brief)

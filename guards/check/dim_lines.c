@@ -43,7 +43,7 @@ static sg_affine compose(sg_work *work, const sg_affine *outer, const sg_affine 
 static bool read_tie(writer *w, const sg_term *left, const sg_term *right) {
     const sg_symbol *symbols = w->scope->symbols.items;
     sg_affine form;
-    if (left->op != SG_SYMBOL || !sg_as_affine(w->work, &w->scope->terms, right, &form))
+    if (left->op != SG_SYMBOL || !sg_match_affine(w->work, &w->scope->terms, right, &form))
         return false;
     form = compose(w->work, &form, &w->ties[form.symbol]);
     size_t tied = left->index;
@@ -147,7 +147,7 @@ static const char *dim_text(writer *w, const sg_term *dim) {
     sg_affine form;
     if (!sg_symbols_of(w->work, dim).count)
         return NULL;
-    if (!sg_as_affine(w->work, &w->scope->terms, dim, &form) || sg_int_sign(form.factor) < 0 ||
+    if (!sg_match_affine(w->work, &w->scope->terms, dim, &form) || sg_int_sign(form.factor) < 0 ||
         !is_declarable(&w->scope->symbols.items[form.symbol]))
         return "Dim.AUTO";
     return sg_linear_text(w->work, form.factor, name_of(w, form.symbol), form.offset);

@@ -87,7 +87,7 @@ static sg_outcome advance(growth *g, const side *only, sg_int radius) {
                             bound_at(g, high, steps_after(g, high, only, radius)));
     }
     g->probe = (sg_finding){.outcome = SG_UNSETTLED};
-    sg_attempt(g->work, sg_share(g->work, PROBE_SHARES), run_probe, g);
+    sg_run_on(g->work, sg_share(g->work, PROBE_SHARES), run_probe, g);
     for (size_t i = 0; g->probe.outcome == SG_NONE && i < g->sides.count; i++) {
         side *s = &g->sides.items[i];
         s->steps = steps_after(g, s, only, radius);

@@ -16,7 +16,7 @@ typedef struct sg_fix {
 } sg_fix;
 
 /* Sets `*fix` to ever better fixes that keep `anchor`, a point at which the guards hold. It is left
- * alone if none is proved. Safe inside `sg_attempt`. */
+ * alone if none is proved. Safe inside `sg_run_on`. */
 void sg_find_fix(sg_work *work, const sg_scope *scope, const sg_term_list *guards,
                  const sg_int *anchor, const sg_fix **fix);
 

@@ -242,14 +242,14 @@ static void minimise(sg_work *work, void *data) {
     p->never = p->minimal = some.outcome == SG_NONE;
     if (p->never)
         return;
-    sg_attempt(work, sg_share(work, SHARES), drop_implied_by_declared_ranges, p);
+    sg_run_on(work, sg_share(work, SHARES), drop_implied_by_declared_ranges, p);
     bool whole = some.outcome == SG_FOUND;
     if (whole) {
         p->point = some.point;
-        whole = sg_attempt(work, sg_share(work, 2), absorb_into_ranges, p);
-        sg_attempt(work, sg_cheap_share(work, SHARES), raise_lower_bounds, p);
+        whole = sg_run_on(work, sg_share(work, 2), absorb_into_ranges, p);
+        sg_run_on(work, sg_cheap_share(work, SHARES), raise_lower_bounds, p);
     }
-    sg_attempt(work, sg_cheap_share(work, SHARES), simplify_conditions, p);
+    sg_run_on(work, sg_cheap_share(work, SHARES), simplify_conditions, p);
     p->minimal = drop_implied_by_others(p) && whole;
 }
 
@@ -305,7 +305,7 @@ sg_plan sg_make_plan(sg_work *work, const sg_acceptor *acceptor) {
     for (size_t i = 0; i < acceptor->clauses.count; i++)
         add_conditions(&p, &acceptor->clauses.items[i]);
     if (p.conditions.count)
-        sg_attempt(work, (sg_budget){deadline, false}, minimise, &p);
+        sg_run_on(work, (sg_budget){deadline, false}, minimise, &p);
     sg_allow_reporting(work);
     sg_plan plan = plan_of(&p);
     work->deadline = deadline;

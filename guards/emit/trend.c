@@ -153,6 +153,6 @@ sg_trend sg_trend_of(sg_work *work, int64_t searching, const sg_scope *box, cons
     if (!test->may_raise)
         q.trend = trend_by_form(work, box, test, symbol);
     if (q.trend == SG_WAVERING)
-        sg_attempt(work, (sg_budget){searching, false}, search_trend, &q);
+        sg_run_on(work, (sg_budget){searching, false}, search_trend, &q);
     return q.trend;
 }

@@ -146,7 +146,7 @@ static void map_regions(sg_work *work, void *data) {
 static sg_finding look_for_gap(sg_work *work, sweep *s, bool trusting) {
     s->trusting = trusting;
     s->gap = (sg_finding){.outcome = SG_UNSETTLED, .reason = SG_OUT_OF_TIME};
-    sg_attempt(work, (sg_budget){work->deadline, s->demand->concrete}, find_gap, s);
+    sg_run_on(work, (sg_budget){work->deadline, s->demand->concrete}, find_gap, s);
     return s->gap;
 }
 
@@ -168,7 +168,7 @@ sg_coverage sg_find_coverage(sg_work *work, const sg_variants *variants, const s
     s.result.point = gap.point;
     s.result.reason = hidden ? "unread" : sg_reason_name(gap.reason);
     if (!brief && !unread && gap.outcome != SG_UNSETTLED)
-        sg_attempt(work, (sg_budget){work->deadline, demand->concrete}, map_regions, &s);
+        sg_run_on(work, (sg_budget){work->deadline, demand->concrete}, map_regions, &s);
     sg_allow_reporting(work);
     sg_merge_boxes(work, &s.result.uncovered, demand->scope->symbols.count);
     return s.result;

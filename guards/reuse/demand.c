@@ -138,7 +138,7 @@ static void shrink(sg_work *work, void *data) {
 void sg_shrink_unserved(sg_work *work, const sg_demand *demand, const sg_acceptor *acceptor,
                         const sg_int **point) {
     if (!demand->concrete)
-        sg_attempt(work, sg_cheap_share(work, 4), shrink, &(shrinking){demand, acceptor, point});
+        sg_run_on(work, sg_cheap_share(work, 4), shrink, &(shrinking){demand, acceptor, point});
 }
 
 const char *sg_describe_unserved(sg_work *work, const sg_demand *demand,

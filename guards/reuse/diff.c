@@ -35,8 +35,8 @@ sg_diff sg_diff_acceptors(sg_work *work, const sg_acceptor *old, const sg_accept
     const sg_finding unsettled = {.outcome = SG_UNSETTLED, .reason = SG_OUT_OF_TIME};
     comparison lost = {.wider = old, .narrower = new, .finding = unsettled};
     comparison gained = {.wider = new, .narrower = old, .finding = unsettled};
-    sg_attempt(work, sg_share(work, 1), compare, &lost);
-    sg_attempt(work, sg_share(work, 4), compare, &gained);
+    sg_run_on(work, sg_share(work, 1), compare, &lost);
+    sg_run_on(work, sg_share(work, 4), compare, &gained);
     sg_allow_reporting(work);
     return (sg_diff){excess_of(work, &lost), excess_of(work, &gained)};
 }

@@ -244,6 +244,6 @@ const sg_acceptor *sg_acceptor_new(sg_work *work, sg_arena *arena, const sg_cont
     for (size_t dim = 0; dim < r.acceptor->dim_count; dim++)
         r.acceptor->dims[dim].hull = r.acceptor->dims[dim].range;
     if (r.acceptor->clauses.count)
-        sg_attempt(work, sg_cheap_share(work, 2), estimate_hulls, &r);
+        sg_run_on(work, sg_cheap_share(work, 2), estimate_hulls, &r);
     return r.acceptor;
 }

@@ -16,7 +16,7 @@ sg_cutter sg_cutter_new(sg_work *work, const sg_variants *variants, const sg_dem
     sg_scope *fork = sg_scope_fork(work, demand->scope);
     for (size_t dim = 0; dim < dims; dim++) {
         const sg_term *term = demand->layout.dims.items[dim];
-        if (sg_as_affine(work, &fork->terms, term, &cutter.forms[dim]))
+        if (sg_match_affine(work, &fork->terms, term, &cutter.forms[dim]))
             continue;
         cutter.forms[dim].factor = sg_int_of(0);
         cutter.spans[dim] = sg_estimate(work, fork, term);

@@ -66,7 +66,7 @@ static trial try_variant(sg_work *work, const sg_variants *variants, size_t posi
     sg_budget budget = {work->deadline, demand->concrete};
     if (!demand->concrete && position + 1 < variants->count)
         budget = sg_share(work, 2);
-    sg_attempt(work, budget, judge, &t);
+    sg_run_on(work, budget, judge, &t);
     return t;
 }
 
