@@ -251,8 +251,14 @@ void sg_shrink_violation(sg_work *work, const sg_contract *contract, sg_violatio
     sg_scope *fork = sg_scope_fork(work, violation->scope);
     size_t *guards = violation->guards.items, count = violation->guards.count;
     sg_term_list failures = {0};
-    for (size_t i = 0; i < count; i++)
-        SG_PUSH(work, failures, sg_fails(work, &fork->terms, contract->guards.items[guards[i]]));
+    size_t fewest = sg_symbols_of(work, contract->guards.items[guards[0]]).count;
+    for (size_t i = 0; i < count; i++) {
+        const sg_term *guard = contract->guards.items[guards[i]];
+        bool central = sg_symbols_of(work, guard).count <= fewest;
+        SG_PUSH(work, failures,
+                central ? sg_fails(work, &fork->terms, guard)
+                        : sg_term_truth(work, &fork->terms, false));
+    }
     shrinking job = {fork, sg_term_join(work, &fork->terms, SG_OR, &failures), violation->at};
     sg_run_on(work, sg_share(work, 2), shrink, &job);
 

@@ -20,7 +20,8 @@ sg_scope *sg_scope_where(sg_work *work, const sg_scope *scope, const sg_term_lis
 /* Some point of the scope, or NULL. It has the hinted values if one that has them is found. */
 const sg_int *sg_find_anchor(sg_work *work, const sg_scope *scope);
 
-/* Makes `at` as small as it can, and puts the shortest guard that fails there first. Safe inside
+/* Makes `at` as small as it can, and puts the shortest guard that fails there first. Guards on
+ * more symbols than the first only follow from it, and play no part. Safe inside
  * `sg_run_on`. */
 void sg_shrink_violation(sg_work *work, const sg_contract *contract, sg_violation *violation);
 

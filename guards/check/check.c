@@ -244,9 +244,10 @@ static void add_notes(sg_work *work, checker *c) {
         SG_PUSH(work, c->result.notes, spec->notes.items[i]);
     for (size_t i = 0; i < c->narrowing.count; i++) {
         const sg_term *guard = c->contract->guards.items[c->narrowing.items[i]];
-        SG_PUSH(work, c->result.notes,
-                sg_format(work, "relaxed symbols are narrowed to %s",
-                          sg_describe_term(work, c->contract->scope, guard)));
+        if (c->proved[c->narrowing.items[i]])
+            SG_PUSH(work, c->result.notes,
+                    sg_format(work, "relaxed symbols are narrowed to %s",
+                              sg_describe_term(work, c->contract->scope, guard)));
     }
 }
 

@@ -114,7 +114,7 @@ static void write_statements(writer *w, const sg_routine *routine) {
                        value.code.text);
         w->needs = sg_both_needs(w->needs, value.code.needs);
         value.code = sg_code_atom(name);
-        value.capped.text = NULL;
+        value.capped.text = value.plain.text = NULL;
         value.literal = false;
         SG_PUSH(work, variables, value);
     }

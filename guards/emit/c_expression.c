@@ -119,9 +119,11 @@ static sg_c_value operation(sg_work *work, const sg_tape *tape, const sg_step *s
                             const translation *done) {
     const sg_term *term = step->term;
     const translation *first = &done[step->args[0]];
-    /* Compilers warn of a value that is compared with itself. */
+    /* Compilers warn of a value that is compared with itself, and of one that is never used. */
     if (sg_op_compares(term->op) && step->args[0] == step->args[1])
-        return sg_c_truth(truth_code(sg_op_holds(term->op, 0)));
+        return sg_c_truth(sg_code_infix(
+            work, sg_code_call(work, SG_AS_INT, condition_of(work, first), NULL),
+            sg_op_holds(term->op, 0) ? ">=" : "<", sg_code_atom("0"), SG_C_COMPARISON));
     if (sg_op_compares(term->op))
         return sg_c_truth(comparison(work, term->op, &first->value, &done[step->args[1]].value));
     switch (term->op) {

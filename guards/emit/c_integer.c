@@ -1,5 +1,6 @@
 /* Integers are int64_t wherever their bounds fit. A sum or product of sizes that is only compared
- * is capped at INT64_MAX, and anything else is a `wide`. */
+ * is capped at INT64_MAX, one that fits uint64_t is divided as that, and anything else is a `wide`.
+ */
 #include "guards/emit/c_value.h"
 
 enum {
@@ -82,6 +83,14 @@ static sg_code as_capped(sg_work *work, const sg_c_value *a) {
     return a->type == SG_C_WIDE ? a->capped : sg_c_as_int64(work, a);
 }
 
+static sg_code as_unsigned(sg_work *work, const sg_c_value *a) {
+    if (!never_negative(a) || a->type == SG_C_WIDE)
+        return a->plain;
+    return a->literal && sg_int_equal(a->min, a->max) && a->code.binding == SG_C_ATOM
+               ? sg_code_atom(sg_format(work, "%su", a->code.text))
+               : sg_code_prefix(work, "(uint64_t)", sg_c_as_int64(work, a));
+}
+
 static bool needs_wide(const sg_c_value *a, const sg_c_value *b, bounds result) {
     return a->type == SG_C_WIDE || b->type == SG_C_WIDE || !fits(result.min) || !fits(result.max);
 }
@@ -130,6 +139,11 @@ static sg_c_value sum_or_product(sg_work *work, bool adds, const sg_c_value *a,
     sg_code left = as_capped(work, a), right = as_capped(work, b);
     if (left.text && right.text)
         value.capped = sg_code_call(work, adds ? SG_CAPPED_ADD : SG_CAPPED_MUL, left, &right);
+    left = as_unsigned(work, a);
+    right = as_unsigned(work, b);
+    if (left.text && right.text && sg_int_bits(result.max) <= 64 && !(a->literal && b->literal))
+        value.plain =
+            sg_code_infix(work, left, adds ? "+" : "*", right, adds ? SG_C_SUM : SG_C_PRODUCT);
     return value;
 }
 
@@ -165,6 +179,12 @@ static bounds remainder_bounds(sg_work *work, const sg_c_value *a, const sg_c_va
 static sg_c_value division(sg_work *work, bool remainder, const sg_c_value *a,
                            const sg_c_value *b) {
     bounds result = remainder ? remainder_bounds(work, a, b) : quotient_bounds(work, a, b);
+    if (a->plain.text && b->type != SG_C_WIDE && sg_int_sign(b->min) > 0 && fits(result.max)) {
+        sg_code code = sg_code_infix(work, a->plain, remainder ? "%" : "/", as_unsigned(work, b),
+                                     SG_C_PRODUCT);
+        return sg_c_integer(work, sg_code_prefix(work, "(int64_t)", code), false, result.min,
+                            result.max);
+    }
     if (needs_wide(a, b, result))
         return wide_call(work, remainder ? SG_WIDE_MOD : SG_WIDE_DIV, a, b, result);
     if (never_negative(a) && never_negative(b) && sg_int_sign(b->max) > 0)

@@ -38,6 +38,7 @@ typedef struct sg_c_value {
     bool literal;       /* C gives it the type `int` */
     sg_int min, max;    /* of an integer */
     sg_code capped;     /* a `wide` that is not negative, as min(it, INT64_MAX); or no text */
+    sg_code plain;      /* a `wide` from 0 to 2^64-1, as uint64_t; or no text */
     double most, least; /* bounds on a double's magnitude; `least` leaves out 0, and may be 0 */
     bool mixed;         /* a double that stands for an integer at some sizes */
     bool fusable;       /* a double that may be a product, which a sum could take unrounded */

@@ -186,6 +186,7 @@ static void simplify_conditions(sg_work *work, void *data) {
         size_t cost = cost_of(work, simpler);
         if (cost < c->cost && never_raises(p, scope, simpler)) {
             c->term = sg_substitute(work, &p->home->terms, simpler, symbols);
+            c->dims = sg_symbols_of(work, c->term);
             c->cost = cost;
         }
     }
@@ -224,6 +225,29 @@ static bool drop_implied_by_others(planner *p) {
     return settled;
 }
 
+/* Of two sizes that are tested to be equal, only one needs the bounds that they share. */
+static void unbind_equal_sizes(planner *p) {
+    sg_range sizes = sg_all_sizes();
+    size_t *uses = SG_NEW_ZEROED(p->work, size_t, p->acceptor->dim_count);
+    for (size_t i = 0; i < p->conditions.count; i++)
+        for (size_t j = 0; j < p->conditions.items[i].dims.count; j++)
+            uses[p->conditions.items[i].dims.items[j]] += p->conditions.items[i].fate == SG_KEPT;
+    for (size_t i = 0; i < p->conditions.count; i++) {
+        const condition *c = &p->conditions.items[i];
+        if (c->fate != SG_KEPT || c->term->op != SG_EQ || c->term->depth != 1 || c->dims.count != 2)
+            continue;
+        size_t a = c->dims.items[0], b = c->dims.items[1];
+        if (uses[a < b ? b : a] > 1)
+            continue;
+        sg_range *earlier = &p->ranges[a < b ? a : b], *later = &p->ranges[a < b ? b : a];
+        sg_range both = sg_range_meet(p->work, earlier, later);
+        if (!sg_range_empty(&both)) {
+            *earlier = both;
+            *later = sizes;
+        }
+    }
+}
+
 static void drop_implied_by_declared_ranges(sg_work *work, void *data) {
     (void)work;
     drop_implied_by_ranges(data, NULL, SG_IMPLIED_BY_RANGES);
@@ -250,7 +274,9 @@ static void minimise(sg_work *work, void *data) {
         sg_run_on(work, sg_cheap_share(work, SHARES), raise_lower_bounds, p);
     }
     sg_run_on(work, sg_cheap_share(work, SHARES), simplify_conditions, p);
-    p->minimal = drop_implied_by_others(p) && whole;
+    bool settled = drop_implied_by_others(p);
+    unbind_equal_sizes(p);
+    p->minimal = settled && whole;
 }
 
 static void add_conditions(planner *p, const sg_clause *clause) {

@@ -6,6 +6,8 @@
 #include "solver/base/text.h"
 #include "solver/lang/tape.h"
 
+#include <string.h>
+
 typedef struct builder {
     sg_work *work;
     sg_routine routine;
@@ -62,14 +64,19 @@ static void check_bounds(builder *b, size_t dim) {
     const sg_term *least = sg_term_symbol(work, terms, dim);
     const sg_term *greatest = sg_term_symbol(work, terms, (b->routine.ends - 1) * b->dims + dim);
     bool open = sg_range_open_above(work, range), spans = least != greatest;
-    if (spans && (sg_range_single(range) || sg_range_has_gaps(range))) {
+    if (sg_range_single(range)) {
+        add_check(b, sg_term_with(work, terms, SG_EQ, least, range->min));
+        if (spans)
+            add_check(b, sg_term_with(work, terms, SG_EQ, greatest, range->min));
+        return;
+    }
+    if (spans && sg_range_has_gaps(range)) {
         add_check(b, sg_term_binary(work, terms, SG_EQ, least, greatest));
         spans = false;
         greatest = least;
     }
-    if (sg_range_single(range) || (open && !spans)) {
-        sg_op op = sg_range_single(range) ? SG_EQ : SG_GE;
-        add_check(b, sg_term_with(work, terms, op, least, range->min));
+    if (open && !spans) {
+        add_check(b, sg_term_with(work, terms, SG_GE, least, range->min));
         return;
     }
     sg_term_list links = {0};
@@ -159,12 +166,29 @@ static bool *used_sizes(const builder *b) {
     return used;
 }
 
+/* The names of the symbols, but for those like `x_0`, which say no more than `x[0]` does. */
+static const char **telling_names(const builder *b) {
+    const sg_acceptor *acceptor = b->routine.plan->acceptor;
+    const char **names = SG_NEW(b->work, const char *, b->dims);
+    for (size_t i = 0; i < acceptor->scope->inputs.count; i++) {
+        const sg_input *input = &acceptor->scope->inputs.items[i];
+        for (size_t axis = 0; axis < input->rank; axis++) {
+            size_t dim = input->dims[axis]->index;
+            const char *name = acceptor->dims[dim].name;
+            bool plain = name && strcmp(name, sg_format(b->work, "%s_%zu", input->name, axis)) == 0;
+            names[dim] = plain ? NULL : name;
+        }
+    }
+    return names;
+}
+
 static void name_sizes(builder *b) {
     sg_routine *routine = &b->routine;
     const sg_acceptor *acceptor = routine->plan->acceptor;
     const bool *used = used_sizes(b);
+    const char **wishes = telling_names(b);
     for (size_t i = 0; i < routine->ends * b->dims; i++) {
-        const char *wish = used[i] ? acceptor->dims[i % b->dims].name : NULL;
+        const char *wish = used[i] ? wishes[i % b->dims] : NULL;
         SG_PUSH(b->work, routine->names, wish ? take_name_of_end(b, wish, i / b->dims) : NULL);
     }
     for (size_t i = 0; i < acceptor->scope->inputs.count * routine->ends; i++) {
