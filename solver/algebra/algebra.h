@@ -48,6 +48,7 @@ typedef struct sg_knowledge {
     sg_range range;       /* never empty */
     const sg_hole *holes; /* values that are ruled out as well */
     sg_source source;
+    uint32_t passed_on;         /* how often the bounds of another form have narrowed this one */
     const sg_poly *replacement; /* of a variable that an equation was solved for */
 } sg_knowledge;
 

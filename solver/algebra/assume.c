@@ -2,9 +2,11 @@
 
 #include "solver/algebra/estimate.h"
 
-/* Bounds can creep toward each other for ever, so one assumption is followed only this far. */
+/* Bounds can creep toward each other for ever. So one assumption is followed only so far, and one
+ * form takes only so many bounds from others. */
 enum {
     REACH = 6,
+    MOST_PASSED_ON = 5,
     MOST_SUMMANDS = 64
 };
 
@@ -12,7 +14,12 @@ static void propagate(sg_algebra *algebra, const sg_form *form, sg_source source
 
 static void restrict_form(sg_algebra *algebra, sg_form *form, const sg_range *range,
                           sg_source source, int reach) {
-    if (sg_narrow(algebra, form, range, source) && reach)
+    bool passed_on = reach < REACH;
+    if ((passed_on && form->known.passed_on >= MOST_PASSED_ON && !sg_range_single(range)) ||
+        !sg_narrow(algebra, form, range, source))
+        return;
+    form->known.passed_on += passed_on;
+    if (reach)
         propagate(algebra, form, source, reach - 1);
 }
 
@@ -133,7 +140,7 @@ static void propagate(sg_algebra *algebra, const sg_form *form, sg_source source
 }
 
 void sg_propagate(sg_algebra *algebra, const sg_form *form, sg_source source) {
-    propagate(algebra, form, source, REACH);
+    propagate(algebra, form, source, REACH - 1);
 }
 
 static void exclude(sg_algebra *algebra, sg_poly p, sg_int value, sg_source source) {

@@ -114,6 +114,10 @@ static int split_multiples(sg_algebra *algebra, sg_poly a, sg_int k, sg_poly *wh
 /* (k*w + r) // k == w + r // k. And for g > 0, (g*r + c) // (g*k) == (r + c // g) // k. */
 static sg_poly divide_by_constant(sg_algebra *algebra, sg_poly a, sg_int k, int merges) {
     sg_poly whole, rest, b = sg_poly_int(k);
+    if (sg_int_is(k, 1))
+        return a;
+    if (merges && merge_nested(algebra, &a, &b))
+        return divide(algebra, a, b, merges - 1);
     int sign = split_multiples(algebra, a, k, &whole, &rest);
     if (!rest.count)
         return whole;

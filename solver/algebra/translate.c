@@ -92,6 +92,14 @@ static sg_meaning sum(sg_algebra *algebra, const sg_meaning *const *args, size_t
     return within(algebra, sg_poly_sum(algebra, polys_of(algebra, args, count), count), &range);
 }
 
+/* No integer lies strictly between 0 and 1 or -1, so x*(x - 1) and x*(x + 1) are at least 0. */
+static void describe_square(sg_algebra *algebra, sg_poly root, sg_poly square) {
+    if (root.count < 2)
+        return;
+    sg_learn_at_least(algebra, sg_poly_sub(algebra, square, root), 0, SG_DERIVED);
+    sg_learn_at_least(algebra, sg_poly_add(algebra, square, root), 0, SG_DERIVED);
+}
+
 static sg_meaning product(sg_algebra *algebra, const sg_term *term, const sg_meaning *const *args,
                           size_t count) {
     sg_poly p = args[0]->poly;
@@ -109,6 +117,8 @@ static sg_meaning product(sg_algebra *algebra, const sg_term *term, const sg_mea
         }
         if (expanded)
             p = sg_poly_mul(algebra, p, factor);
+        if (expanded && is_square)
+            describe_square(algebra, factor, p);
         sg_tick(algebra->work, 2);
     }
     return expanded ? within(algebra, p, &range) : sg_unknown_integer(algebra, term, range);
@@ -153,6 +163,8 @@ static sg_meaning power(sg_algebra *algebra, const sg_meaning *base, sg_poly exp
     if (exponent.count || exponent.constant.big || exponent.constant.small < 0 ||
         exponent.constant.small > UINT16_MAX)
         return sg_meaning_of(algebra, p);
+    if (sg_poly_is(exponent, 2))
+        describe_square(algebra, base->poly, p);
     sg_range range = sg_range_pow(algebra->work, &base->range, (uint32_t)exponent.constant.small);
     return within(algebra, p, &range);
 }

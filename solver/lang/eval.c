@@ -290,14 +290,44 @@ sg_value sg_eval_operator(sg_work *work, const sg_term *term, const sg_value *va
     }
 }
 
+static bool is_word(const sg_value *value) {
+    return value->kind == SG_VALUE_INTEGER && !value->integer.big;
+}
+
+/* The usual case: two machine words, and a result that is one too. False for any other. */
+static inline bool eval_words(const sg_step *step, const sg_value *values, int64_t *result) {
+    if (step->term->count != 2 || !is_word(&values[step->args[0]]) ||
+        !is_word(&values[step->args[1]]))
+        return false;
+    int64_t a = values[step->args[0]].integer.small, b = values[step->args[1]].integer.small;
+    sg_op op = step->term->op;
+    if (op == SG_ADD)
+        return !__builtin_add_overflow(a, b, result);
+    if (op == SG_MUL)
+        return !__builtin_mul_overflow(a, b, result);
+    if (sg_op_compares(op))
+        *result = sg_op_holds(op, (a > b) - (a < b));
+    else if ((op == SG_FLOOR_DIV || op == SG_MOD) && a >= 0 && b > 0)
+        *result = op == SG_MOD ? a % b : a / b;
+    else
+        return false;
+    return true;
+}
+
 /* Branches that Python would skip are evaluated too. That is harmless, as raising is a value. */
 void sg_eval_steps(sg_work *work, const sg_tape *tape, size_t first, size_t end,
                    const sg_int *point, sg_value *values) {
     for (size_t i = first; i < end; i++) {
         const sg_step *step = &tape->steps[i];
-        values[i] = step->term->op == SG_SYMBOL
-                        ? integer(point[step->term->index])
-                        : sg_eval_operator(work, step->term, values, step->args);
+        int64_t word = 0;
+        if (step->term->op == SG_SYMBOL)
+            values[i] = integer(point[step->term->index]);
+        else if (step->term->op == SG_CONSTANT)
+            values[i] = integer(step->term->integer);
+        else if (eval_words(step, values, &word))
+            values[i] = small(word);
+        else
+            values[i] = sg_eval_operator(work, step->term, values, step->args);
         sg_tick(work, 1);
     }
 }

@@ -52,6 +52,25 @@ static sg_fraction parse_nested(sg_parser *parser, sg_precedence loosest) {
     return operand;
 }
 
+/* Stops at the closing bracket. */
+static sg_fraction parse_group(sg_parser *parser) {
+    sg_lexer *lexer = &parser->lexer;
+    const char *start = lexer->start;
+    const sg_group *known =
+        sg_find_group(parser->groups, start, (size_t)(parser->text_end - start));
+    if (known) {
+        lexer->end = start + known->length;
+        sg_tick(parser->work, known->length / 64);
+        return known->value;
+    }
+    sg_lexer_advance(lexer);
+    sg_fraction value = sg_parse_expression(parser);
+    if (lexer->token != SG_T_CLOSE)
+        sg_lexer_expected(lexer, "an operator or ')'");
+    sg_add_group(parser->work, parser->groups, start, (size_t)(lexer->end - start), value);
+    return value;
+}
+
 static sg_fraction parse_atom(sg_parser *parser) {
     sg_lexer *lexer = &parser->lexer;
     sg_fraction atom = {0};
@@ -59,10 +78,7 @@ static sg_fraction parse_atom(sg_parser *parser) {
     case SG_T_NAME:
         return sg_parse_name(parser);
     case SG_T_OPEN:
-        sg_lexer_advance(lexer);
-        atom = sg_parse_expression(parser);
-        if (lexer->token != SG_T_CLOSE)
-            sg_lexer_expected(lexer, "an operator or ')'");
+        atom = parse_group(parser);
         break;
     case SG_T_INTEGER:
         atom.top = sg_term_int(parser->work, parser->terms, lexer->integer);
@@ -239,8 +255,8 @@ sg_fraction sg_parse_expression(sg_parser *parser) {
 /* PyTorch prints `u1 > 12 (unhinted: u1 > s17)`, where only the second form is the question. */
 static const char UNHINTED[] = "(unhinted:";
 
-const sg_term *sg_parse(sg_work *work, sg_scope *scope, const char *text, sg_dialect dialect,
-                        sg_use use) {
+static const sg_term *parse_text(sg_work *work, sg_scope *scope, const char *text,
+                                 sg_dialect dialect, sg_use use, sg_groups *groups) {
     const char *unhinted = strchr(text, ':') ? strstr(text, UNHINTED) : NULL;
     if (unhinted && memchr(text, '#', (size_t)(unhinted - text)))
         unhinted = NULL;
@@ -253,6 +269,8 @@ const sg_term *sg_parse(sg_work *work, sg_scope *scope, const char *text, sg_dia
                         .scope = scope,
                         .terms = &scope->terms,
                         .dialect = dialect,
+                        .groups = groups,
+                        .text_end = text + strlen(text),
                         .operands = {few, 0, SG_COUNT_OF(few)}};
     sg_lexer_advance(&parser.lexer);
     sg_fraction value = sg_parse_expression(&parser);
@@ -268,6 +286,11 @@ const sg_term *sg_parse(sg_work *work, sg_scope *scope, const char *text, sg_dia
         sg_lexer_fail(&parser.lexer, SG_SYNTAX, text,
                       "a dimension must be an integer: use '//', or wrap it in int()", NULL);
     return sg_fraction_if_whole(work, &scope->terms, value);
+}
+
+const sg_term *sg_parse(sg_work *work, sg_scope *scope, const char *text, sg_dialect dialect,
+                        sg_use use) {
+    return parse_text(work, scope, text, dialect, use, &(sg_groups){{0}});
 }
 
 static bool token_is(const sg_lexer *lexer, const char *name) {
@@ -319,6 +342,7 @@ bool sg_parse_range(sg_work *work, const char *text, sg_int *min, sg_int *max) {
 }
 
 void sg_scope_apply(sg_work *work, sg_scope *scope, const sg_scope_spec *spec) {
+    sg_groups groups = {{0}};
     for (size_t i = 0; i < spec->symbols.count; i++)
         sg_scope_declare(work, scope, &spec->symbols.items[i]);
     for (size_t i = 0; i < spec->inputs.count; i++) {
@@ -327,10 +351,12 @@ void sg_scope_apply(sg_work *work, sg_scope *scope, const sg_scope_spec *spec) {
         for (size_t axis = 0; axis < input->rank; axis++)
             dims[axis] = strcmp(input->dims[axis], "_") == 0
                              ? NULL
-                             : sg_parse(work, scope, input->dims[axis], spec->dialect, SG_AS_SIZE);
+                             : parse_text(work, scope, input->dims[axis], spec->dialect, SG_AS_SIZE,
+                                          &groups);
         sg_scope_add_input(work, scope, input->name, dims, input->rank);
     }
     for (size_t i = 0; i < spec->assume.count; i++)
-        sg_scope_assume(work, scope,
-                        sg_parse(work, scope, spec->assume.items[i], spec->dialect, SG_AS_TRUTH));
+        sg_scope_assume(
+            work, scope,
+            parse_text(work, scope, spec->assume.items[i], spec->dialect, SG_AS_TRUTH, &groups));
 }

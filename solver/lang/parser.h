@@ -2,7 +2,7 @@
 #ifndef SG_PARSER_H
 #define SG_PARSER_H
 
-#include "solver/lang/fraction.h"
+#include "solver/lang/groups.h"
 #include "solver/lang/lexer.h"
 #include "solver/lang/scope.h"
 
@@ -12,6 +12,8 @@ typedef struct sg_parser {
     sg_scope *scope;
     sg_terms *terms;
     sg_dialect dialect;
+    sg_groups *groups;
+    const char *text_end;
     unsigned nesting;
     SG_VECTOR(sg_fraction) operands; /* a stack, for operators and calls of any length */
 } sg_parser;
@@ -49,6 +51,8 @@ static inline sg_fraction sg_parser_unary(sg_parser *parser, sg_op op, sg_fracti
 
 static inline sg_fraction sg_parser_binary(sg_parser *parser, sg_op op, sg_fraction a,
                                            sg_fraction b) {
+    if (!a.bottom && !b.bottom)
+        return sg_whole(sg_term_binary(parser->work, parser->terms, op, a.top, b.top));
     return sg_fraction_apply(parser->work, parser->terms, op, (sg_fraction[]){a, b}, 2);
 }
 
