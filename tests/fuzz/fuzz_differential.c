@@ -157,7 +157,7 @@ static void check_bounds(sg_work *work, void *data) {
         most = sg_int_max(most, is_real ? sg_int_from_double(work, ceil(value.real)) : value.integer);
     }
     REQUIRE(!sg_int_less(least, found.range.min) && !sg_int_less(found.range.max, most));
-    if (found.exact && it->are_all_points)
+    if (found.exact && it->are_all_points && it->points.count)
         REQUIRE(sg_int_equal(least, found.range.min) && sg_int_equal(most, found.range.max));
     if (found.min_at && it->term->type != SG_NUMBER)
         REQUIRE(sg_int_equal(value_at(work, it, found.min_at).integer, found.range.min));

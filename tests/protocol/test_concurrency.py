@@ -34,7 +34,7 @@ def test_slow_requests_do_not_keep_z3_from_others(start_daemon):
     daemon = start_daemon("--workers", 1)
     for _ in range(2):
         daemon.connect().send(request("decide", FOR_EVER))
-    eventually(lambda: daemon.status()["workers"]["checks"] >= 3)
+    eventually(lambda: daemon.status()["workers"]["checks"] and pending(daemon) == 2)
     assert daemon.connect().call("decide", **for_z3())["reason"] == "varies"
 
 
