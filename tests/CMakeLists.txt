@@ -16,3 +16,14 @@ endif()
 add_library(solver_test_support STATIC unit/solver/support.c unit/solver/generate.c)
 target_link_libraries(solver_test_support PUBLIC sg_solver PkgConfig::CMOCKA)
 add_unit_tests(unit/solver solver_test_support)
+
+add_unit_tests(unit/server sg_service)
+add_dependencies(test_pool shapeguard)
+target_compile_definitions(test_pool PRIVATE SG_PROGRAM="$<TARGET_FILE:shapeguard>")
+
+add_library(failing_memory OBJECT support/failing_memory.c)
+target_link_options(failing_memory INTERFACE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc
+                    LINKER:--wrap=sg_arena_alloc_in_new_block,--wrap=sg_arena_release)
+target_link_libraries(test_allocations PRIVATE failing_memory)
+add_executable(shapeguard_failing ${PROJECT_SOURCE_DIR}/clients/cli/main.c)
+target_link_libraries(shapeguard_failing PRIVATE failing_memory sg_cli)

@@ -17,24 +17,29 @@ enum {
 #define PICK(input, choices) (choices)[take_byte(input) % SG_COUNT_OF(choices)]
 
 static const char *const ranges[] = {
-    "VR[0, 6]",      "VR[-3, 3]",      "VR[1, 7]",       "VR[-7, -1]",
-    "VR[0, int_oo]", "VR[1, int_oo]",  "VR[2, int_oo]",  "VR[-int_oo, int_oo]",
+    "VR[0, 6]",      "VR[-3, 3]",      "VR[1, 7]",        "VR[-7, -1]",
+    "VR[0, int_oo]", "VR[1, int_oo]",  "VR[2, int_oo]",   "VR[-int_oo, int_oo]",
     "VR[2, 4096]",   "VR[-100, 5000]", "VR[-int_oo, -1]", "VR[0, 9223372036854775807]",
 };
 
-static const char *const leaves[] = {"a",  "b", "c",  "a",    "b",    "0",    "1",     "2",    "3",
-                                     "4",  "7", "8",  "16",   "(-1)", "(-2)", "(-3)",  "(-8)", "255",
-                                     "12", "5", "0.5", "2.0", "True", "(2**53)", "(2**63)"};
+static const char *const leaves[] = {"a",    "b",    "c",       "a",      "b",  "0",  "1",
+                                     "2",    "3",    "4",       "7",      "8",  "16", "(-1)",
+                                     "(-2)", "(-3)", "(-8)",    "255",    "12", "5",  "0.5",
+                                     "2.0",  "True", "(2**53)", "(2**63)"};
 
 /* `@` is a new part, and `$` repeats an earlier one, which is what makes identities likely. */
 static const char *const forms[] = {
-    "(@ + @)",   "(@ - @)",     "(@*@)",        "(@//@)",         "(@ % @)",   "(@ + $)",
-    "(@*$)",     "(@//$)",      "(@ % $)",      "($ - @)",        "($//@)",    "($ % @)",
-    "(-@)",      "min(@, @)",   "max(@, @)",    "abs(@)",         "(@**2)",    "(@**(@ % 4))",
-    "(@ >> @)",  "(@ << (@ % 70))", "(@ & @)",  "(@ | @)",        "(@ ^ @)",   "(~(@ + 0))",
-    "(@/@)",     "int(@)",      "round(@)",     "math.floor(@/@)", "math.ceil(@/@)",
-    "float(@)",  "math.sqrt(@)", "(@ if @ else @)", "(@ and @)",  "(@ or @)",  "(not @)",
-    "(@ == @)",  "(@ != @)",    "(@ < @)",      "(@ <= @)",       "(@ >= $)",  "(@ == $)",
+    "(@ + @)",        "(@ - @)",      "(@*@)",        "(@//@)",
+    "(@ % @)",        "(@ + $)",      "(@*$)",        "(@//$)",
+    "(@ % $)",        "($ - @)",      "($//@)",       "($ % @)",
+    "(-@)",           "min(@, @)",    "max(@, @)",    "abs(@)",
+    "(@**2)",         "(@**(@ % 4))", "(@ >> @)",     "(@ << (@ % 70))",
+    "(@ & @)",        "(@ | @)",      "(@ ^ @)",      "(~(@ + 0))",
+    "(@/@)",          "int(@)",       "round(@)",     "math.floor(@/@)",
+    "math.ceil(@/@)", "float(@)",     "math.sqrt(@)", "(@ if @ else @)",
+    "(@ and @)",      "(@ or @)",     "(not @)",      "(@ == @)",
+    "(@ != @)",       "(@ < @)",      "(@ <= @)",     "(@ >= $)",
+    "(@ == $)",
 };
 
 static const char *const relations[] = {"@ == @", "@ != @", "@ < @", "@ <= @", "@ % @ == @", "@"};
@@ -100,7 +105,8 @@ static bool sample_symbol(sg_work *work, problem *it, const sg_symbol *symbol, s
     static const int64_t far[] = {63, 64, 1000, 4095, 65537, (1LL << 53) + 1, INT64_MAX - 1};
     bool is_small = sg_int_is(sg_int_sub(work, symbol->max, symbol->min), SAMPLES - 1);
     int64_t near = take_byte(it->input) % 32, distant = PICK(it->input, far);
-    const int64_t wide[SAMPLES] = {-distant, -near - 1, 0, near % 4 + 1, near + 5, distant, INT64_MAX};
+    const int64_t wide[SAMPLES] = {-distant, -near - 1, 0,        near % 4 + 1,
+                                   near + 5, distant,   INT64_MAX};
     for (int64_t i = 0; i < SAMPLES; i++)
         values[i] = is_small ? sg_int_plus(work, symbol->min, i)
                              : sg_int_max(symbol->min, sg_int_min(symbol->max, sg_int_of(wide[i])));
@@ -153,8 +159,10 @@ static void check_bounds(sg_work *work, void *data) {
         if (is_real && !isfinite(value.real))
             return;
         REQUIRE(is_real || sg_range_contains(work, &found.range, value.integer));
-        least = sg_int_min(least, is_real ? sg_int_from_double(work, floor(value.real)) : value.integer);
-        most = sg_int_max(most, is_real ? sg_int_from_double(work, ceil(value.real)) : value.integer);
+        least = sg_int_min(least,
+                           is_real ? sg_int_from_double(work, floor(value.real)) : value.integer);
+        most =
+            sg_int_max(most, is_real ? sg_int_from_double(work, ceil(value.real)) : value.integer);
     }
     REQUIRE(!sg_int_less(least, found.range.min) && !sg_int_less(found.range.max, most));
     if (found.exact && it->are_all_points && it->points.count)

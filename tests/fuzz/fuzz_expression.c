@@ -21,7 +21,8 @@ static sg_scope *new_scope(sg_work *work) {
     static const char *const names[] = {"a", "b", "n", "s0", "s1", "u0", "x_0", "x_1"};
     sg_scope *scope = sg_scope_new(work, &work->arena);
     for (size_t i = 0; i < SG_COUNT_OF(names); i++)
-        sg_scope_declare(work, scope, &(sg_symbol){names[i], SG_MINUS_INFINITY, .max = SG_INFINITY});
+        sg_scope_declare(work, scope,
+                         &(sg_symbol){names[i], SG_MINUS_INFINITY, .max = SG_INFINITY});
     const sg_term *dims[] = {sg_term_symbol(work, &scope->terms, 2), NULL,
                              sg_term_small(work, &scope->terms, 3)};
     sg_scope_add_input(work, scope, "x", dims, SG_COUNT_OF(dims));
@@ -50,7 +51,8 @@ static void read_and_print(sg_work *work, void *data) {
     const char *text = sg_copy_string(work, &work->arena, input->bytes, input->size);
     sg_int min, max;
     sg_parse_range(work, text, &min, &max);
-    reading given = {new_scope(work), text, (sg_dialect)(choice % 3), (sg_use)(choice / 3 % 3), NULL};
+    reading given = {new_scope(work), text, (sg_dialect)(choice % 3), (sg_use)(choice / 3 % 3),
+                     NULL};
     sg_status status = sg_try(work, read_text, &given);
     if (status == SG_SYNTAX || status == SG_UNKNOWN_SYMBOL)
         REQUIRE(work->error.column >= 1 && work->error.column <= input->size + 1);

@@ -1,11 +1,6 @@
 /* Contract files, archives and files of ranges. The first byte chooses the intended ranges. */
 #include "clients/cli/input/input.h"
-#include "server/json.h"
 #include "tests/fuzz/fuzz.h"
-
-static void parse_contract(sg_work *work, void *contract) {
-    REQUIRE(cJSON_IsObject(sg_json_parse(work, contract, strlen(contract))));
-}
 
 static void load(sg_work *work, void *data) {
     fuzz_input *input = data;
@@ -20,7 +15,7 @@ static void load(sg_work *work, void *data) {
         return;
     }
     sg_loaded loaded = sg_load_bytes(work, "file", input->bytes, input->size, &intents);
-    REQUIRE(sg_try(work, parse_contract, (void *)loaded.contract) != SG_SYNTAX);
+    require_json_object(work, loaded.contract);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
