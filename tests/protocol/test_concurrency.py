@@ -51,7 +51,9 @@ def test_cancelling(daemon, client, id):
 
 def test_cancelling_a_request_that_waits_its_turn(client):
     env = client.call("env.open")["env"]
-    client.send(request("decide", {**FOR_EVER, "env": env}, 1), request("env.push", {"env": env}, 2))
+    client.send(
+        request("decide", {**FOR_EVER, "env": env}, 1), request("env.push", {"env": env}, 2)
+    )
     assert client.exchange(cancel(2))["error"]["data"]["kind"] == "cancelled"
     assert client.exchange(cancel(1))["id"] == 1
     assert client.call("env.push", env=env) == {"depth": 1}

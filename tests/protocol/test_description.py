@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 
 import jsonschema
 import pytest
@@ -92,3 +93,9 @@ def test_the_examples(client, description, page):
             env = reply["result"].get("env", env)
         example = json.loads(answered.replace('"ID"', json.dumps(env)))
         assert shows(example, reply.get("result", reply.get("error"))), reply
+
+
+def test_every_option_of_serve_is_documented(program):
+    text = subprocess.run([program, "serve", "--help"], capture_output=True, check=True).stdout
+    options = re.findall(r"^  (--[\w-]+)", text.decode(), re.MULTILINE)
+    assert options == re.findall(r"^\| `(--[\w-]+)", PAGES["operation.md"], re.MULTILINE)

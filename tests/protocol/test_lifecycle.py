@@ -34,7 +34,9 @@ def refusal(program, *flags):
 
 def test_only_the_owner_can_connect_unless_told_otherwise(start_daemon):
     assert stat.S_IMODE(os.stat(start_daemon(umask=0).path).st_mode) == 0o600
-    assert stat.S_IMODE(os.stat(start_daemon("--socket-mode", 660, umask=0o77).path).st_mode) == 0o660
+    assert (
+        stat.S_IMODE(os.stat(start_daemon("--socket-mode", 660, umask=0o77).path).st_mode) == 0o660
+    )
 
 
 def test_a_live_socket_is_left_alone(program, daemon, path):

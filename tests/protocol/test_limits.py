@@ -47,13 +47,17 @@ def test_nesting(client, around):
     before, after = around.split("{}")
     params = {"symbols": {"n": "2..3"}}
     assert client.call("bounds", **params, expr=before * 1000 + "n" + after * 1000)["max"] == 3
-    assert client.error("bounds", **params, expr=before * 10**5 + "n" + after * 10**5).kind == "limit"
+    assert (
+        client.error("bounds", **params, expr=before * 10**5 + "n" + after * 10**5).kind == "limit"
+    )
 
 
 def test_a_hundred_thousand_symbols_and_assumptions(client):
     symbols = {f"s{i}": {"min": 0} for i in range(100_000)}
     assume = [f"s{i} <= {i}" for i in range(100_000)]
-    result = client.call("decide", symbols=symbols, assume=assume, expr="s77 < 78", timeout_ms=60_000)
+    result = client.call(
+        "decide", symbols=symbols, assume=assume, expr="s77 < 78", timeout_ms=60_000
+    )
     assert result["verdict"] == "true"
 
 

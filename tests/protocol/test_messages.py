@@ -130,7 +130,9 @@ def test_bytes_may_trickle(daemon, client, frame):
     for byte in b"\xef\xbb\xbf" + frame(line(request("decide", EASY))):
         client.send(bytes([byte]))
         assert serves(other)
-    assert (read_framed(client) if frame is framed else client.read())["result"]["verdict"] == "true"
+    assert (read_framed(client) if frame is framed else client.read())["result"][
+        "verdict"
+    ] == "true"
 
 
 @pytest.mark.parametrize(

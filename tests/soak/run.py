@@ -80,7 +80,11 @@ class User:
 
     def bounds(self):
         params, values = self.term()
-        result, low, high = self.call("bounds", **params), min(values.values()), max(values.values())
+        result, low, high = (
+            self.call("bounds", **params),
+            min(values.values()),
+            max(values.values()),
+        )
         assert result["min"] is None or result["min"] <= low
         assert result["max"] is None or high <= result["max"]
         assert not result["exact"] or (result["min"], result["max"]) == (low, high)
@@ -117,7 +121,9 @@ class User:
 
     def check(self):
         top, needed = self.rng.randint(4, 999), self.rng.randint(4, 999)
-        status = self.call("check", contract=self.contract(top, f"n <= {needed}"), timeout_ms=PATIENT_MS)["status"]
+        status = self.call(
+            "check", contract=self.contract(top, f"n <= {needed}"), timeout_ms=PATIENT_MS
+        )["status"]
         assert status == ("ok" if top <= needed else "violated")
 
     def reuse(self):
