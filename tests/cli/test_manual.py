@@ -47,6 +47,7 @@ def test_bash(program, flags):
     assert complete("") == {*flags, "--help", "--version"}
     assert complete("ser") == {"serve"}
     assert complete("serve", "file") == set()
+    assert complete("check", "--format", "j") == {"json", "junit"}
     for name in flags:
         assert complete(name, "--") == flags[name]
 

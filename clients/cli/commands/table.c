@@ -11,6 +11,8 @@
     COMMAND(reuse) \
     COMMAND(coverage) \
     COMMAND(diff) \
+    COMMAND(import) \
+    COMMAND(explain) \
     COMMAND(serve) \
     COMMAND(call) \
     COMMAND(manual) \

@@ -1,16 +1,25 @@
 #include "clients/cli/manual/manual.h"
 
+#include "clients/cli/input/bytes.h"
+
 #include <stdio.h>
 #include <string.h>
 
-/* The words of a placeholder such as `text|json`, or NULL if it lists none. */
+/* The values of an option whose help only lists them, as "text (default), json or sarif." does.
+ * NULL for any other. */
 static const char *choices_of(sg_work *work, const sg_option *option) {
-    if (!option->value || !strchr(option->value, '|'))
-        return NULL;
-    char *words = sg_copy_string(work, &work->arena, option->value, strlen(option->value));
-    for (char *bar = strchr(words, '|'); bar; bar = strchr(bar, '|'))
-        *bar = ' ';
-    return words;
+    sg_text words = {0};
+    const char *at = option->help;
+    while (option->value && at) {
+        size_t length = sg_word_length(at);
+        sg_text_printf(work, &words, "%s%.*s", words.length ? " " : "", (int)length, at);
+        at += length;
+        at = sg_after(at, " (default)") ? sg_after(at, " (default)") : at;
+        if (strcmp(at, ".") == 0)
+            return words.data;
+        at = sg_after(at, ", ") ? sg_after(at, ", ") : sg_after(at, " or ");
+    }
+    return NULL;
 }
 
 static void print_bash_command(sg_work *work, const sg_command *command) {

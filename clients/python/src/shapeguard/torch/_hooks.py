@@ -11,10 +11,10 @@ from typing import Any
 
 import sympy
 from torch.fx.experimental import symbolic_shapes
-from torch.fx.experimental.sym_node import SymNode
 from torch.utils._sympy.functions import FloorDiv
 
-from shapeguard.torch import _division, _refusal
+from shapeguard.torch import _refusal
+from shapeguard.torch._division import without_common_factor
 from shapeguard.torch._mirror import Open, ShapeEnv, as_range, declared_ranges, hints_of
 from shapeguard.torch._printer import Expr, negated, printed
 from shapeguard.torch._session import Session
@@ -164,23 +164,14 @@ def _make_data_dependent_error(stock: Method) -> Method:
     return hook
 
 
-def _int_floordiv(stock: Method) -> Method:
-    def hook(self: Any, other: Any) -> Any:
-        constant = None
-        if session := _session():
-            with session.stopping_on_error():
-                constant = _division.constant_quotient(session, self, other)
-        return stock(self, other) if constant is None else constant
-
-    return hook
-
-
 def _eval_floordiv(stock: Method) -> Method:
     def hook(cls: type, base: Expr, divisor: Expr) -> Any:
         reduced = None
         if session := _session():
-            with session.stopping_on_error():
-                reduced = _division.without_common_factor(base, divisor)
+            try:
+                reduced = without_common_factor(base, divisor)
+            except Exception as error:
+                session.stop(error)
         return stock(cls, base, divisor) if reduced is None else FloorDiv(*reduced)
 
     return hook
@@ -194,7 +185,6 @@ _HOOKS = (
     (symbolic_shapes.ShapeEnv, "get_pruned_guards", _get_pruned_guards),
     (symbolic_shapes.ShapeEnv, "produce_guards_verbose", _produce_guards_verbose),
     (symbolic_shapes.ShapeEnv, "_make_data_dependent_error", _make_data_dependent_error),
-    (SymNode, "_int_floordiv", _int_floordiv),
     (FloorDiv, "eval", _eval_floordiv),
 )
 

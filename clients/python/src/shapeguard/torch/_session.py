@@ -64,13 +64,6 @@ class Session:
         cause = error if isinstance(error, Error) else f"PyTorch is not as expected ({error!r})"
         self.warn(f"PyTorch goes on without shapeguard: {cause}")
 
-    @contextlib.contextmanager
-    def stopping_on_error(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            self.stop(error)
-
     def answer(self, shape_env: ShapeEnv, expr: Expr, *, use_facts: bool) -> Answer:
         try:
             answer = self.mirrors.of(shape_env).answer(expr, self.timeout_ms, use_facts=use_facts)

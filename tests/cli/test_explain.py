@@ -1,0 +1,102 @@
+"""`explain` on PyTorch's own error messages."""
+
+import json
+import subprocess
+import textwrap
+
+import pytest
+from support.daemon import ROOT
+
+MESSAGES = ROOT / "tests" / "fixtures" / "messages"
+
+
+@pytest.fixture
+def explain(program):
+    def call(text, *flags):
+        command = [program, "explain", *flags]
+        return subprocess.run(command, input=text, capture_output=True, text=True)
+
+    return call
+
+
+@pytest.fixture(params=["2.10", "2.14"])
+def message(request):
+    return lambda name: (MESSAGES / request.param / f"{name}.txt").read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "shown"),
+    [
+        ("too-long", [], ["n = 41", 'n = Dim("n", min=4, max=40)']),
+        ("odd", [], ["n = 5", '_n = Dim("_n", min=2, max=32)', "n = 2*_n"]),
+        ("one-size", [], ["n = 50", 'n = Dim("n", min=4, max=49)']),
+        ("one-size", ["--example", "n=60"], ['n = Dim("n", min=51, max=64)']),
+        ("no-minimum", [], ['n = Dim("n", min=2, max=49)', "gives no minimum for n"]),
+        ("no-minimum", ["--range", "n=1..64"], ['n = Dim("n", min=1, max=49)']),
+        ("square", [], ["n = 7", 'n = Dim("n", min=4, max=6)']),
+        ("specialised", [], ["specialized", "len("]),
+        ("tied", [], ["m == n + 1"]),
+        ("branch", [], ["u0 > s77"]),
+    ],
+)
+def test_guards_that_really_fail(explain, message, name, flags, shown):
+    done = explain(message(name), *flags)
+    assert done.returncode == 1
+    for text in shown:
+        assert text in done.stdout
+
+
+def test_guards_that_always_hold(explain, message):
+    done = explain(message("valid"))
+    assert done.returncode == 0
+    assert "assist()" in done.stdout
+    assert "Dim(" not in done.stdout
+
+
+def test_each_guard_gets_its_own_verdict(explain, message):
+    done = explain(message("valid") + message("too-long"))
+    assert done.returncode == 1
+    assert "holds: n//2 <= n" in done.stdout
+
+
+@pytest.mark.parametrize(
+    "paste",
+    [
+        lambda text: f"Traceback (most recent call last):\n{text}\nDuring handling:\n\n{text}",
+        lambda text: textwrap.indent(text, "E    "),
+        lambda text: textwrap.indent(text, "[rank0]: 12:00:01 "),
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: f"\033[31m{text}\033[0m".replace(".\n", ".\033[0m\n"),
+        lambda text: "\n".join(textwrap.fill(line, 60) for line in text.splitlines()),
+        lambda text: text.replace("4 <= n <= 64", "VR[4, 64]"),
+        repr,
+        json.dumps,
+    ],
+)
+def test_however_it_is_pasted(explain, message, paste):
+    assert explain(paste(message("odd"))).stdout == explain(message("odd")).stdout != ""
+
+
+def test_ranges_as_a_program_prints_them(explain, message):
+    ranges = "Range constraints: {u0: VR[0, 3], zuf0: VR[-oo, oo], 2*s77: VR[8, int_oo]}\n"
+    question = message("branch").replace("u0 > s77", "u0 < s77")
+    assert explain(question).returncode == 1
+    assert explain(question + ranges).returncode == 0
+
+
+def test_json_is_the_result_of_check(explain, message):
+    result = json.loads(explain(message("too-long"), "--format", "json").stdout)
+    assert result["fix"]["symbols"]["n"]["max"] == 40
+
+
+@pytest.mark.parametrize("extra", ["  - Something new went wrong.", "  - Not all values of n = L["])
+def test_what_cannot_be_read_never_passes(explain, message, extra):
+    done = explain(message("valid").replace("Suggested", f"{extra}\nSuggested"))
+    assert done.returncode == 3
+    assert extra[4:] in done.stdout
+
+
+def test_bad_input(explain, message):
+    assert "none of PyTorch's complaints" in explain("KeyError: 'x'").stderr
+    assert explain("").returncode == 2
+    assert "mentions `m`" in explain(message("odd"), "--range", "m=1..2").stderr
