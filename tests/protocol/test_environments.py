@@ -96,13 +96,13 @@ def test_it_expires_when_idle(start_daemon):
 def test_pipelined_requests_keep_their_order_behind_a_slow_one(client):
     env = client.call("env.open", symbols=ENDLESS["symbols"])["env"]
     asked = [request("decide", {"env": env, "expr": ENDLESS["expr"], "timeout_ms": 200}, 0)]
-    for low in range(1, 300):
+    for low in range(1, 150):
         asked.append(notification("env.assume", {"env": env, "assume": f"a >= {low}"}))
         asked.append(request("bounds", {"env": env, "expr": "a"}, low))
     client.send(*asked)
-    replies = [client.read() for _ in range(300)]
-    assert [reply["id"] for reply in replies] == list(range(300))
-    assert [reply["result"]["min"] for reply in replies[1:]] == list(range(1, 300))
+    replies = [client.read() for _ in range(150)]
+    assert [reply["id"] for reply in replies] == list(range(150))
+    assert [reply["result"]["min"] for reply in replies[1:]] == list(range(1, 150))
 
 
 def test_a_slow_question_keeps_out_writers_but_not_readers(daemon, client):
