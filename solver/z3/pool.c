@@ -61,6 +61,8 @@ typedef struct {
     int64_t safe_until, give_up_at;
     ending ending;
     bool worker_is_idle; /* so it can take another query */
+    bool worker_is_new;
+    bool was_unread; /* the worker died before it had read the query */
     sg_wire_reply reply;
     char *model;
 } turn;
@@ -189,6 +191,7 @@ static bool transfer(turn *mine, short event, void *bytes, size_t length) {
             length -= (size_t)count;
         } else {
             bool again = count < 0 && (errno == EAGAIN || errno == EINTR);
+            mine->was_unread = count < 0 && (errno == EPIPE || errno == ECONNRESET);
             mine->ending = again ? await(mine, event) : BROKEN;
         }
     }
@@ -207,6 +210,7 @@ static bool start_worker(turn *mine) {
                                        strerror_r(error, buffer, sizeof buffer)));
         return false;
     }
+    mine->worker_is_new = true;
     mine->seat->started = sg_now();
     add_count(pool, &pool->counts.running, 1);
     add_count(pool, &pool->counts.started, 1);
@@ -271,8 +275,9 @@ static void use_seat(sg_work *work, void *data) {
 static void end_turn(turn *mine) {
     sg_pool *pool = mine->pool;
     if (mine->ending == BROKEN && mine->seat->process.pid)
-        report_failure(pool, mine->seat->greeted ? "a worker died during a check"
-                                                 : "a worker ended or hung as it started");
+        report_failure(pool, !mine->seat->greeted ? "a worker ended or hung as it started"
+                             : mine->was_unread   ? "an idle worker died"
+                                                  : "a worker died during a check");
     if (mine->ending == LATE && !mine->worker_is_idle)
         add_count(pool, &pool->counts.killed, 1);
     if (!mine->worker_is_idle)
@@ -307,7 +312,7 @@ static sg_smt_answer check(sg_oracle *oracle, sg_work *work, const sg_smt_query 
             end_turn(&mine);
         if (status != SG_OK)
             sg_fail_again(work);
-    } while (mine.ending == OUSTED);
+    } while (mine.ending == OUSTED || (mine.was_unread && !mine.worker_is_new));
     if (work->cancelled && atomic_load(work->cancelled))
         sg_check_budget(work);
     if (mine.ending != DONE)
