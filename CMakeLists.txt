@@ -30,6 +30,7 @@ if(SHAPEGUARD_SANITIZE)
   add_link_options(-fsanitize=${SHAPEGUARD_SANITIZE})
 endif()
 
+include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(GMP REQUIRED IMPORTED_TARGET gmp)
 
@@ -37,7 +38,28 @@ add_subdirectory(solver)
 add_subdirectory(solver/z3)
 add_subdirectory(guards)
 add_subdirectory(server)
+add_subdirectory(clients/c)
 add_subdirectory(clients/cli)
+
+# A Z3 from another prefix must still be found once the program is installed.
+set_target_properties(shapeguard PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS shapeguard)
+install(FILES ${PROJECT_BINARY_DIR}/share/shapeguard.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES ${PROJECT_BINARY_DIR}/share/shapeguard.bash RENAME shapeguard
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+install(FILES ${PROJECT_BINARY_DIR}/share/_shapeguard
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions)
+install(FILES docs/examples/shapeguard.service DESTINATION lib/systemd/user)
+install(DIRECTORY docs/ TYPE DOC)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The shapeguard maintainers")
+set(CPACK_PACKAGE_DESCRIPTION "Decides questions about symbolic tensor shapes, emits the guards that
+decide recompilation, and reports constraint violations with a failing size and a fix.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_STRIP_FILES ON)
+include(CPack)
 
 pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
 if(CMOCKA_FOUND)

@@ -27,3 +27,7 @@ target_link_options(failing_memory INTERFACE LINKER:--wrap=malloc,--wrap=calloc,
 target_link_libraries(test_allocations PRIVATE failing_memory)
 add_executable(shapeguard_failing ${PROJECT_SOURCE_DIR}/clients/cli/main.c)
 target_link_libraries(shapeguard_failing PRIVATE failing_memory sg_cli)
+
+add_unit_tests(unit/client libshapeguard)
+add_dependencies(test_library shapeguard)
+set_tests_properties(test_library PROPERTIES ENVIRONMENT SHAPEGUARD_BIN=$<TARGET_FILE:shapeguard>)

@@ -4,7 +4,7 @@ pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET GLOBAL libzip)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
 add_library(sg_cli STATIC ${sources})
-target_link_libraries(sg_cli PUBLIC sg_daemon sg_worker PkgConfig::ZIP)
+target_link_libraries(sg_cli PUBLIC sg_link sg_daemon sg_worker PkgConfig::ZIP)
 
 add_executable(shapeguard main.c)
 target_link_libraries(shapeguard PRIVATE sg_cli)

@@ -1,0 +1,113 @@
+/* shapeguard from C and C++: asks a daemon over its socket. Link with `shapeguard-client`.
+ * shapeguard.h adds a solver in your own process, behind these same functions.
+ *
+ * A handle and its environments are for one thread at a time, and do not survive `fork`. Strings
+ * that a function gives out belong to the handle, and last until the next call on it or on one of
+ * its environments. Expressions are in Python's syntax, as UTF-8. */
+#ifndef SHAPEGUARD_CLIENT_H
+#define SHAPEGUARD_CLIENT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define SHAPEGUARD_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct shapeguard shapeguard;
+
+/* Later releases may add statuses. An undecidable question is a result, with SHAPEGUARD_OK. */
+typedef enum shapeguard_status {
+    SHAPEGUARD_OK = 0,
+    SHAPEGUARD_INVALID = 1,        /* an argument, method or param is wrong */
+    SHAPEGUARD_SYNTAX = 2,         /* an expression cannot be read */
+    SHAPEGUARD_UNKNOWN_SYMBOL = 3, /* an expression uses a name that is not declared */
+    SHAPEGUARD_CONTRADICTION = 4,  /* no sizes satisfy the ranges and assumptions */
+    SHAPEGUARD_LIMIT = 5,
+    SHAPEGUARD_NOT_FOUND = 6, /* the environment has expired, or its daemon was restarted */
+    SHAPEGUARD_BUSY = 7,
+    SHAPEGUARD_UNREACHABLE = 8, /* no daemon answers; the next call connects again */
+    SHAPEGUARD_INTERNAL = 9,    /* out of memory, cancelled, or a bug */
+} shapeguard_status;
+
+/* Connects to the socket at `path` or, if that is NULL, at $SHAPEGUARD_SOCKET. Even on failure
+ * `*handle` holds the error and must be closed, unless there was no memory and it is NULL. */
+SHAPEGUARD_API shapeguard_status shapeguard_connect(const char *path, shapeguard **handle);
+
+/* Close its environments first. NULL is ignored. */
+SHAPEGUARD_API void shapeguard_close(shapeguard *handle);
+
+/* What the last call failed of, in words; empty if it succeeded. The handle may be NULL. */
+SHAPEGUARD_API const char *shapeguard_error(const shapeguard *handle);
+
+/* Where in the expression that was, in characters from 1; or 0. */
+SHAPEGUARD_API size_t shapeguard_error_column(const shapeguard *handle);
+
+/* The budget of each later call that gives none itself. A negative one restores the default. */
+SHAPEGUARD_API void shapeguard_set_timeout(shapeguard *handle, int64_t milliseconds);
+
+/* Calls any method of the protocol. `params` is a JSON object or NULL, and `*result` is JSON. */
+SHAPEGUARD_API shapeguard_status shapeguard_call(shapeguard *handle, const char *method,
+                                                 const char *params, const char **result);
+
+/* Symbols and assumptions that many questions share. A call that fails leaves it unchanged. */
+typedef struct shapeguard_env shapeguard_env;
+
+SHAPEGUARD_API shapeguard_status shapeguard_env_open(shapeguard *handle, shapeguard_env **env);
+SHAPEGUARD_API void shapeguard_env_close(shapeguard_env *env); /* NULL is ignored */
+
+/* For the param `env` of `shapeguard_call`. It lasts as long as the environment. */
+SHAPEGUARD_API const char *shapeguard_env_id(const shapeguard_env *env);
+
+/* Declares an integer between the bounds, inclusive. INT64_MAX is a bound like any other, and the
+ * right one for a size without a limit of its own. */
+SHAPEGUARD_API shapeguard_status shapeguard_declare(shapeguard_env *env, const char *name,
+                                                    int64_t min, int64_t max);
+SHAPEGUARD_API shapeguard_status shapeguard_assume(shapeguard_env *env, const char *fact);
+
+/* A pop undoes what was declared and assumed since the matching push. */
+SHAPEGUARD_API shapeguard_status shapeguard_push(shapeguard_env *env);
+SHAPEGUARD_API shapeguard_status shapeguard_pop(shapeguard_env *env);
+
+typedef enum shapeguard_verdict {
+    SHAPEGUARD_UNKNOWN = 0, /* neither proved nor seen to vary */
+    SHAPEGUARD_ALWAYS = 1,
+    SHAPEGUARD_NEVER = 2,
+    SHAPEGUARD_VARIES = 3,
+} shapeguard_verdict;
+
+/* On failure the verdict is SHAPEGUARD_UNKNOWN. */
+SHAPEGUARD_API shapeguard_status shapeguard_decide(shapeguard_env *env, const char *question,
+                                                   shapeguard_verdict *verdict);
+
+/* The verdict if it is proved; otherwise, and on failure, the default in the function's name. */
+SHAPEGUARD_API shapeguard_status shapeguard_guard_or_true(shapeguard_env *env, const char *question,
+                                                          bool *value);
+SHAPEGUARD_API shapeguard_status shapeguard_guard_or_false(shapeguard_env *env,
+                                                           const char *question, bool *value);
+
+/* Every value is `remainder` plus a multiple of `modulus`, so 1 says nothing and 0 gives the only
+ * value. What does not fit in 64 bits counts as unknown; `shapeguard_call` gives it in full. */
+typedef struct shapeguard_range {
+    bool has_min, has_max;
+    bool exact; /* both bounds are the tightest */
+    int64_t min, max;
+    int64_t modulus, remainder;
+} shapeguard_range;
+
+/* On failure the range says nothing. */
+SHAPEGUARD_API shapeguard_status shapeguard_bounds(shapeguard_env *env, const char *expression,
+                                                   shapeguard_range *range);
+
+/* A shorter expression that is equal wherever the given one does not raise. NULL on failure. */
+SHAPEGUARD_API shapeguard_status shapeguard_simplify(shapeguard_env *env, const char *expression,
+                                                     const char **simplified);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
