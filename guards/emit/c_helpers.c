@@ -134,6 +134,24 @@ static const struct {
     [SG_WIDE_ABS] = {"wide_abs", CALLS(SG_WIDE_NEG),
                      "static wide wide_abs(wide a) { return a.limb[WIDE_LIMBS - 1] >> 31 ? "
                      "wide_neg(a) : a; }\n"},
+    [SG_WIDE_AND] = {"wide_and", 0,
+                     "static wide wide_and(wide a, wide b) {\n"
+                     "    for (int i = 0; i < WIDE_LIMBS; i++)\n"
+                     "        a.limb[i] &= b.limb[i];\n"
+                     "    return a;\n"
+                     "}\n"},
+    [SG_WIDE_OR] = {"wide_or", 0,
+                    "static wide wide_or(wide a, wide b) {\n"
+                    "    for (int i = 0; i < WIDE_LIMBS; i++)\n"
+                    "        a.limb[i] |= b.limb[i];\n"
+                    "    return a;\n"
+                    "}\n"},
+    [SG_WIDE_XOR] = {"wide_xor", 0,
+                     "static wide wide_xor(wide a, wide b) {\n"
+                     "    for (int i = 0; i < WIDE_LIMBS; i++)\n"
+                     "        a.limb[i] ^= b.limb[i];\n"
+                     "    return a;\n"
+                     "}\n"},
     [SG_WIDE_DIVIDE] =
         {"wide_divide", CALLS(SG_WIDE_NARROW) | CALLS(SG_WIDE_COMPARE) | CALLS(SG_WIDE_ABS),
          "/* Divides magnitudes, and leaves the remainder in *a. */\n"

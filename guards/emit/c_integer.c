@@ -238,14 +238,10 @@ static sg_c_value bitwise(sg_work *work, sg_op op, const sg_c_value *a, const sg
         result = (bounds){sg_int_of(0), never_negative(b) ? b->max : a->max};
     else if (never_negative(a) && never_negative(b))
         result.min = sg_int_of(0);
-    if (a->type == SG_C_WIDE || b->type == SG_C_WIDE)
-        sg_fail_in_c(work, "a bit operation on a number that can pass 2^63");
-    const char *symbol = op == SG_BIT_AND ? "&" : op == SG_BIT_OR ? "|" : "^";
-    sg_c_value value = infix(work, a, symbol, b, SG_C_LOOSE, result);
-    if (fits(result.min))
-        return value;
-    return sg_c_integer(work, sg_code_call(work, SG_WIDE_OF, value.code, NULL), true, result.min,
-                        result.max);
+    size_t which = (size_t)(op - SG_BIT_AND);
+    if (needs_wide(a, b, result))
+        return wide_call(work, (sg_helper)(SG_WIDE_AND + which), a, b, result);
+    return infix(work, a, (const char *[]){"&", "|", "^"}[which], b, SG_C_LOOSE, result);
 }
 
 sg_c_value sg_c_integer_binary(sg_work *work, sg_op op, const sg_c_value *a, const sg_c_value *b) {

@@ -16,7 +16,7 @@ void sg_confine(sg_work *work, sg_scope *scope, size_t symbol, const sg_range *r
 sg_scope *sg_accepted_scope(sg_work *work, const sg_acceptor *acceptor) {
     sg_scope *scope = sg_scope_fork(work, acceptor->scope);
     for (size_t dim = 0; dim < acceptor->dim_count; dim++)
-        sg_confine(work, scope, dim, &acceptor->dims[dim].range);
+        sg_confine(work, scope, dim, &acceptor->dims[dim].hull);
     for (size_t i = 0; i < acceptor->clauses.count; i++)
         sg_scope_assume(work, scope, acceptor->clauses.items[i].term);
     return scope;

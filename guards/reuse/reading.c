@@ -16,6 +16,7 @@ typedef struct reader {
     sg_acceptor *acceptor;
     sg_terms *terms;        /* the acceptor's */
     const sg_term **values; /* of each symbol that has been read, in the acceptor's terms */
+    size_t *sources;        /* for each symbol: 1 + the dimension that it was read off, or 0 */
     bool *spent;            /* dimensions that have been read, or that depend on the data */
 } reader;
 
@@ -70,6 +71,7 @@ static sg_range image_of(const reader *r, size_t index, sg_int factor, sg_int of
 static void record_reading(reader *r, size_t dim, size_t index, const sg_term *value) {
     const sg_symbol *symbol = &r->declared->symbols.items[index];
     r->values[index] = value;
+    r->sources[index] = dim + 1;
     r->spent[dim] = true;
     if (value->op != SG_SYMBOL)
         SG_PUSH_IN(r->work, r->arena, r->acceptor->readings,
@@ -148,12 +150,23 @@ static void read_symbols(reader *r, const sg_index_list *order) {
                     r->declared->symbols.items[i].name);
 }
 
+/* The size of a dimension that nothing is read off: that of its twin, if one has been read. */
+static const sg_term *size_of(const reader *r, const sg_term *dim) {
+    sg_index_list symbols = sg_symbols_of(r->work, dim);
+    for (size_t i = 0; i < symbols.count; i++) {
+        size_t source = r->sources[symbols.items[i]];
+        if (source && r->layout.dims.items[source - 1] == dim)
+            return sg_term_symbol(r->work, r->terms, source - 1);
+    }
+    return translate(r, dim);
+}
+
 static void require_other_dims(reader *r, const sg_index_list *order) {
     for (size_t i = 0; i < order->count; i++) {
         size_t dim = order->items[i];
         if (r->spent[dim])
             continue;
-        const sg_term *value = translate(r, r->layout.dims.items[dim]);
+        const sg_term *value = size_of(r, r->layout.dims.items[dim]);
         const sg_term *size = sg_term_symbol(r->work, r->terms, dim);
         sg_int constant;
         if (sg_constant_value(r->work, value, &constant))
@@ -232,6 +245,7 @@ const sg_acceptor *sg_acceptor_new(sg_work *work, sg_arena *arena, const sg_cont
         sg_fail(work, SG_CONTRADICTION, "a static symbol's hint lies outside its range");
     r.layout = sg_layout_of(work, r.declared);
     r.values = SG_NEW_ZEROED(work, const sg_term *, r.declared->symbols.count);
+    r.sources = SG_NEW_ZEROED(work, size_t, r.declared->symbols.count);
     r.spent = SG_NEW(work, bool, r.layout.dims.count);
     r.acceptor = sg_alloc_in(work, arena, sizeof *r.acceptor);
     *r.acceptor = (sg_acceptor){.layout = keep(&r, r.layout.key),
