@@ -190,12 +190,12 @@ static void settle_counts(sg_work *work, conditions *self) {
 void sg_read_conditions(sg_work *work, sg_program *program) {
     conditions self = {.program = program};
     const cJSON *guards = sg_json_member(program->model, "guards_code");
-    if (!guards)
-        SG_PUSH(work, program->draft.unread,
-                "the program's guards: it was saved without `guards_code`, as before PyTorch 2.9");
     SG_EACH (guard, guards)
         read_or_list(work, &self, sg_read_string(work, guard, "an item of `guards_code`"),
                      read_guard);
+    if (!guards)
+        SG_PUSH(work, program->draft.unread,
+                "the program's guards: it was saved without `guards_code`, as before PyTorch 2.9");
     for (size_t i = 0; i < program->graphs.count; i++)
         read_asserts(work, &self, program->graphs.items[i]);
     settle_counts(work, &self);

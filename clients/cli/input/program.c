@@ -324,6 +324,7 @@ sg_draft sg_read_program(sg_work *work, const cJSON *model) {
         .signature = sg_read_signature(work, module),
         .scope = sg_scope_new(work, &work->arena),
         .shown = sg_scope_new(work, &work->arena),
+        .symbols = {SG_NEW(work, sg_program_symbol, 1), 0, 1},
         .draft = sg_draft_new(work),
     };
     read_inputs(work, &program);

@@ -100,8 +100,9 @@ def as_attributes(marks: Marks) -> dict[str, Any]:
         return mark.min, int_oo if mark.max is None else mark.max
 
     ranges = {_DimRange(dim, *bounds(marks[dim])) for dim in dims("dynamic")}
-    values = (dims("dynamic"), ranges, dims("weak"), dims("static"), True)
-    return {name: value for name, value in zip(_ATTRIBUTES, values, strict=True) if value}
+    values = (dims("dynamic"), ranges, dims("weak"), dims("static"))
+    named = zip(_ATTRIBUTES, (*values, any(values)), strict=True)
+    return {name: value for name, value in named if value}
 
 
 def _set_attributes(tensor: torch.Tensor, attributes: dict[str, Any]) -> None:

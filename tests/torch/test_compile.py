@@ -1,0 +1,166 @@
+"""`compile` reuses, recompiles or refuses by the declared ranges, whatever was called before."""
+
+import pytest
+import torch
+from torch._dynamo import mark_dynamic, mark_static, maybe_mark_dynamic
+from torch.fx.experimental.symbolic_shapes import ConstraintViolationError
+
+import shapeguard
+import shapeguard.torch
+
+REUSE, COMPILE, REJECT = 0, 1, None
+
+
+def tensor(size, *ranges, width=3, columns=None, static=None):
+    x = torch.randn(size, width)
+    for low, high in ranges:
+        mark_dynamic(x, 0, min=low, max=high)
+    if columns:
+        mark_dynamic(x, 1, min=columns[0], max=columns[1])
+    if static is not None:
+        mark_static(x, static)
+    return x
+
+
+def first():
+    return tensor(8, (4, 16)), COMPILE
+
+
+def scale(x):
+    return x * 2
+
+
+def branch(x):
+    return x * 2 if x.shape[0] <= 16 else x * 3
+
+
+SCENARIOS = {
+    "first call outside": lambda: [(tensor(32, (4, 16)), REJECT), (tensor(3, (4, 16)), REJECT)],
+    "same range": lambda: [first(), (tensor(12, (4, 16)), REUSE), (tensor(32, (4, 16)), REJECT)],
+    "unmarked": lambda: [first(), (tensor(12), REUSE), (tensor(32), COMPILE), (tensor(99), REUSE)],
+    "narrower": lambda: [first(), (tensor(7, (6, 10)), REUSE), (tensor(12, (6, 10)), REJECT)],
+    "wider": lambda: [first(), (tensor(12, (2, 64)), COMPILE), (tensor(32, (2, 64)), REUSE)],
+    "overlapping": lambda: [
+        first(),
+        (tensor(12, (10, 32)), COMPILE),
+        (tensor(24, (10, 32)), REUSE),
+    ],
+    "no range": lambda: [first(), (tensor(12, (None, None)), COMPILE), (tensor(32), REUSE)],
+    "disjoint": lambda: [first(), (tensor(40, (32, 64)), COMPILE), (tensor(12, (32, 64)), REJECT)],
+    "wide first": lambda: [(tensor(8, (2, 64)), COMPILE), (tensor(32, (4, 16)), REJECT)],
+    "unbounded first": lambda: [(tensor(8, (None, None)), COMPILE), (tensor(32, (4, 16)), REJECT)],
+    "more dimensions": lambda: [first(), (tensor(8, (4, 16), columns=(2, 8)), COMPILE)],
+    "another dimension": lambda: [first(), (tensor(8, columns=(2, 8)), COMPILE)],
+    "fewer dimensions": lambda: [
+        (tensor(8, (4, 16), columns=(2, 8)), COMPILE),
+        (tensor(8, (4, 16)), REUSE),
+    ],
+    "static on the dynamic one": lambda: [first(), (tensor(8, static=0), COMPILE)],
+    "static on a static one": lambda: [first(), (tensor(8, (4, 16), static=1), REUSE)],
+    "static first": lambda: [(tensor(8, static=0), COMPILE), (tensor(8), REUSE), first()],
+    "plain first": lambda: [(tensor(8), COMPILE), (tensor(8, static=0), REUSE), first()],
+    "sizes 0 and 1": lambda: [(tensor(1, (1, 16)), COMPILE), (tensor(0, (0, 16)), COMPILE)],
+    "0 and 1 outside": lambda: [(tensor(0, (4, 16)), REJECT), (tensor(1, (4, 16)), REJECT)],
+    "only min": lambda: [(tensor(8, (4, None)), COMPILE), (tensor(99, (5, None)), REUSE)],
+    "only max": lambda: [(tensor(8, (None, 16)), COMPILE), (tensor(17, (None, 16)), REJECT)],
+    "min above max": lambda: [(tensor(8, (16, 4)), REJECT)],
+    "min equals max": lambda: [(tensor(8, (8, 8)), COMPILE), (tensor(8), REUSE)],
+    "marked twice": lambda: [(tensor(32, (4, 16), (2, 64)), COMPILE), (tensor(3, (2, 9)), REUSE)],
+    "ten ranges": lambda: [(tensor(k, (k, k + 5)), COMPILE) for k in range(10, 110, 10)],
+}
+
+
+class Backend:
+    """Counts what Dynamo really compiles."""
+
+    def __init__(self):
+        self.count = 0
+
+    def __call__(self, graph, _):
+        self.count += 1
+        return graph
+
+
+def play(function, calls, **options):
+    backend = Backend()
+    compiled = shapeguard.torch.compile(function, backend=backend, **options)
+    for x, expected in calls:
+        before, marks = backend.count, repr(sorted(vars(x).items()))
+        if expected is REJECT:
+            with pytest.raises(ConstraintViolationError):
+                compiled(x)
+        else:
+            torch.testing.assert_close(compiled(x), function(x))
+            assert backend.count - before == expected
+        assert repr(sorted(vars(x).items())) == marks
+    return compiled
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_ranges_decide(scenario):
+    play(scale, SCENARIOS[scenario]())
+
+
+def test_a_branch_inside_the_range_is_refused_cold_or_warm():
+    play(branch, [(tensor(12, (2, 64)), REJECT)])
+    play(branch, [first(), (tensor(12, (2, 64)), REJECT), (tensor(12), REUSE)])
+
+
+def test_the_contract_has_the_guards_that_dynamo_found():
+    weak = tensor(8)
+    maybe_mark_dynamic(weak, 0)
+    calls = [(weak, COMPILE), (tensor(9, (4, 16)), REUSE), (tensor(20, (17, 64)), COMPILE)]
+    compiled = play(branch, calls)
+    assert compiled.compilations == 2
+    assert shapeguard.coverage(compiled.contracts, {
+        "symbols": {"n": (2, 64)}, "inputs": {"tensor0": ["n", 3]}
+    })["covered"]  # fmt: skip
+
+
+def test_repeated_calls_do_not_touch_the_daemon():
+    class Counting(shapeguard.Client):
+        calls = 0
+
+        def call(self, *args, **params):
+            self.calls += 1
+            return super().call(*args, **params)
+
+    with Counting() as client:
+        compiled = play(scale, [first(), (tensor(7, (6, 10)), REUSE)], client=client)
+        assert client.calls
+        client.close()
+        for _ in range(3):
+            compiled(tensor(7, (6, 10)))
+            compiled(tensor(8, (4, 16)))
+        assert client.daemon_pid is None
+
+
+def test_modules_keywords_shared_sizes_and_gradients():
+    class Model(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.linear = torch.nn.Linear(3, 3)
+
+        def forward(self, x, *, extra):
+            return self.linear(x) + extra["y"]
+
+    model, backend = Model(), Backend()
+    compiled = shapeguard.torch.compile(model, backend=backend)
+    for size, declared in (8, (4, 16)), (7, (6, 10)), (12, (4, 16)):
+        x, y = tensor(size, declared).requires_grad_(), tensor(size, declared)
+        compiled(x, extra={"y": y}).sum().backward()
+        torch.testing.assert_close(x.grad, model.linear.weight.sum(0).expand(size, 3))
+    assert backend.count == 1
+
+
+def test_as_a_decorator_with_a_graph_break():
+    @shapeguard.torch.compile(backend="aot_eager")
+    def broken(x):
+        y = x + 1
+        torch._dynamo.graph_break()
+        return y * 2
+
+    for size in 8, 12:
+        x = tensor(size, (4, 16))
+        torch.testing.assert_close(broken(x), (x + 1) * 2)
+    assert broken.compilations == 2

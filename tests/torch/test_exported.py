@@ -1,0 +1,105 @@
+"""`contract` and `check` on exported programs, and `shapeguard check` on their archives."""
+
+import json
+import subprocess
+
+import pytest
+import torch
+from helpers import export, export_masked, export_rows, rows
+from torch.export import Dim
+
+import shapeguard
+from shapeguard.torch import assist, check, contract
+
+
+def test_a_sound_program_passes():
+    program = export_rows(lambda x: x + 1, 4, 64, 9)
+    assert contract(program)["symbols"] == {"x_0": {"min": 4, "max": 64, "hint": 9}}
+    assert check(program)
+
+
+def test_a_silently_narrowed_range_is_found():
+    report = check(export(lambda x: x[:16] + 1, (rows(9),), [Dim.DYNAMIC]), {"x.0": (4, 64)})
+    assert not report
+    assert report.violations[0].shapes["x"][0] in (16, 17)
+    assert "x_0 = Dim(" in repr(report)
+
+
+def test_a_range_for_an_unknown_input_is_an_error():
+    with pytest.raises(shapeguard.InvalidRequestError, match="the inputs are: x"):
+        check(export_rows(lambda x: x + 1, 4, 64, 9), {"y.0": (4, 64)})
+
+
+def test_a_baked_in_count_is_found():
+    report = check(export_masked(lambda x, m: x[m].view(8, 2)))
+    assert [violation.kind for violation in report.violations] == ["data_dependent"]
+
+
+def test_building_a_tensordict_loses_the_batch_size():
+    tensordict = pytest.importorskip("tensordict")
+
+    def by_length(x):
+        return tensordict.TensorDict({"x": x}, batch_size=[len(x)])["x"] + 1
+
+    def by_shape(x):
+        return tensordict.TensorDict({"x": x}, batch_size=x.shape[:1])["x"] + 1
+
+    intended = {"x.0": (2, 64)}
+    report = check(export(by_length, (rows(9),), [Dim.AUTO]), intended)
+    assert [violation.kind for violation in report.violations] == ["specialized"]
+    assert check(export(by_shape, (rows(9),), [Dim.AUTO]), intended)
+
+
+def imported(binary, program, path):
+    torch.export.save(program, path)
+    run = subprocess.run([binary, "import", path], capture_output=True, text=True, check=True)
+    return json.loads(run.stdout)
+
+
+def test_a_program_and_its_archive_have_the_same_contract(program, tmp_path):
+    class Model(torch.nn.Module):
+        def forward(self, batch, *, scale):
+            picked = batch["x"][batch["masks"][0]]
+            torch._check(picked.shape[0] % 2 == 0)
+            return picked, torch.ones(40)[: batch["x"].shape[0] + scale.shape[0]]
+
+    n, m = Dim("n", min=3, max=30), Dim("m", min=3, max=30)
+    exported = torch.export.export(
+        Model(),
+        ({"x": rows(8), "masks": [torch.ones(8, dtype=torch.bool)]},),
+        {"scale": rows(10)},
+        dynamic_shapes=({"x": {0: n}, "masks": [{0: n}]}, {0: 2 * m}),
+    )
+    assert contract(exported) == imported(program, exported, tmp_path / "model.pt2")
+    assert check(exported).status == "violated"
+
+
+@pytest.mark.parametrize("name", ["bert", "gpt2", "llama", "wav2vec2"])
+def test_archives_of_real_architectures_are_read_whole(program, tmp_path, name):
+    pytest.importorskip("transformers")
+    import models
+
+    read = imported(program, models.MODELS[name]().export(), tmp_path / "model.pt2")
+    assert "unread" not in read
+    assert read["inputs"] == {"x": ["x_0", "x_1"]}
+    assert shapeguard.check(read, timeout_ms=60_000).status != "unproved"
+
+
+@pytest.mark.parametrize(
+    ("name", "shapes"),
+    [
+        ("wav2vec2", [(3, 1701), (2, 2345), (5, 977)]),
+        ("segformer", [(3, 3, 64, 64), (2, 3, 71, 45), (2, 3, 97, 130)]),
+        ("swin", [(3, 3, 38, 54), (2, 3, 46, 62), (2, 3, 54, 38)]),
+    ],
+)
+def test_assisted_exports_of_real_architectures_match_eager(name, shapes):
+    pytest.importorskip("transformers")
+    import models
+
+    model = models.MODELS[name]()
+    with assist():
+        module = model.export().module()
+    for shape in shapes:
+        x = model.sample(shape)
+        torch.testing.assert_close(module(x), model.module(x))
