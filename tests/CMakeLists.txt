@@ -31,3 +31,7 @@ target_link_libraries(shapeguard_failing PRIVATE failing_memory sg_cli)
 add_unit_tests(unit/client libshapeguard)
 add_dependencies(test_library shapeguard)
 set_tests_properties(test_library PROPERTIES ENVIRONMENT SHAPEGUARD_BIN=$<TARGET_FILE:shapeguard>)
+
+add_executable(plain_z3 bench/plain_z3.c)
+target_include_directories(plain_z3 SYSTEM PRIVATE ${Z3_INCLUDE_DIR})
+target_link_libraries(plain_z3 PRIVATE sg_service ${Z3_LIBRARY})

@@ -4,8 +4,8 @@
 
 #include "solver/lang/scope.h"
 
-/* The text parses back to an equal term. It fails with SG_LIMIT where there is no such text: the
- * term is nested or repeats itself too much, or holds SG_HAS_VALUE. */
+/* The text parses back to a term with the same value everywhere. It fails with SG_LIMIT where there
+ * is no such text: the term is nested or repeats itself too much, or holds SG_HAS_VALUE. */
 const char *sg_print(sg_work *work, const sg_scope *scope, const sg_term *term);
 
 /* The same, with `names[i]` for symbol i. Each name must bind as tightly as an identifier. */
