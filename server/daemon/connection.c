@@ -210,8 +210,12 @@ void sg_connection_carry_on(sg_connection *connection) {
     free_if_done(connection);
 }
 
+/* A socket can be shut, and then read to its end. Standard input can only be left. */
 void sg_connection_drain(sg_connection *connection) {
-    connection->has_ended = true;
+    uv_os_fd_t in;
+    if (connection->in != connection->out || uv_fileno((uv_handle_t *)connection->in, &in) != 0 ||
+        shutdown(in, SHUT_RD) != 0)
+        connection->has_ended = true;
     sg_connection_carry_on(connection);
 }
 

@@ -34,7 +34,7 @@ int sg_connection_open(sg_daemon *daemon, int in, int out);
  * The connection may be freed. */
 void sg_connection_carry_on(sg_connection *connection);
 
-/* Answers the messages that have been read, and then closes. */
+/* Answers the messages that have been sent, and then closes. */
 void sg_connection_drain(sg_connection *connection);
 
 /* Drops its work, and its replies. */

@@ -42,7 +42,7 @@ static void cancel_jobs(sg_connection *connection) {
 
 static void on_patience_over(uv_timer_t *timer);
 
-/* Each call goes one step further: finish what has been read, cancel it, hang up. */
+/* Each call goes one step further: finish what has been sent, cancel it, hang up. */
 static void wind_down(sg_daemon *daemon, const char *cause) {
     if (daemon->phase == SG_SERVING) {
         SG_LOG(daemon->service->log, SG_LOG_INFO, "draining", {"cause", .text = cause});

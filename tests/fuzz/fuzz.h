@@ -2,7 +2,6 @@
 #ifndef SG_FUZZ_H
 #define SG_FUZZ_H
 
-#include "server/json.h"
 #include "solver/lang/eval.h"
 
 #include <math.h>
@@ -43,14 +42,6 @@ static inline int fuzz(void (*body)(sg_work *, void *), const uint8_t *data, siz
     REQUIRE(status == SG_OK || work.error.message[0]);
     sg_work_free(&work);
     return 0;
-}
-
-static inline void parse_object(sg_work *work, void *text) {
-    REQUIRE(cJSON_IsObject(sg_json_parse(work, text, strlen(text))));
-}
-
-static inline void require_json_object(sg_work *work, const char *text) {
-    REQUIRE(sg_try(work, parse_object, (void *)text) != SG_SYNTAX);
 }
 
 /* Python's `==` on two values that exist, but a NaN equals a NaN. */

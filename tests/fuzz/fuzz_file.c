@@ -1,6 +1,19 @@
 /* Contract files, archives and files of ranges. The first byte chooses the intended ranges. */
 #include "clients/cli/input/input.h"
-#include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/replies.h"
+
+/* Only the service reads every member of a contract. */
+static void use_contract(sg_work *work, const char *contract) {
+    static const char *const calls[][2] = {
+        {"check", ""}, {"guard", ",\"format\":\"c\""}, {"guard", ",\"format\":\"python\""}};
+    const char *const *call = calls[strlen(contract) % SG_COUNT_OF(calls)];
+    const char *request = sg_format(
+        work, "{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"%s\",\"params\":{\"contract\":%s%s}}",
+        call[0], contract, call[1]);
+    sg_service *service = new_service();
+    require_reply(work, service, request, strlen(request));
+    sg_service_free(service);
+}
 
 static void load(sg_work *work, void *data) {
     fuzz_input *input = data;
@@ -16,6 +29,7 @@ static void load(sg_work *work, void *data) {
     }
     sg_loaded loaded = sg_load_bytes(work, "file", input->bytes, input->size, &intents);
     require_json_object(work, loaded.contract);
+    use_contract(work, loaded.contract);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -1,6 +1,6 @@
 /* Errors pasted from PyTorch. */
 #include "clients/cli/input/message.h"
-#include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/replies.h"
 
 static void read_message(sg_work *work, void *data) {
     const fuzz_input *input = data;

@@ -1,9 +1,7 @@
 /* Framing, the JSON checks and the methods. The messages of a stream do not depend on how its bytes
  * arrive, and each reply is one line of JSON. The first byte chooses the size of the pieces. */
-#include "server/json.h"
 #include "server/rpc/framing.h"
-#include "server/service.h"
-#include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/replies.h"
 
 enum {
     LONGEST = 2000
@@ -32,17 +30,6 @@ static frame_list cut(sg_work *work, const fuzz_input *input, size_t piece) {
     }
 }
 
-typedef struct {
-    const char *text;
-    size_t length;
-    const cJSON *json;
-} document;
-
-static void parse(sg_work *work, void *data) {
-    document *it = data;
-    it->json = sg_json_parse(work, it->text, it->length);
-}
-
 static const char *written(sg_work *work, const cJSON *json) {
     sg_text text = {0};
     sg_json_write(work, &text, json);
@@ -62,39 +49,20 @@ static void check_json(sg_work *work, const sg_frame *frame) {
     REQUIRE(strcmp(written(work, given.json), written(work, again.json)) == 0);
 }
 
-static void check_reply(sg_work *work, sg_service *service, const sg_frame *frame) {
-    if (memmem(frame->text, frame->length, "timeout_ms", strlen("timeout_ms")))
-        return; /* it might rightly take hours */
-    char *text = sg_service_answer(service, frame->text, frame->length);
-    REQUIRE(text && !strchr(text, '\n'));
-    document reply = {text, strlen(text), NULL};
-    if (reply.length) {
-        REQUIRE(sg_try(work, parse, &reply) == SG_OK);
-        const cJSON *first = cJSON_IsArray(reply.json) ? reply.json->child : reply.json;
-        const cJSON *error = sg_json_member(first, "error");
-        REQUIRE(!error != !sg_json_member(first, "result"));
-        REQUIRE(!error || strcmp(sg_json_member_text(error, "code"), "-32603") != 0);
-    }
-    free(text);
-}
-
 static void serve(sg_work *work, void *data) {
     fuzz_input *input = data;
     work->deadline = INT64_MAX;
     size_t piece = take_byte(input) % 32 + 1;
     frame_list whole = cut(work, input, SIZE_MAX), pieces = cut(work, input, piece);
     REQUIRE(whole.count == pieces.count);
-    sg_service_options options = sg_service_defaults();
-    options.timeout_ms = 20;
-    options.memo_bytes = 1 << 16;
-    sg_service *service = sg_service_new(&options);
+    sg_service *service = new_service();
     for (size_t i = 0; i < whole.count; i++) {
         const sg_frame *frame = &whole.items[i], *other = &pieces.items[i];
         REQUIRE(frame->kind == other->kind && frame->text == other->text &&
                 frame->length == other->length);
         if (frame->kind == SG_FRAME_MESSAGE) {
             check_json(work, frame);
-            check_reply(work, service, frame);
+            require_reply(work, service, frame->text, frame->length);
         }
     }
     sg_service_free(service);

@@ -94,11 +94,16 @@ def test_a_successor_keeps_its_socket(start_daemon, path):
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT])
 def test_a_signal_drains(start_daemon, ending):
     daemon = start_daemon()
-    client, idle = daemon.connect(), daemon.connect()
-    client.send(request("decide", {**ENDLESS, "timeout_ms": 300}, 1))
+    idle = daemon.connect()
     assert serves(idle)
-    assert client.exchange(request("status", id=2))["id"] in (1, 2)
+    daemon.process.send_signal(
+        signal.SIGSTOP
+    )  # so that it meets the requests and the signal at once
+    client = daemon.connect()
+    client.send(request("decide", {**ENDLESS, "timeout_ms": 300}), request("decide", EASY))
     daemon.process.send_signal(ending)
+    daemon.process.send_signal(signal.SIGCONT)
+    assert "result" in client.read()
     assert "result" in client.read()
     assert (client.read(), idle.read()) == (None, None)
     assert daemon.process.wait(PATIENCE) == 0

@@ -109,7 +109,7 @@ const sg_command sg_serve_command = {
     .summary = "Run the daemon",
     .description =
         "Answers JSON-RPC 2.0, one message a line or with Content-Length headers. On\n"
-        "SIGTERM it finishes what it has read, removes the socket and exits.\n\n"
+        "SIGTERM it answers what has been sent, removes the socket and exits.\n\n"
         "Exit status: 0, or 1 if --verify found a disagreement, or 2 if it cannot start.",
     .example = "shapeguard serve --socket /tmp/shapeguard.sock\n"
                "shapeguard serve --socket /tmp/shapeguard.sock --detach --idle-exit 600",

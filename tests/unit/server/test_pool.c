@@ -96,7 +96,8 @@ static void the_slice_the_deadline_and_cancelling_each_end_a_check(void **state)
     check sliced = check_of(*state, CUBES), late = sliced, cancelled = sliced;
     sliced.query.slice = SG_NANOSECONDS_PER_MS;
     late.budget_ms = 1;
-    cancelled.cancelled = &(atomic_bool){true};
+    static const atomic_bool yes = true;
+    cancelled.cancelled = &yes;
     run(&sliced);
     run(&late);
     run(&cancelled);
