@@ -1,5 +1,6 @@
 #include "server/daemon/crew.h"
 
+#include "server/daemon/heap.h"
 #include "server/limits.h"
 #include "solver/z3/threads.h"
 
@@ -66,9 +67,11 @@ static void *work_on_tasks(void *data) {
         crew->wake(crew->context); /* under the lock, or the loop might have ended by now */
     }
     sg_work_free(&work);
-    crew->threads--;
+    bool is_lull = --crew->threads == 0 && !crew->ending;
     pthread_cond_signal(&crew->thread_ended);
     pthread_mutex_unlock(&crew->mutex);
+    if (is_lull)
+        sg_heap_trim();
     return NULL;
 }
 

@@ -1,5 +1,6 @@
 /* The event loop's life: starting, keeping watch, draining and ending. */
 #include "server/daemon/connection.h"
+#include "server/daemon/heap.h"
 #include "server/limits.h"
 
 #include <errno.h>
@@ -180,6 +181,7 @@ static void start(sg_work *work, void *data) {
     daemon->crew = sg_crew_new(daemon->service, wake_loop, daemon);
     require(work, daemon->crew ? 0 : UV_ENOMEM, "start");
     daemon->connection_limit = connection_limit(daemon->service);
+    sg_heap_prepare();
     watch_signals(work, daemon);
     if (options->socket_path) {
         int server = sg_listen(work, &daemon->listener, options->socket_path, options->socket_mode);
