@@ -210,5 +210,6 @@ def test_it_counts_questions_and_saved_guards():
     assert stock._guards_code
     assert not assisted._guards_code
     assert statistics.questions >= statistics.answered >= statistics.guards_saved >= 1
+    assert not next(iter(assisted.graph.nodes)).meta["val"].fake_mode.shape_env.guards
     assert f"answered {statistics.answered} of {statistics.questions}" in str(statistics)
     assert plain.guards_saved == 0

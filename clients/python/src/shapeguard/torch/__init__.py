@@ -10,7 +10,7 @@ from shapeguard.torch._passes import (
     prune_empty_cat_operands,
     statically_known_true,
 )
-from shapeguard.torch._session import Statistics
+from shapeguard.torch._statistics import Statistics
 
 __all__ = [
     "CompiledFunction",

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 from shapeguard._client import Client, default_client
 from shapeguard.torch import _hooks
-from shapeguard.torch._session import Session, Statistics
+from shapeguard.torch._session import Session
+from shapeguard.torch._statistics import Statistics
 
 
 @contextlib.contextmanager

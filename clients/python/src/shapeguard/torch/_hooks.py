@@ -15,9 +15,10 @@ from torch.utils._sympy.functions import FloorDiv
 
 from shapeguard.torch import _refusal
 from shapeguard.torch._division import without_common_factor
-from shapeguard.torch._mirror import Open, ShapeEnv, as_range, declared_ranges, hints_of
-from shapeguard.torch._printer import Expr, negated, printed
+from shapeguard.torch._mirror import Open, ShapeEnv, as_range, declared_ranges
+from shapeguard.torch._printer import Expr, negated
 from shapeguard.torch._session import Session
+from shapeguard.torch._statistics import replay
 
 Method = Callable[..., Any]
 
@@ -36,12 +37,9 @@ _originals: list[tuple[object, str, object]] = []
 
 
 def _session() -> Session | None:
+    if replay.running:
+        return None
     return next((session for session in reversed(_sessions) if session.working), None)
-
-
-def _has_hints(shape_env: ShapeEnv, expr: Expr) -> bool:
-    text = printed(expr)
-    return text is not None and hints_of(shape_env).keys() >= text.symbols
 
 
 def _maybe_evaluate_static(stock: Method) -> Method:
@@ -62,11 +60,11 @@ def _maybe_evaluate_static(stock: Method) -> Method:
         answer = session.answer(self, expr, use_facts=use_facts)
         if not isinstance(answer, Open):
             if sys._getframe(1).f_code.co_name in _GUARDING_CALLERS:
-                session.averted_guard(stock, self, expr)
+                session.statistics._avert(self, expr)
             return answer
-        # SymPy reads more into data-dependent sizes, and into a ShapeEnv that is specialised.
+        # SymPy would use facts that we left out, and those of a specialised, frozen ShapeEnv.
         same_knowledge = (use_facts or axioms is not None) and not self.frozen
-        if answer is Open.VARIES and same_knowledge and _has_hints(self, expr):
+        if answer is Open.VARIES and same_knowledge:
             return None
         return stock(self, expr, **options)
 

@@ -228,7 +228,9 @@ class Mirror:
                 return Open.UNKNOWN
             if isinstance(expr, sympy.Expr):
                 return _constant(asked, params) if expr.is_integer else Open.UNKNOWN
-            return _truth(asked, params, None if question.has_floats or given else minimums)
+            # SymPy reads more than we do into floats and into sizes that depend on the data.
+            same_view = not question.has_floats and hints_of(shape_env).keys() >= question.symbols
+            return _truth(asked, params, minimums if same_view and not given else None)
         except ContradictionError:
             return Open.UNKNOWN
 

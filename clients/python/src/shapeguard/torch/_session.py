@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import traceback
 import warnings
 from collections.abc import Callable, Iterator
@@ -12,33 +11,9 @@ from shapeguard._client import Client
 from shapeguard._errors import Error, LimitError, ShapeguardWarning
 from shapeguard.torch._mirror import Answer, Mirrors, Open, ShapeEnv
 from shapeguard.torch._printer import Expr
+from shapeguard.torch._statistics import Statistics
 
-
-class Statistics:
-    """How many distinct `questions` PyTorch asked, and how many shapeguard `answered`."""
-
-    def __init__(self) -> None:
-        self.questions = 0
-        self.answered = 0
-        self._saved = 0
-        self._unchecked: list[Callable[[], object]] = []
-
-    @property
-    def guards_saved(self) -> int:
-        """Guards, run-time asserts and errors that an answer averted and SymPy would not have.
-
-        Reading it puts those questions to SymPy, which takes the time that was saved.
-        """
-        while self._unchecked:
-            with contextlib.suppress(Exception):
-                self._saved += self._unchecked.pop()() is None
-        return self._saved
-
-    def __repr__(self) -> str:
-        return (
-            f"shapeguard answered {self.answered} of {self.questions} questions "
-            f"and saved {self.guards_saved} guards"
-        )
+_SMALLEST_SHARE = 8
 
 
 class Session:
@@ -51,7 +26,7 @@ class Session:
         self.working = True
         self._warned = False
         self._asked: dict[tuple[ShapeEnv, Expr], Answer] = {}
-        self._averted: set[tuple[ShapeEnv, Expr]] = set()
+        self._unsettled: set[Expr] = set()
         self._refusal: tuple[BaseException, str] | None = None
 
     def warn(self, message: str) -> None:
@@ -65,14 +40,17 @@ class Session:
         self.warn(f"PyTorch goes on without shapeguard: {cause}")
 
     def answer(self, shape_env: ShapeEnv, expr: Expr, *, use_facts: bool) -> Answer:
+        # Where one question is too hard many tend to be, so each leaves the next less time.
+        timeout_ms = max(self.timeout_ms // min(1 + len(self._unsettled), _SMALLEST_SHARE), 1)
         try:
-            answer = self.mirrors.of(shape_env).answer(expr, self.timeout_ms, use_facts=use_facts)
+            answer = self.mirrors.of(shape_env).answer(expr, timeout_ms, use_facts=use_facts)
         except (LimitError, RecursionError):
             answer = Open.GAVE_UP
         except Exception as error:
             self.stop(error)
             return Open.UNKNOWN
         if answer is Open.GAVE_UP:
+            self._unsettled.add(expr)
             self.warn("shapeguard could not settle every question in time; PyTorch takes those")
         before = self._asked.get((shape_env, expr))
         if before is None or isinstance(before, Open):
@@ -88,12 +66,6 @@ class Session:
             for (owner, expr), answer in list(self._asked.items())
             if owner is shape_env and not isinstance(answer, Open)
         ]
-
-    def averted_guard(self, stock: Callable[..., object], shape_env: ShapeEnv, expr: Expr) -> None:
-        """Notes that PyTorch would have guarded `expr`, unless `stock` can settle it."""
-        if (shape_env, expr) not in self._averted:
-            self._averted.add((shape_env, expr))
-            self.statistics._unchecked.append(functools.partial(stock, shape_env, expr))
 
     def add_to_refusal(self, error: BaseException, explain: Callable[[], str | None]) -> None:
         try:
@@ -115,7 +87,6 @@ class Session:
     def close(self) -> None:
         self.working = False
         self._asked.clear()
-        self._averted.clear()
         self._refusal = None
         with contextlib.suppress(Error):
             self.mirrors.close()
