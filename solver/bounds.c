@@ -3,6 +3,7 @@
 #include "solver/algebra/estimate.h"
 #include "solver/decide.h"
 #include "solver/lang/eval.h"
+#include "solver/lang/fraction.h"
 #include "solver/prove/hypotheses.h"
 #include "solver/prove/saturate.h"
 
@@ -84,6 +85,10 @@ static sg_outcome reach(sg_work *work, climb *c, sg_int target) {
     return finding.outcome;
 }
 
+static bool never(sg_work *work, const sg_scope *scope, const sg_term *goal) {
+    return sg_search_within(work, scope, goal, PERCENT_FOR_A_STEP).outcome == SG_NONE;
+}
+
 /* Whether the line from `from` through `to` stays in the scope for ever, with the term growing by
  * at least 1 at each step along it. */
 static bool grows_for_ever(sg_work *work, const climb *c, const sg_int *from, const sg_int *to) {
@@ -113,8 +118,7 @@ static bool grows_for_ever(sg_work *work, const climb *c, const sg_int *from, co
                 sg_term_binary(work, terms, SG_ADD, sg_term_int(work, terms, c->best), steps)));
     const sg_term *all =
         sg_holds(work, terms, sg_term_apply(work, terms, SG_AND, needs.items, needs.count));
-    return sg_search_within(work, ray, sg_term_negate(work, terms, all), PERCENT_FOR_A_STEP)
-               .outcome == SG_NONE;
+    return never(work, ray, sg_term_negate(work, terms, all));
 }
 
 /* Doubles the width of its steps until one cannot be made, or the term is shown to have no bound.
@@ -179,21 +183,38 @@ const sg_int *sg_point_with_value(sg_work *work, sg_scope *scope, const sg_term 
     return finding.point;
 }
 
+/* An integer term for the floor or the ceiling of a number. */
+static const sg_term *rounded(sg_work *work, sg_terms *terms, sg_op op, const sg_term *term) {
+    if (!sg_term_is_fraction(term))
+        return sg_term_unary(work, terms, op, term);
+    return sg_fraction_apply(work, terms, op, &(sg_fraction){term->args[0], term->args[1]}, 1).top;
+}
+
+const sg_term *sg_as_integer(sg_work *work, sg_scope *scope, const sg_term *term) {
+    if (term->type != SG_NUMBER)
+        return term;
+    sg_terms *terms = &scope->terms;
+    const sg_term *floor = rounded(work, terms, SG_FLOOR, term);
+    return never(work, scope,
+                 sg_term_binary(work, terms, SG_NE, floor, rounded(work, terms, SG_CEIL, term)))
+               ? floor
+               : NULL;
+}
+
 sg_bounds sg_find_bounds(sg_work *work, sg_scope *scope, const sg_term *term) {
     sg_terms *terms = &scope->terms;
-    const sg_int *point = sg_point_with_value(work, scope, term);
-    bool whole = term->type != SG_NUMBER;
-    const sg_term *high = whole ? term : sg_term_unary(work, terms, SG_CEIL, term);
-    const sg_term *low = sg_term_unary(work, terms, SG_NEG,
-                                       whole ? term : sg_term_unary(work, terms, SG_FLOOR, term));
-    /* An infinite float has no floor, so bounds on the floor would say nothing of it. */
-    if (!whole) {
-        const sg_term *unrounded =
-            sg_term_binary(work, terms, SG_AND, sg_defined(work, terms, term),
-                           sg_term_negate(work, terms, sg_defined(work, terms, high)));
-        if (sg_search_within(work, scope, unrounded, PERCENT_FOR_A_STEP).outcome != SG_NONE)
-            return (sg_bounds){.range = sg_range_all()};
-    }
+    const sg_term *high = term->type == SG_NUMBER ? rounded(work, terms, SG_CEIL, term) : term;
+    const sg_int *point = sg_point_with_value(work, scope, sg_term_is_fraction(term) ? high : term);
+    /* An infinite float has no ceiling, so bounds on the ceiling would say nothing of it. */
+    if (high != term && !sg_term_is_fraction(term) &&
+        !never(work, scope,
+               sg_term_binary(work, terms, SG_AND, sg_defined(work, terms, term),
+                              sg_term_negate(work, terms, sg_defined(work, terms, high)))))
+        return (sg_bounds){.range = sg_range_all()};
+    const sg_term *whole = sg_as_integer(work, scope, term);
+    high = whole ? whole : high;
+    const sg_term *low =
+        sg_term_unary(work, terms, SG_NEG, whole ? whole : rounded(work, terms, SG_FLOOR, term));
     sg_range above = sg_estimate(work, scope, high);
     if (sg_range_empty(&above))
         sg_fail_always_raises(work);

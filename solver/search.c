@@ -33,7 +33,19 @@ typedef struct {
     sg_finding finding;
 } search;
 
+/* The stages evaluate the goal and the facts, and are meant to keep within the bounds. */
+static bool within_bounds(const search *s) {
+    for (size_t i = 0; i < s->problem.symbols.count; i++) {
+        size_t index = s->problem.symbols.items[i];
+        if (!sg_symbol_allows(&s->scope->symbols.items[index], s->trials->point[index]))
+            return false;
+    }
+    return true;
+}
+
 static void conclude(search *s, sg_outcome outcome, sg_stage by) {
+    if (outcome == SG_FOUND && !within_bounds(s))
+        return;
     s->finding = (sg_finding){
         .outcome = outcome, .by = by, .point = outcome == SG_FOUND ? s->trials->point : NULL};
 }

@@ -138,6 +138,8 @@ static void find_constant(sg_work *work, simplification *s, const sg_int *point)
 }
 
 const sg_term *sg_simplify(sg_work *work, sg_scope *scope, const sg_term *term) {
+    const sg_term *whole = sg_term_is_fraction(term) ? sg_as_integer(work, scope, term) : NULL;
+    term = whole ? whole : term;
     simplification s = {scope, term, term};
     const sg_int *point = sg_point_with_value(work, scope, term);
     if (point)

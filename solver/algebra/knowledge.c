@@ -111,6 +111,8 @@ bool sg_narrow(sg_algebra *algebra, sg_form *form, const sg_range *range, sg_sou
         algebra->contradiction = true;
         return false;
     }
+    if (sg_int_less(after.min, before->min) || sg_int_less(before->max, after.max))
+        return false; /* ranges widen bounds of thousands of bits */
     if (!sg_int_less(before->min, after.min) && !sg_int_less(after.max, before->max) &&
         sg_int_equal(after.modulus, before->modulus))
         return false;

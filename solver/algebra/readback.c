@@ -50,6 +50,9 @@ static size_t operator_length(sg_op op) {
 static sg_spelling apply(sg_readback *r, sg_op op, const sg_term *like, const sg_spelling *args,
                          size_t count) {
     sg_work *work = r->algebra->work;
+    if (!like && (op == SG_MIN || op == SG_MAX) &&
+        sg_scope_find_symbol(r->scope, op == SG_MIN ? "min" : "max", 3) >= 0)
+        return NONE; /* in Python the symbol would hide the function */
     const sg_term **terms = SG_NEW(work, const sg_term *, count);
     size_t length =
         count == 1 && op <= SG_OR ? 0 : operator_length(op) * (count > 2 ? count - 1 : 1);

@@ -140,6 +140,13 @@ static sg_fraction apply_binary(const builder *b, sg_op op, sg_fraction x, sg_fr
         return sg_whole(floor_of(b, divide(b, x, y)));
     case SG_MOD:
         return add(b, x, negate(b, multiply(b, y, sg_whole(floor_of(b, divide(b, x, y))))));
+    case SG_BIT_AND:
+    case SG_BIT_OR:
+    case SG_BIT_XOR:
+    case SG_SHIFT_LEFT:
+    case SG_SHIFT_RIGHT:
+        return sg_whole(binary(b, op, sg_fraction_if_whole(b->work, b->terms, x),
+                               sg_fraction_if_whole(b->work, b->terms, y)));
     case SG_MIN:
         return choose(b, compare(b, SG_LE, x, y), x, y);
     case SG_MAX:
@@ -194,18 +201,25 @@ sg_fraction sg_fraction_divide(sg_work *work, sg_terms *terms, sg_fraction a, sg
     return divide(&(builder){work, terms}, a, b);
 }
 
+static sg_fraction natural_power(const builder *b, sg_fraction base, const sg_term *exponent) {
+    return (sg_fraction){needing(b, binary(b, SG_POW, base.top, exponent), base.bottom),
+                         base.bottom ? binary(b, SG_POW, base.bottom, exponent) : NULL};
+}
+
 sg_fraction sg_fraction_power(sg_work *work, sg_terms *terms, sg_fraction base,
                               sg_fraction exponent) {
     const builder *b = &(builder){work, terms};
-    if (exponent.bottom || exponent.top->op != SG_CONSTANT || base.top->type == SG_NUMBER)
+    if (exponent.bottom || exponent.top->type == SG_NUMBER || base.top->type == SG_NUMBER)
         return sg_fraction_apply(work, terms, SG_POW, (sg_fraction[]){base, exponent}, 2);
+    if (exponent.top->op != SG_CONSTANT) { /* x**e == x**max(e, 0) / x**max(-e, 0) */
+        const sg_term *up = binary(b, SG_MAX, exponent.top, number(b, 0));
+        const sg_term *down = binary(b, SG_MAX, unary(b, SG_NEG, exponent.top), number(b, 0));
+        return divide(b, natural_power(b, base, up), natural_power(b, base, down));
+    }
     const sg_term *size = sg_term_int(work, terms, sg_int_abs(work, exponent.top->integer));
     if (exponent.top->integer.small < 0)
         base = divide(b, sg_whole(number(b, 1)), base);
-    if (sg_int_is(size->integer, 1))
-        return base;
-    return (sg_fraction){needing(b, binary(b, SG_POW, base.top, size), base.bottom),
-                         base.bottom ? binary(b, SG_POW, base.bottom, size) : NULL};
+    return sg_int_is(size->integer, 1) ? base : natural_power(b, base, size);
 }
 
 const sg_term *sg_fraction_truth(sg_work *work, sg_terms *terms, sg_fraction a) {

@@ -281,7 +281,8 @@ static const sg_term *parse_text(sg_work *work, sg_scope *scope, const char *tex
     if (use == SG_AS_TRUTH)
         return sg_fraction_truth(work, &scope->terms, value);
     if (use == SG_AS_VALUE)
-        return sg_fraction_nearest(work, &scope->terms, value);
+        return value.bottom ? sg_term_fraction(work, &scope->terms, value.top, value.bottom)
+                            : value.top;
     if (value.top->type == SG_NUMBER)
         sg_lexer_fail(&parser.lexer, SG_SYNTAX, text,
                       "a dimension must be an integer: use '//', or wrap it in int()", NULL);

@@ -7,7 +7,7 @@
 /* What the expression stands for. It matters to an exact fraction of the SymPy dialect. */
 typedef enum sg_use {
     SG_AS_TRUTH,
-    SG_AS_VALUE, /* a fraction becomes the nearest float */
+    SG_AS_VALUE, /* a fraction becomes an `sg_term_fraction` */
     SG_AS_SIZE,  /* a fraction must be whole, and a float is an error */
 } sg_use;
 

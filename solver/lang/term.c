@@ -21,6 +21,12 @@ static bool is_natural_constant(const sg_term *term) {
     return term->op == SG_CONSTANT && term->integer.small >= 0;
 }
 
+/* Plain from the term alone: a natural constant, or a maximum with one. */
+static bool is_natural(const sg_term *term) {
+    return is_natural_constant(term) ||
+           (term->op == SG_MAX && is_natural_constant(term->args[term->count - 1]));
+}
+
 static sg_type type_of(const sg_term *term) {
     sg_type widest = widest_type(term->args, term->count);
     sg_type arithmetic = widest == SG_NUMBER ? SG_NUMBER : SG_INTEGER;
@@ -48,7 +54,7 @@ static sg_type type_of(const sg_term *term) {
     case SG_MATH:
         return SG_NUMBER;
     case SG_POW: /* a negative exponent gives a float */
-        return is_natural_constant(term->args[1]) ? arithmetic : SG_NUMBER;
+        return is_natural(term->args[1]) ? arithmetic : SG_NUMBER;
     case SG_NOT:
     case SG_HAS_VALUE:
         return SG_TRUTH;
@@ -172,6 +178,13 @@ const sg_term *sg_term_symbol(sg_work *work, sg_terms *terms, size_t index) {
 
 const sg_term *sg_term_math(sg_work *work, sg_terms *terms, size_t function, const sg_term *arg) {
     return intern(work, terms, &(key){SG_MATH, SG_NUMBER, sg_int_of((int64_t)function), &arg, 1});
+}
+
+const sg_term *sg_term_fraction(sg_work *work, sg_terms *terms, const sg_term *top,
+                                const sg_term *bottom) {
+    return intern(
+        work, terms,
+        &(key){SG_TRUE_DIV, SG_NUMBER, sg_int_of(1), (const sg_term *[]){top, bottom}, 2});
 }
 
 const sg_term *sg_term_apply(sg_work *work, sg_terms *terms, sg_op op, const sg_term *const *args,

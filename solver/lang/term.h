@@ -96,6 +96,15 @@ const sg_term *sg_term_real(sg_work *work, sg_terms *terms, double value);
 const sg_term *sg_term_symbol(sg_work *work, sg_terms *terms, size_t index);
 const sg_term *sg_term_math(sg_work *work, sg_terms *terms, size_t function, const sg_term *arg);
 
+/* SG_TRUE_DIV of two integers, marked as a whole expression that stands for the exact fraction.
+ * Only bounds and simplifying look at the mark. */
+const sg_term *sg_term_fraction(sg_work *work, sg_terms *terms, const sg_term *top,
+                                const sg_term *bottom);
+
+static inline bool sg_term_is_fraction(const sg_term *term) {
+    return term->op == SG_TRUE_DIV && term->index;
+}
+
 /* Arguments belong to `terms` or a parent of it. With one argument, SG_ADD to SG_OR give that
  * argument; with none, SG_ADD, SG_MUL, SG_AND and SG_OR give 0, 1, True and False. */
 const sg_term *sg_term_apply(sg_work *work, sg_terms *terms, sg_op op, const sg_term *const *args,

@@ -118,10 +118,12 @@ static const char *with_constant(const encoder *e, const sg_step *step) {
         return sg_format(
             work, "(%s %s %s)", op == SG_SHIFT_LEFT ? "*" : "div", a,
             int_text(work, sg_int_pow(work, sg_int_of(2), (uint64_t)right->integer.small)));
+    if (op != SG_POW)
+        return NULL;
     const char *power = "1";
     for (int64_t i = 0; i < right->integer.small; i++)
         power = i ? sg_format(work, "(* %s %s)", power, a) : a;
-    return op == SG_POW ? power : NULL;
+    return power;
 }
 
 /* The step's definition, or NULL if it has to stay free. */

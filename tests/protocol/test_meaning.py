@@ -100,7 +100,13 @@ def fraction_expression(rng, depth):
         return rng.choice(["a", "b", "F(2)", "F(3)", "F(-4)"])
     forms = ["({} / {})", "({} / {})", "({} + {})", "({} - {})", "({} * {})", "({} % {})"]
     forms += ["F({} // {})", "max({}, {})", "min({}, {})", "abs({})", "F(round({}))", "F(int({}))"]
-    forms += ["F(math.ceil({}))", "({})**2", "({})**-1", "({} if {} <= {} else a)", "F({} > {})"]
+    forms += [
+        "F(math.ceil({}))",
+        "({})**2",
+        "({})**(b % 4 - 2)",
+        "({} if {} <= {} else a)",
+        "F({} > {})",
+    ]
     return rng.choice(forms).format(*(fraction_expression(rng, depth - 1) for _ in range(3)))
 
 
@@ -115,3 +121,18 @@ def test_sympy_divides_exactly(client, rng):
             assert client.error("bounds", **question).kind == "contradiction", (text, point)
         else:
             assert client.call("bounds", **question)["min"] == value, (text, point)
+
+
+def test_fractions_stay_exact_beyond_doubles(client):
+    sizes = {"symbols": {"n": {"min": 1, "max": 2**63 - 1}}, "dialect": "sympy"}
+    found = client.call("bounds", **sizes, expr="n/3")
+    assert (found["min"], found["max"]) == (0, -(-(2**63 - 1) // 3))
+    assert client.call("simplify", **sizes, expr="n/2 + n/2")["expr"] == "n"
+    assert client.call("decide", **sizes, expr="(2*n/2) & 1 == n % 2")["verdict"] == "true"
+    powers = {"symbols": {"n": "0..100"}, "dialect": "sympy"}
+    assert client.call("decide", **powers, expr="floor(2**n/3) == 2**n//3")["verdict"] == "true"
+
+
+def test_a_mask_is_not_encoded_as_a_power(client):
+    result = client.call("decide", symbols={"a": {}}, expr="a & 4094 >= 0", explain=True)
+    assert result["verdict"] == "true" and "(*" not in result["explanation"]["smtlib"]

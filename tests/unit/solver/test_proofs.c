@@ -177,6 +177,7 @@ static void bounds_are_tight(sg_work *work) {
         {"n=0..100; n % 6 == 0", "n + 1", "1..97 mod 6"},
         {"n=1..9223372036854775807", "n*n", "1..85070591730234615847396907784232501249 mod 1"},
         {"a b", "a < b", "0..1 mod 1"}, {"a=-5..5", "100//a", "-100..100 mod 1"},
+        {"n=0..10", "2**n", "1..1024 mod 1"}, {"n=0..99", "n*2.0", "0..198 mod 2"},
         {"n=1..9", "n/2", "0..5 mod 1 or tighter"},
         {"n=0..", "n*1e308*10", "-inf..inf mod 1 or tighter"});
 }
@@ -186,23 +187,32 @@ static const char *simplified(sg_work *work, sg_scope *scope, const sg_term *ter
 }
 
 static void simplifying_shortens(sg_work *work) {
-    CHECK_ROWS(work, simplified, {"a b", "a//b*b + a % b", "a"}, {"a b", "a - a//b*b", "a % b"},
-               {"n=1..", "max(1, n)*max(1, 2*n)", "2*n*n"},
-               {"n", "(n + (16 - n % 16) % 16)//16", "(n + 15)//16"},
-               {"n", "(16 - n % 16) % 16", "-n % 16"}, {"n", "((n + 1)//2 + 1)//2", "(n + 3)//4"},
-               {"n; n % 8 == 0", "(n + 7)//8*8", "n"}, {"n=1..", "(n + 7)//8 >= 1", "True"},
-               {"k=1..", "(6*k - 1)//(2*k)", "2"}, {"a b", "a + b - min(a, b)", "max(a, b)"},
-               {"a b", "3*a + 6 <= 3*b + 6", "b >= a"},
-               {"a=0..1000", "math.ceil(a/4)", "(a + 3)//4"},
-               {"a b", "a//b if b != 0 else 0", "a//b if b != 0 else 0"}, {"a", "a*0.5", "a*0.5"});
+    CHECK_ROWS(
+        work, simplified, {"a b", "a//b*b + a % b", "a"}, {"a b", "a - a//b*b", "a % b"},
+        {"n=1..", "max(1, n)*max(1, 2*n)", "2*n*n"},
+        {"n", "(n + (16 - n % 16) % 16)//16", "(n + 15)//16"},
+        {"n", "(16 - n % 16) % 16", "-n % 16"}, {"n", "((n + 1)//2 + 1)//2", "(n + 3)//4"},
+        {"n; n % 8 == 0", "(n + 7)//8*8", "n"}, {"n=1..", "(n + 7)//8 >= 1", "True"},
+        {"k=1..", "(6*k - 1)//(2*k)", "2"}, {"a b", "a + b - min(a, b)", "max(a, b)"},
+        {"a b", "3*a + 6 <= 3*b + 6", "b >= a"}, {"a=0..1000", "math.ceil(a/4)", "(a + 3)//4"},
+        {"a b", "a//b if b != 0 else 0", "a//b if b != 0 else 0"},
+        {"max b", "max if max > b else b", "max if max > b else b"}, {"a", "a*0.5", "a*0.5"});
+}
+
+static void very_wide_bounds_are_kept(sg_work *work) {
+    sg_int wide = sg_int_pow(work, sg_int_of(10), 1300);
+    sg_scope *scope =
+        scope_of(work, sg_format(work, "n=%s..%s; n %% 2 == 1", sg_int_string(work, wide),
+                                 sg_int_string(work, sg_int_plus(work, wide, 9))));
+    assert_string_equal(verdict(work, scope, term_of(work, scope, "n > 10**1300")), "true");
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        SOLVER_TEST(reshapes_and_padding),    SOLVER_TEST(divisibility_and_equations),
-        SOLVER_TEST(orders_signs_and_cases),  SOLVER_TEST(truncating_division),
-        SOLVER_TEST(shifts_masks_and_floats), SOLVER_TEST(bounds_are_tight),
-        SOLVER_TEST(simplifying_shortens),
+        SOLVER_TEST(reshapes_and_padding),      SOLVER_TEST(divisibility_and_equations),
+        SOLVER_TEST(orders_signs_and_cases),    SOLVER_TEST(truncating_division),
+        SOLVER_TEST(shifts_masks_and_floats),   SOLVER_TEST(bounds_are_tight),
+        SOLVER_TEST(very_wide_bounds_are_kept), SOLVER_TEST(simplifying_shortens),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
