@@ -170,15 +170,17 @@ static void on_read(uv_stream_t *stream, ssize_t count, const uv_buf_t *buffer) 
     sg_connection_carry_on(connection);
 }
 
+static void take_backlog(sg_connection *connection) {
+    if (connection->has_backlog && !connection->is_closing && has_room(connection)) {
+        take_input(connection);
+        sg_connection_carry_on(connection);
+    }
+}
+
 static void on_next_round(uv_idle_t *idle) {
     sg_daemon *daemon = idle->loop->data;
     uv_idle_stop(idle);
-    for (sg_connection *each = daemon->connections; each; each = each->next) {
-        if (each->has_backlog && !each->is_closing && has_room(each)) {
-            take_input(each);
-            sg_connection_carry_on(each);
-        }
-    }
+    sg_for_each_connection(daemon, take_backlog);
 }
 
 static void steer_reading(sg_connection *connection) {
@@ -272,4 +274,11 @@ int sg_connection_open(sg_daemon *daemon, int in, int out) {
         sg_connection_close(connection);
     sg_connection_carry_on(connection);
     return error;
+}
+
+void sg_for_each_connection(sg_daemon *daemon, void (*visit)(sg_connection *)) {
+    for (sg_connection *each = daemon->connections, *next; each; each = next) {
+        next = each->next;
+        visit(each);
+    }
 }

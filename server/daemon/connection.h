@@ -43,4 +43,7 @@ void sg_connection_close(sg_connection *connection);
 /* Closes it if the client has gone while it was not being read. */
 void sg_connection_check_peer(sg_connection *connection);
 
+/* `visit` may free the connection that it is given. */
+void sg_for_each_connection(sg_daemon *daemon, void (*visit)(sg_connection *));
+
 #endif

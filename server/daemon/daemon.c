@@ -29,13 +29,6 @@ static void end_if_drained(sg_daemon *daemon) {
         uv_walk(&daemon->loop, close_handle, NULL);
 }
 
-static void for_each_connection(sg_daemon *daemon, void (*visit)(sg_connection *)) {
-    for (sg_connection *each = daemon->connections, *next; each; each = next) {
-        next = each->next;
-        visit(each);
-    }
-}
-
 static void cancel_jobs(sg_connection *connection) {
     sg_client_cancel_all(&connection->client);
     sg_connection_carry_on(connection);
@@ -51,13 +44,13 @@ static void wind_down(sg_daemon *daemon, const char *cause) {
         sg_listener_remove(&daemon->listener);
         close_handle((uv_handle_t *)&daemon->server, NULL);
         uv_timer_start(&daemon->end, on_patience_over, DRAIN_MS, CANCEL_MS);
-        for_each_connection(daemon, sg_connection_drain);
+        sg_for_each_connection(daemon, sg_connection_drain);
     } else if (daemon->phase == SG_DRAINING) {
         daemon->phase = SG_CANCELLING;
         uv_timer_again(&daemon->end);
-        for_each_connection(daemon, cancel_jobs);
+        sg_for_each_connection(daemon, cancel_jobs);
     } else {
-        for_each_connection(daemon, sg_connection_close);
+        sg_for_each_connection(daemon, sg_connection_close);
     }
     end_if_drained(daemon);
 }
@@ -117,7 +110,7 @@ static void on_watch(uv_timer_t *timer) {
         uv_timer_stop(timer);
     if (daemon->client_is_waiting && daemon->phase == SG_SERVING)
         accept_client(daemon);
-    for_each_connection(daemon, sg_connection_check_peer);
+    sg_for_each_connection(daemon, sg_connection_check_peer);
     finish_jobs(sg_crew_withdraw_lapsed(daemon->crew), true);
 }
 
