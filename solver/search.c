@@ -5,6 +5,7 @@
 #include "solver/prove/consult.h"
 #include "solver/prove/enumerate.h"
 #include "solver/prove/hypotheses.h"
+#include "solver/prove/intervals.h"
 #include "solver/prove/refute.h"
 
 #include <string.h>
@@ -191,10 +192,10 @@ static void run_stages(sg_work *work, void *data) {
         return;
     }
     s->goal_tape = sg_tape_of(work, &s->goal, 1);
-    if (starts_at_solution(work, s)) {
+    if (sg_intervals_refute(work, s->scope, &s->goal_tape))
+        conclude(s, SG_NONE, SG_BY_INTERVALS);
+    else if (starts_at_solution(work, s))
         s->finding = (sg_finding){.outcome = SG_FOUND, .point = s->start, .by = SG_BY_TRIAL_POINTS};
-        return;
-    }
     for (size_t i = 0; i < SG_COUNT_OF(stages) && s->finding.outcome == SG_UNSETTLED; i++) {
         size_t terms =
             s->trials ? s->problem.tape.count : s->scope->terms.next_id + s->scope->facts.count;

@@ -4,7 +4,8 @@
 
 enum {
     FARTHEST_BITS = 130,
-    MOST_HALVINGS = 70
+    MOST_HALVINGS = 70,
+    MOST_FACTORS = 16
 };
 
 typedef struct {
@@ -101,4 +102,49 @@ bool sg_search_line(const sg_line *line, int direction) {
         return true;
     line->point[line->symbol] = origin.at;
     return false;
+}
+
+static int sign_of(sg_value value) {
+    return value.kind == SG_VALUE_INTEGER ? sg_int_sign(value.integer) : 0;
+}
+
+/* Which way a comparison's left side has to move. */
+static int pull_of_comparison(const sg_step *step, const sg_value *values, bool wanted) {
+    bool below = sg_op_holds(step->term->op, -1) == wanted,
+         above = sg_op_holds(step->term->op, 1) == wanted;
+    sg_value left = values[step->args[0]], right = values[step->args[1]];
+    if (below || above || left.kind != SG_VALUE_INTEGER || right.kind != SG_VALUE_INTEGER)
+        return above - below;
+    return sg_int_compare(right.integer, left.integer);
+}
+
+/* The sign of the step's slope in one argument, or 0. */
+static int slope(const sg_step *step, size_t arg, const sg_value *values) {
+    sg_op op = step->term->op;
+    int sign = op == SG_ADD || op == SG_MIN || op == SG_MAX ||
+               (op == SG_MUL && step->term->count <= MOST_FACTORS);
+    for (size_t i = 0; op == SG_MUL && sign && i < step->term->count; i++)
+        sign *= i == arg ? 1 : sign_of(values[step->args[i]]);
+    if (op == SG_FLOOR_DIV && arg == 0)
+        return sign_of(values[step->args[1]]);
+    return op == SG_NEG ? -1 : sign;
+}
+
+const int *sg_pulls(sg_work *work, const sg_tape *tape, const sg_value *values, size_t culprit,
+                    bool wanted) {
+    int *pulls = SG_NEW(work, int, culprit + 1);
+    for (size_t i = 0; i <= culprit; i++)
+        pulls[i] = i < culprit ? SG_NO_PULL : 0;
+    for (size_t i = culprit + 1; i--;) {
+        const sg_step *step = &tape->steps[i];
+        bool compares = i == culprit && sg_op_compares(step->term->op);
+        for (size_t k = 0; pulls[i] != SG_NO_PULL && k < step->term->count; k++) {
+            int pull = compares ? pull_of_comparison(step, values, wanted) * (k ? -1 : 1)
+                                : pulls[i] * slope(step, k, values);
+            int *own = &pulls[step->args[k]];
+            *own = *own == SG_NO_PULL || *own == pull ? pull : 0;
+        }
+    }
+    sg_tick(work, culprit);
+    return pulls;
 }

@@ -15,6 +15,14 @@ typedef struct sg_line {
     bool wanted;
 } sg_line;
 
+/* For each step of a tape up to `culprit`, whose truth is not as wanted at `values`: 1 or -1 if
+ * moving it that way seems to help, 0 if that is unclear, or SG_NO_PULL if it plays no part. */
+enum {
+    SG_NO_PULL = 2
+};
+const int *sg_pulls(sg_work *work, const sg_tape *tape, const sg_value *values, size_t culprit,
+                    bool wanted);
+
 /* Looks in `direction`, 1 or -1, first. If it finds nothing, the point is as it was. */
 bool sg_search_line(const sg_line *line, int direction);
 

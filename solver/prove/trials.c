@@ -97,16 +97,34 @@ static size_t find_culprit(sg_trials *trials, const sg_tape *tape, const sg_valu
     }
 }
 
-/* A random symbol of the tape, or -1. */
-static ptrdiff_t some_symbol(sg_trials *trials, const sg_tape *tape) {
-    size_t count = 0;
-    for (size_t i = 0; i < tape->count; i++)
-        count += tape->steps[i].term->op == SG_SYMBOL;
-    sg_tick(trials->work, tape->count / 4);
-    for (size_t i = 0, chosen = count ? pick(trials, count) : 0; count; i++)
-        if (tape->steps[i].term->op == SG_SYMBOL && !chosen--)
-            return (ptrdiff_t)tape->steps[i].term->index;
-    return -1;
+/* How well a symbol suits for mending a root: best if it can move the way that it is pulled and,
+ * for a fact, leaves the goal alone. */
+static int suitability(const sg_trials *trials, size_t symbol, int pull, size_t root) {
+    const sg_range *range = &trials->ranges[trials->slots[symbol]];
+    if (pull == SG_NO_PULL || sg_range_single(range))
+        return 0;
+    if (pull && sg_int_equal(trials->point[symbol], pull > 0 ? range->max : range->min))
+        return 1;
+    return root && trials->slots[symbol] < trials->problem->goal_symbols ? 2 : 3;
+}
+
+/* The step of a random one among the symbols that suit best, counting `enough` as best; or -1. */
+static ptrdiff_t some_symbol(sg_trials *trials, size_t root, const int *pulls, size_t culprit,
+                             int enough) {
+    ptrdiff_t chosen = -1;
+    int best = 1;
+    uint64_t equals = 0;
+    for (size_t i = 0; i <= culprit; i++) {
+        const sg_term *term = trials->root_tapes[root].steps[i].term;
+        int suits = term->op == SG_SYMBOL ? suitability(trials, term->index, pulls[i], root) : 0;
+        suits = suits < enough ? suits : enough;
+        equals = suits > best ? 1 : equals + (suits == best);
+        if (suits >= best && (equals == 1 || !pick(trials, equals)))
+            chosen = (ptrdiff_t)i;
+        best = suits > best ? suits : best;
+    }
+    sg_tick(trials->work, culprit / 2);
+    return chosen;
 }
 
 /* Tries to make one root true. `values` is overwritten. */
@@ -125,21 +143,24 @@ static bool mend_root(sg_trials *trials, size_t root) {
     bool has_value = sg_value_exists(trials->values[culprit]);
     sg_tape part =
         culprit + 1 == tape->count ? *tape : sg_tape_of(work, &tape->steps[culprit].term, 1);
+    const int *pulls = sg_pulls(work, tape, trials->values, culprit, wanted);
     ptrdiff_t last = -1;
     for (int attempt = 0; attempt < SYMBOLS_TRIED; attempt++) {
-        ptrdiff_t symbol = some_symbol(trials, &part);
-        if (symbol == last)
+        /* Now and then the goal's symbols have to give way. */
+        int enough = SYMBOLS_TRIED - attempt - (trials->done % 4 == 3 && !attempt);
+        ptrdiff_t step = some_symbol(trials, root, pulls, culprit, enough);
+        if (step < 0 || step == last)
             continue;
-        last = symbol;
+        last = step;
+        size_t symbol = tape->steps[step].term->index;
         size_t slot = trials->slots[symbol];
         if (!has_value) {
             trials->point[symbol] = random_value(trials, slot);
             return true;
         }
-        sg_line line = {work,          &part,          trials->values,
-                        trials->point, (size_t)symbol, &trials->ranges[slot],
+        sg_line line = {work,  &part, trials->values, trials->point, symbol, &trials->ranges[slot],
                         wanted};
-        if (sg_search_line(&line, pick(trials, 2) ? 1 : -1))
+        if (sg_search_line(&line, pulls[step] ? pulls[step] : pick(trials, 2) ? 1 : -1))
             return true;
     }
     return false;

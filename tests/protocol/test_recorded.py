@@ -50,6 +50,8 @@ def nested_clamps(depth):
     [
         ([], f"({TOTAL} + 7)//8*8 >= p17", "true"),
         ([], f"({TOTAL}) % 3 == 0", "varies"),
+        ([f"{TOTAL} == n + 300"], "p7 == 0", "varies"),
+        ([f"{TOTAL} - n == 0"], "p7 == 0", "varies"),
         ([f"{TOTAL} == n"], f"{' + '.join(PARTS[::2])} <= n", "true"),
         ([f"{a} < {b}" for a, b in itertools.pairwise(PARTS)], f"{PARTS[-1]} > p0 + 9", "true"),
         ([f"{a} == {b}" for a, b in itertools.pairwise(PARTS)], f"{PARTS[-1]} == p0", "true"),

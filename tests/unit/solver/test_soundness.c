@@ -3,6 +3,7 @@
 #include "solver/bounds.h"
 #include "solver/decide.h"
 #include "solver/prove/hypotheses.h"
+#include "solver/prove/intervals.h"
 #include "solver/prove/refute.h"
 #include "solver/simplify.h"
 #include "tests/unit/solver/generate.h"
@@ -108,6 +109,31 @@ static void what_is_refuted_has_no_solution(sg_work *work) {
                 rounds / 5);
 }
 
+static void check_intervals(sg_work *work, void *data) {
+    trial *t = data;
+    sg_tape tape = sg_tape_of(work, &t->term, 1);
+    if (!sg_intervals_refute(work, t->scope, &tape))
+        return;
+    t->counted++;
+    for (int tries = 0; next_point(work, t, &tries);)
+        require(work, t, !sg_value_true(t->value), "intervals refuted a solution");
+}
+
+static void word_intervals_refute_no_solution(sg_work *work) {
+    static const char *const patterns[] = {"P",
+                                           "A*B R C",
+                                           "A + B R 2305843009213693952",
+                                           "A*J R -2305843009213693953",
+                                           "A*B//C R J",
+                                           "A % B R C",
+                                           "A*A*a % 9223372036854775807 R 2305843009213693951*S",
+                                           "not (P and Q or A)",
+                                           "A*B - C*D"};
+    unsigned rounds = test_rounds(20000);
+    assert_true(run_trials(work, patterns, SG_COUNT_OF(patterns), rounds, check_intervals) >
+                rounds / 20);
+}
+
 static void check_decision(sg_work *work, void *data) {
     trial *t = data;
     sg_decision decision = sg_decide(work, t->scope, t->term);
@@ -208,6 +234,7 @@ static void raising_is_never_overlooked(sg_work *work) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         SOLVER_TEST(what_is_refuted_has_no_solution),
+        SOLVER_TEST(word_intervals_refute_no_solution),
         SOLVER_TEST(verdicts_hold_and_most_need_no_z3),
         SOLVER_TEST(bounds_hold_every_value),
         SOLVER_TEST(simplifying_keeps_every_value),
