@@ -140,6 +140,11 @@ def test_what_check_finds(run, archive, name, dims, kind, failing):
     assert not failing or result["violations"][0]["shapes"]["x"][0] == failing
 
 
+def test_a_specialised_size_is_noted(imported, archive):
+    (note,) = imported(archive("specialised"))["notes"]
+    assert "L['x'].size()[0] == 7" in note
+
+
 def test_sizes_below_two_are_noted(imported, archive):
     (note,) = imported(archive("automatic"), "--dim=x.0=1..8")["notes"]
     assert "traced with x_0 >= 2" in note

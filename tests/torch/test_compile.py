@@ -101,6 +101,11 @@ def test_ranges_decide(scenario):
     play(scale, SCENARIOS[scenario]())
 
 
+def test_the_option_dynamic_governs_unmarked_sizes():
+    play(scale, [(tensor(8), COMPILE), (tensor(9), REUSE)], dynamic=True)
+    play(scale, [(tensor(size), COMPILE) for size in (8, 9, 10)], dynamic=False)
+
+
 def test_a_branch_inside_the_range_is_refused_cold_or_warm():
     play(branch, [(tensor(12, (2, 64)), REJECT)])
     play(branch, [first(), (tensor(12, (2, 64)), REJECT), (tensor(12), REUSE)])

@@ -35,6 +35,18 @@ def test_a_baked_in_count_is_found():
     assert [violation.kind for violation in report.violations] == ["data_dependent"]
 
 
+def test_a_count_baked_into_a_product_is_found_and_a_split_is_not():
+    def flat(x, y):
+        return x[x[:, 0] > -9][:, :1].mul(y[:, 0]).reshape(20)
+
+    def split(x, y):
+        return x.split(y.tolist())
+
+    report = check(export(flat, (rows(4), rows(5)), [Dim.AUTO, Dim.AUTO]))
+    assert [violation.kind for violation in report.violations] == ["data_dependent"]
+    assert check(export(split, (rows(9), torch.tensor([4, 5])), [None, None]))
+
+
 def test_building_a_tensordict_loses_the_batch_size():
     tensordict = pytest.importorskip("tensordict")
 

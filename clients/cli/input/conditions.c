@@ -58,7 +58,15 @@ static const char *with_input_names(sg_work *work, const sg_program *program, co
 static void read_guard(sg_work *work, void *data) {
     conditions *self = data;
     const char *text = with_input_names(work, self->program, self->text);
-    add_guard(work, self, sg_program_parse(work, self->program, text, SG_PYTHON));
+    const sg_term *term = sg_program_parse(work, self->program, text, SG_PYTHON);
+    add_guard(work, self, term);
+    /* A dimension that was static from the start has no guard at all. */
+    if (term->op == SG_EQ && term->args[0]->op == SG_CONSTANT && term->args[0] == term->args[1])
+        SG_PUSH(work, self->program->draft.notes,
+                sg_format(work,
+                          "tracing fixed a size that was left free (%s); if it should vary, "
+                          "check it with --dim",
+                          text));
 }
 
 static bool depends_on_data(sg_work *work, const sg_program *program, const sg_term *term) {
@@ -69,6 +77,16 @@ static bool depends_on_data(sg_work *work, const sg_program *program, const sg_t
     return false;
 }
 
+/* `count*width == 24` is what a reshape to a literal size leaves. A sum is no such sign: the parts
+ * of a split rightly add up to a constant. */
+static bool pins_product(const sg_term *term) {
+    if (term->op != SG_EQ)
+        return false;
+    sg_op left = term->args[0]->op;
+    sg_op right = term->args[1]->op;
+    return (left == SG_MUL && right == SG_CONSTANT) || (left == SG_CONSTANT && right == SG_MUL);
+}
+
 static void read_assert(sg_work *work, void *data) {
     conditions *self = data;
     if (strstr(self->text, "Symbol('zuf")) {
@@ -76,7 +94,8 @@ static void read_assert(sg_work *work, void *data) {
         return;
     }
     const sg_term *term = sg_program_parse(work, self->program, self->text, SG_SYMPY);
-    if (!depends_on_data(work, self->program, term))
+    bool is_joint = sg_symbols_of(work, term).count > 1;
+    if (!depends_on_data(work, self->program, term) || (is_joint && pins_product(term)))
         add_guard(work, self, term);
     else if (sg_program_print(work, self->program, term) && is_new(work, self, term))
         SG_PUSH(work, self->promises, term);

@@ -106,8 +106,11 @@ class CompiledFunction:
             variant = self._variants.get(declared) or self._containing(declared, tensors)
             if variant:
                 return variant
+            dynamic = self._options.get("dynamic")
+            if dynamic:
+                declared = _loosened(declared, tuple((Mark("weak"),) * len(m) for m in declared))
             for earlier in self._variants.values():
-                if earlier.contract:
+                if earlier.contract and dynamic is None:
                     declared = _loosened(declared, earlier.marks)
             if declared not in self._variants:
                 self._variants[declared] = Variant(self._function, declared, self._options)
