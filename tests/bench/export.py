@@ -1,20 +1,20 @@
 """Export time and guard count of tiny-config models, with and without `assist()`.
 
-Every export runs in a fresh process, stock and assisted in turn. CPU time includes the daemon and
-its workers, from their start to their end. Imports and PyTorch's lazy set-up are left out of both.
+Stock and assisted exports take turns, each in a fresh process that is forked once the imports are
+done. The times include starting a private daemon and ending it, and CPU time includes its own.
 """
 
 import argparse
 import contextlib
+import gc
 import importlib.metadata
 import importlib.util
-import json
 import logging
+import multiprocessing
 import os
 import pathlib
 import resource
 import statistics
-import subprocess
 import sys
 import time
 import warnings
@@ -29,33 +29,45 @@ def cpu_seconds():
     return time.process_time() + children.ru_utime + children.ru_stime
 
 
-def measure(name, assisted):
+def prepare(options):
+    """Builds the models, and has PyTorch do its lazy imports on a trivial export."""
     import helpers
     import models
     import torch
 
     import shapeguard.torch
 
+    os.environ["SHAPEGUARD_BIN"] = os.path.abspath(options.program)
+    os.environ.pop("SHAPEGUARD_SOCKET", None)
     warnings.simplefilter("ignore")
     warnings.simplefilter("default", shapeguard.ShapeguardWarning)
     logging.disable(logging.CRITICAL)
     torch.set_num_threads(1)
     helpers.export_rows(lambda x: x.view(-1) + 1, 4, 64, 9)
-    model = models.MODELS[name]()
+    return {name: models.MODELS[name]() for name in options.models}
+
+
+def measure(model, mode, results):
+    import shapeguard.torch
+
+    gc.collect()  # so that the pages shared with the parent are copied before the clocks start
     cpu, wall = cpu_seconds(), time.perf_counter()
-    with shapeguard.torch.assist() if assisted else contextlib.nullcontext():
+    with shapeguard.torch.assist() if mode == "assisted" else contextlib.nullcontext():
         program = model.export()
     shapeguard.default_client.close()
     cpu, wall = cpu_seconds() - cpu, time.perf_counter() - wall
-    return {"cpu": cpu, "wall": wall, "guards": len(program._guards_code)}
+    results.put({"cpu": cpu, "wall": wall, "guards": len(program._guards_code)})
 
 
-def in_fresh_process(program, name, mode):
-    environment = {**os.environ, "SHAPEGUARD_BIN": os.path.abspath(program), "PYTHONHASHSEED": "0"}
-    environment.pop("SHAPEGUARD_SOCKET", None)
-    command = [sys.executable, __file__, program, "--models", name, "--measure", mode]
-    run = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True)
-    return json.loads(run.stdout.splitlines()[-1])
+def in_fresh_process(model, mode):
+    context = multiprocessing.get_context("fork")
+    results = context.SimpleQueue()
+    process = context.Process(target=measure, args=(model, mode, results))
+    process.start()
+    process.join()
+    if process.exitcode:
+        sys.exit(f"the {mode} export failed")
+    return results.get()
 
 
 def print_row(name, stock, assisted):
@@ -71,10 +83,9 @@ def compare(options):
     print(f"{'':10} {'CPU seconds':^22} {'wall seconds':^22} {'guards':^15}")
     print(f"{'model':10}" + "  stock assisted  ratio" * 2 + "  stock assisted")
     totals = {mode: dict.fromkeys(("cpu", "wall", "guards"), 0) for mode in ("stock", "assisted")}
-    for name in options.models:
+    for name, model in prepare(options).items():
         runs = [
-            {mode: in_fresh_process(options.program, name, mode) for mode in totals}
-            for _ in range(options.repeats)
+            {mode: in_fresh_process(model, mode) for mode in totals} for _ in range(options.repeats)
         ]
         medians = {
             mode: {key: statistics.median(run[mode][key] for run in runs) for key in total}
@@ -92,11 +103,8 @@ def main():
     parser.add_argument("program", help="such as build/shapeguard")
     parser.add_argument("--models", nargs="+", choices=NAMES, default=NAMES)
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--measure", choices=["stock", "assisted"], help=argparse.SUPPRESS)
     options = parser.parse_args()
-    if options.measure:
-        print(json.dumps(measure(options.models[0], options.measure == "assisted")))
-    elif all(importlib.util.find_spec(name) for name in ("torch", "transformers")):
+    if all(importlib.util.find_spec(name) for name in ("torch", "transformers")):
         compare(options)
     else:
         print("skipped: the export benchmark needs torch and transformers")

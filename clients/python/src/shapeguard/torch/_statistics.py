@@ -75,7 +75,7 @@ class Statistics:
         return self._saved
 
     def __repr__(self) -> str:
+        saved = "1 guard" if self.guards_saved == 1 else f"{self.guards_saved} guards"
         return (
-            f"shapeguard answered {self.answered} of {self.questions} questions "
-            f"and saved {self.guards_saved} guards"
+            f"shapeguard answered {self.answered} of {self.questions} questions and saved {saved}"
         )
