@@ -71,7 +71,8 @@ static bool merge_nested(sg_algebra *algebra, sg_poly *a, sg_poly *b) {
             continue;
         sg_poly n = inner->args[0], d = inner->args[1], s = sg_poly_without(algebra, *a, i);
         if (sg_int_bits(d.constant) + sg_int_bits(b->constant) > WIDEST_MERGED_DIVISOR ||
-            (d.count && s.count) || !sg_poly_can_multiply(d, *b) ||
+            (d.count && s.count) || !sg_poly_is(sg_poly_cofactor(algebra, s, inner->monomial), 0) ||
+            !sg_poly_can_multiply(d, *b) ||
             !(sign.small > 0 ? sg_nonzero(algebra, d) : sg_at_least(algebra, d, 1)))
             continue;
         *a = sg_poly_add(algebra, sign.small > 0 ? n : mirrored(algebra, n, d),

@@ -87,9 +87,8 @@ static sg_int infinity_with_sign(int sign) {
 }
 
 int sg_big_compare(sg_int a, sg_int b) {
-    /* Ranks order the kinds: infinite beyond big beyond small, on the side of their sign. */
-    int64_t rank_a = a.big ? a.small * (sg_int_finite(a) ? 1 : 2) : 0;
-    int64_t rank_b = b.big ? b.small * (sg_int_finite(b) ? 1 : 2) : 0;
+    int64_t rank_a = a.small * (sg_int_finite(a) ? 1 : 2),
+            rank_b = b.small * (sg_int_finite(b) ? 1 : 2);
     if (rank_a != rank_b || !sg_int_finite(a))
         return (rank_a > rank_b) - (rank_a < rank_b);
     operand left, right;

@@ -35,14 +35,18 @@ static inline int sg_int_sign(sg_int a) {
 }
 
 /* The slow halves of the inline functions below. */
-int sg_big_compare(sg_int a, sg_int b);
+int sg_big_compare(sg_int a, sg_int b); /* neither is small */
 sg_int sg_big_neg(sg_work *work, sg_int a);
 sg_int sg_big_add(sg_work *work, sg_int a, sg_int b);
 sg_int sg_big_mul(sg_work *work, sg_int a, sg_int b);
 
 /* -1, 0 or 1. */
 static inline int sg_int_compare(sg_int a, sg_int b) {
-    return a.big || b.big ? sg_big_compare(a, b) : (a.small > b.small) - (a.small < b.small);
+    if (a.big && b.big)
+        return sg_big_compare(a, b);
+    if (a.big || b.big) /* what is not small lies beyond all that is */
+        return (int)(a.big ? a.small : -b.small);
+    return (a.small > b.small) - (a.small < b.small);
 }
 static inline bool sg_int_equal(sg_int a, sg_int b) {
     return sg_int_compare(a, b) == 0;

@@ -4,23 +4,28 @@
 #include "solver/algebra/estimate.h"
 
 enum {
-    FEW_VALUES = 8,
+    VERY_FEW_VALUES = 4,
+    FEW_VALUES = 16,
     FEW_EXPONENTS = 70,
-    MOST_COMPARED = 12
+    MOST_COMPARED = 12,
+    WIDEST_CUT = 12
 };
 
-/* Best first. Those from RESIDUE on walk through values, so they come last whatever their source.
- */
+/* Best first. Those from FEW_FACTOR_VALUES on walk through values, so they come last whatever their
+ * source. */
 typedef enum {
     CLAUSE,
+    VERY_FEW_FACTOR_VALUES,
     SELECTION,
     DIVISOR_SIGN,
     HOLE,
     FACTOR_SIGN,
     EXPONENT,
+    FEW_FACTOR_VALUES,
+    LINEAR_REMAINDER,
     RESIDUE,
     REMAINDER,
-    FACTOR_VALUE,
+    ANY_FACTOR_VALUES,
     KIND_COUNT
 } split_kind;
 
@@ -56,7 +61,7 @@ static sg_formula *value_split(sg_algebra *algebra, sg_poly p, int64_t most) {
 
 static sg_formula *remainder_split(sg_algebra *algebra, sg_poly a, sg_poly divisor) {
     sg_poly multiple = sg_poly_mul(algebra, divisor, sg_quotient(algebra, a, divisor));
-    return value_split(algebra, sg_poly_sub(algebra, a, multiple), 2 * (int64_t)FEW_VALUES);
+    return value_split(algebra, sg_poly_sub(algebra, a, multiple), FEW_VALUES);
 }
 
 /* A product's remainder by a small number follows from those of its factors. */
@@ -104,13 +109,44 @@ static sg_formula *atom_split(sg_algebra *algebra, const sg_atom *atom, split_ki
     if (kind == EXPONENT && atom->kind == SG_POWER)
         return value_split(algebra, atom->args[1], FEW_EXPONENTS);
     if (!divides || atom->args[1].count ||
-        sg_int_less(sg_int_of(2 * (int64_t)FEW_VALUES), atom->args[1].constant))
+        sg_int_less(sg_int_of(FEW_VALUES), atom->args[1].constant))
         return NULL;
     if (kind == RESIDUE)
         return residue_split(algebra, atom);
-    if (kind == REMAINDER)
+    if (kind == REMAINDER || (kind == LINEAR_REMAINDER && sg_poly_is_linear(atom->args[0])))
         return remainder_split(algebra, atom->args[0], atom->args[1]);
     return NULL;
+}
+
+/* Far from 0 the highest power wins, which estimates can see. So this cuts a range with one sign in
+ * two, near the end that is closer to 0. */
+static sg_formula *magnitude_split(sg_algebra *algebra, const sg_atom *variable) {
+    sg_work *work = algebra->work;
+    const sg_range *range = &variable->form.known.range;
+    bool positive = range->min.small >= 0;
+    sg_int near = positive ? range->min : range->max;
+    if (variable->kind != SG_VARIABLE || sg_int_bits(near) > WIDEST_CUT || !sg_int_finite(near))
+        return NULL;
+    sg_int cut = sg_int_plus(work, sg_int_mul(work, near, sg_int_of(8)), positive ? 8 : -8);
+    sg_formula *literal = at_least(algebra, sg_poly_atom(variable), cut);
+    return literal ? literal : value_split(algebra, sg_poly_atom(variable), INT64_MAX);
+}
+
+static sg_formula *factor_split(sg_algebra *algebra, const sg_atom *factor, split_kind kind) {
+    switch (kind) {
+    case FACTOR_SIGN:
+        return sign_split(algebra, sg_poly_atom(factor));
+    case VERY_FEW_FACTOR_VALUES:
+        return factor->kind == SG_VARIABLE
+                   ? value_split(algebra, sg_poly_atom(factor), VERY_FEW_VALUES)
+                   : NULL;
+    case FEW_FACTOR_VALUES:
+        return value_split(algebra, sg_poly_atom(factor), FEW_VALUES);
+    case ANY_FACTOR_VALUES:
+        return magnitude_split(algebra, factor);
+    default:
+        return NULL;
+    }
 }
 
 static sg_formula *form_split(sg_algebra *algebra, const sg_form *form, split_kind kind,
@@ -121,15 +157,12 @@ static sg_formula *form_split(sg_algebra *algebra, const sg_form *form, split_ki
         if (literal)
             return literal;
     }
-    for (size_t i = 0; (kind == FACTOR_SIGN || kind == FACTOR_VALUE) && i < form->poly.count; i++) {
+    for (size_t i = 0; i < form->poly.count; i++) {
         const sg_monomial *monomial = form->poly.summands[i].monomial;
         for (size_t k = monomial->degree; monomial->degree > 1 && k--;) {
             const sg_atom *factor = monomial->atoms[k];
-            if (factor->relevance < source)
-                continue;
-            sg_formula *literal = kind == FACTOR_SIGN ? sign_split(algebra, sg_poly_atom(factor))
-                                                      : value_split(algebra, sg_poly_atom(factor),
-                                                                    2 * (int64_t)FEW_VALUES);
+            sg_formula *literal =
+                factor->relevance < source ? NULL : factor_split(algebra, factor, kind);
             if (literal)
                 return literal;
         }
@@ -153,7 +186,7 @@ static sg_formula *find_split(sg_algebra *algebra, const sg_survey *survey, spli
 }
 
 sg_formula *sg_choose_split(sg_algebra *algebra, const sg_survey *survey) {
-    static const split_kind tiers[] = {CLAUSE, RESIDUE, KIND_COUNT};
+    static const split_kind tiers[] = {CLAUSE, FEW_FACTOR_VALUES, ANY_FACTOR_VALUES, KIND_COUNT};
     for (size_t tier = 0; tier + 1 < SG_COUNT_OF(tiers); tier++) {
         for (sg_source source = SG_FROM_GOAL; source != SG_DERIVED; source--) {
             for (split_kind kind = tiers[tier]; kind < tiers[tier + 1]; kind++) {
