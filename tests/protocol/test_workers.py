@@ -17,6 +17,11 @@ def has_ended(pid):
     return (process_state(pid) or "Z")[0] == "Z"
 
 
+def thread_states(pid):
+    threads = os.listdir(f"/proc/{pid}/task")
+    return {(process_state(f"{pid}/task/{thread}") or "Z")[0] for thread in threads}
+
+
 def busy_worker(daemon, params):
     client = daemon.connect()
     client.send(request("decide", params))
@@ -61,7 +66,7 @@ def test_a_fault_while_idle_costs_nothing(start_daemon, fault, state):
     assert finds_the_point(client, 1)
     [worker] = daemon.workers()
     os.kill(worker, fault)
-    eventually(lambda: process_state(worker)[0] == state)
+    eventually(lambda: thread_states(worker) == {state})
     assert finds_the_point(client, 2)
     assert eventually(lambda: daemon.log("worker_failed"))[0]["level"] == "warning"
 
