@@ -18,6 +18,7 @@ target_link_libraries(solver_test_support PUBLIC sg_solver PkgConfig::CMOCKA)
 add_unit_tests(unit/solver solver_test_support)
 
 add_unit_tests(unit/server sg_service)
+target_link_options(test_disputes PRIVATE LINKER:--wrap=sg_decide)
 add_dependencies(test_pool shapeguard)
 target_compile_definitions(test_pool PRIVATE SG_PROGRAM="$<TARGET_FILE:shapeguard>")
 
