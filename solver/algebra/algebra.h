@@ -9,6 +9,7 @@
 #include "solver/lang/scope.h"
 
 typedef struct sg_atom sg_atom;
+typedef struct sg_bit_function sg_bit_function;
 typedef struct sg_form sg_form;
 typedef struct sg_formula sg_formula;
 
@@ -112,6 +113,7 @@ typedef struct sg_algebra {
     SG_VECTOR(sg_form *) forms;           /* those that something is or was known of */
     SG_VECTOR(sg_poly) factors;           /* sums that were multiplied out, and may cancel later */
     SG_VECTOR(const sg_form *) equations; /* products that are or were known to have one value */
+    SG_VECTOR(const sg_bit_function *) bit_functions; /* results of &, | and ^, by their operands */
     sg_clause_list clauses;
     SG_VECTOR(sg_change) trail;
     unsigned open_cases; /* the trail is kept only inside a case */

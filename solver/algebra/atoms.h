@@ -23,7 +23,18 @@ sg_poly sg_choice(sg_algebra *algebra, sg_formula *condition, sg_poly yes, sg_po
 
 /* base ** max(exponent, 0) */
 sg_poly sg_power(sg_algebra *algebra, sg_poly base, sg_poly exponent);
+
+/* `op` is SG_BIT_AND, SG_BIT_OR or SG_BIT_XOR. */
+sg_poly sg_bitwise(sg_algebra *algebra, sg_op op, sg_poly a, sg_poly b);
+
+/* The same for `&`, without looking at how `a` and `b` were made. */
 sg_poly sg_bit_and(sg_algebra *algebra, sg_poly a, sg_poly b);
+
+/* Records the bounds on `both`, which equals `a & b`. */
+void sg_describe_bit_and(sg_algebra *algebra, sg_poly a, sg_poly b, sg_poly both);
+
+/* Whether an operand is better taken as `~q`. This is never so of both `p` and `~p`. */
+bool sg_reads_as_inverted(sg_algebra *algebra, sg_poly p);
 
 /* Whether the atom's meaning has yet to be recorded under the present assumptions. */
 static inline bool sg_needs_describing(const sg_algebra *algebra, sg_atom *atom) {

@@ -97,6 +97,13 @@ static inline bool sg_poly_equal(sg_poly a, sg_poly b) {
     return sg_int_equal(a.constant, b.constant) && sg_poly_same_summands(a, b);
 }
 uint64_t sg_poly_hash(sg_poly p); /* of the summands alone */
+
+/* Some fixed order, for the operands of what commutes. */
+static inline bool sg_poly_precedes(sg_poly a, sg_poly b) {
+    uint64_t hash_a = sg_poly_hash(a), hash_b = sg_poly_hash(b);
+    return hash_a == hash_b ? sg_int_less(a.constant, b.constant) : hash_a < hash_b;
+}
+
 uint32_t sg_poly_depth(sg_poly p);
 
 /* Negative if `a` comes after `b` in a polynomial. Neither is NULL. */

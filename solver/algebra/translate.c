@@ -177,12 +177,8 @@ static sg_meaning absolute(sg_algebra *algebra, const sg_meaning *a) {
                   &range);
 }
 
-/* a | b == a + b - (a & b), and a ^ b == a + b - 2*(a & b). */
 static sg_meaning bitwise(sg_algebra *algebra, sg_op op, sg_poly a, sg_poly b) {
-    sg_poly p = sg_bit_and(algebra, a, b);
-    if (op != SG_BIT_AND)
-        p = sg_poly_combine(algebra, sg_int_of(1), sg_poly_add(algebra, a, b),
-                            sg_int_of(op == SG_BIT_OR ? -1 : -2), p);
+    sg_poly p = sg_bitwise(algebra, op, a, b);
     sg_range range = sg_poly_tight_range(algebra, p);
     return within(algebra, p, &range);
 }

@@ -54,7 +54,7 @@ static sg_fraction rational(const call *c) {
 }
 
 static sg_fraction exact_power(const call *c) {
-    return sg_fraction_power(c->parser->work, c->parser->terms, c->args[0], c->args[1]);
+    return sg_fraction_power(c->parser->work, c->parser->scope, c->args[0], c->args[1]);
 }
 
 static sg_fraction float_power(const call *c) {

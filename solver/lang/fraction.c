@@ -1,5 +1,9 @@
 #include "solver/lang/fraction.h"
 
+enum {
+    MOST_LOOKS = 64
+};
+
 typedef struct {
     sg_work *work;
     sg_terms *terms;
@@ -206,13 +210,38 @@ static sg_fraction natural_power(const builder *b, sg_fraction base, const sg_te
                          base.bottom ? binary(b, SG_POW, base.bottom, exponent) : NULL};
 }
 
-sg_fraction sg_fraction_power(sg_work *work, sg_terms *terms, sg_fraction base,
+/* Whether the declared bounds plainly keep an integer term from being negative. */
+static bool is_natural(const sg_scope *scope, const sg_term *term, int *looks) {
+    if (term->op == SG_CONSTANT)
+        return term->integer.small >= 0;
+    if (term->op == SG_SYMBOL)
+        return scope->symbols.items[term->index].min.small >= 0;
+    if (term->op == SG_MAX)
+        return --*looks >= 0 && is_natural(scope, term->args[term->count - 1], looks);
+    if (term->op != SG_ADD && term->op != SG_MUL && term->op != SG_POW &&
+        term->op != SG_FLOOR_DIV && term->op != SG_MOD)
+        return false;
+    for (size_t i = 0; i < term->count; i++)
+        if (--*looks < 0 || !is_natural(scope, term->args[i], looks))
+            return false;
+    return true;
+}
+
+sg_fraction sg_fraction_power(sg_work *work, sg_scope *scope, sg_fraction base,
                               sg_fraction exponent) {
+    sg_terms *terms = &scope->terms;
     const builder *b = &(builder){work, terms};
-    if (exponent.bottom || exponent.top->type == SG_NUMBER || base.top->type == SG_NUMBER)
+    /* A root is no fraction, so it is left to floats; but a whole exponent stays an integer. */
+    if (exponent.bottom && exponent.top->type != SG_NUMBER)
+        exponent =
+            sg_whole(sg_term_if(work, terms, binary(b, SG_MOD, exponent.top, exponent.bottom),
+                                sg_fraction_nearest(work, terms, exponent), floor_of(b, exponent)));
+    if (exponent.top->type == SG_NUMBER || base.top->type == SG_NUMBER)
         return sg_fraction_apply(work, terms, SG_POW, (sg_fraction[]){base, exponent}, 2);
     if (exponent.top->op != SG_CONSTANT) { /* x**e == x**max(e, 0) / x**max(-e, 0) */
         const sg_term *up = binary(b, SG_MAX, exponent.top, number(b, 0));
+        if (is_natural(scope, exponent.top, &(int){MOST_LOOKS}))
+            return natural_power(b, base, up);
         const sg_term *down = binary(b, SG_MAX, unary(b, SG_NEG, exponent.top), number(b, 0));
         return divide(b, natural_power(b, base, up), natural_power(b, base, down));
     }

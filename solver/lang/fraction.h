@@ -2,7 +2,7 @@
 #ifndef SG_FRACTION_H
 #define SG_FRACTION_H
 
-#include "solver/lang/term.h"
+#include "solver/lang/scope.h"
 
 /* `top/bottom`, which raises where `bottom` is 0. Without a bottom it is the plain term `top`. */
 typedef struct sg_fraction {
@@ -20,7 +20,7 @@ sg_fraction sg_fraction_apply(sg_work *work, sg_terms *terms, sg_op op, const sg
 
 /* Like SG_TRUE_DIV and SG_POW, but integers give an exact fraction. */
 sg_fraction sg_fraction_divide(sg_work *work, sg_terms *terms, sg_fraction a, sg_fraction b);
-sg_fraction sg_fraction_power(sg_work *work, sg_terms *terms, sg_fraction base,
+sg_fraction sg_fraction_power(sg_work *work, sg_scope *scope, sg_fraction base,
                               sg_fraction exponent);
 
 /* A plain term that is true where the fraction is; that is nearest to it; and that equals it where

@@ -124,7 +124,7 @@ static sg_fraction parse_powers(sg_parser *parser, sg_fraction power) {
     while (parser->operands.count > first) {
         sg_fraction base = parser->operands.items[--parser->operands.count];
         power = parser->dialect == SG_SYMPY || base.bottom
-                    ? sg_fraction_power(parser->work, parser->terms, base, power)
+                    ? sg_fraction_power(parser->work, parser->scope, base, power)
                     : sg_parser_binary(parser, SG_POW, base, power);
     }
     return power;

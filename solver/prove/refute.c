@@ -32,6 +32,16 @@ static sg_inequalities inequalities_of(sg_algebra *algebra, const sg_survey *sur
     return rows;
 }
 
+/* A form that is neither above nor below a value cannot differ from it. */
+static bool falls_in_hole(sg_algebra *algebra, const sg_form *form) {
+    const sg_hole *hole = form->known.holes;
+    if (!hole)
+        return false;
+    sg_poly gap = sg_poly_shift(algebra, form->poly, sg_int_neg(algebra->work, hole->value));
+    return sg_formula_compare(algebra, gap, SG_GE)->kind == SG_F_TRUE &&
+           sg_formula_compare(algebra, gap, SG_LE)->kind == SG_F_TRUE;
+}
+
 /* An estimate that misses what is assumed of a form sets `contradiction`. */
 static void estimate_nonlinear_forms(sg_algebra *algebra, const sg_survey *survey) {
     for (size_t i = survey->forms.count, done = 0;
@@ -39,6 +49,8 @@ static void estimate_nonlinear_forms(sg_algebra *algebra, const sg_survey *surve
         const sg_form *form = survey->forms.items[i];
         if (form->known.source != SG_DERIVED && !sg_poly_is_linear(form->poly)) {
             sg_poly_tight_range(algebra, form->poly);
+            if (falls_in_hole(algebra, form))
+                algebra->contradiction = true;
             done++;
         }
     }

@@ -19,6 +19,7 @@ typedef enum {
     SELECTION,
     DIVISOR_SIGN,
     HOLE,
+    NEIGHBOUR,
     FACTOR_SIGN,
     EXPONENT,
     FEW_FACTOR_VALUES,
@@ -96,7 +97,27 @@ static sg_formula *selection_split(sg_algebra *algebra, const sg_atom *atom) {
     return NULL;
 }
 
-static sg_formula *atom_split(sg_algebra *algebra, const sg_atom *atom, split_kind kind) {
+/* Two quotients by one divisor often differ by 0 or 1, and each difference is linear. */
+static sg_formula *neighbour_split(sg_algebra *algebra, const sg_survey *survey, size_t index) {
+    const sg_atom *atom = survey->atoms.items[index];
+    for (size_t i = index > MOST_COMPARED ? index - MOST_COMPARED : 0; i < index; i++) {
+        const sg_atom *other = survey->atoms.items[i];
+        if (other->kind != SG_QUOTIENT || !sg_poly_equal(other->args[1], atom->args[1]))
+            continue;
+        for (int64_t least = 2; least >= -1; least--) {
+            sg_formula *literal =
+                at_least(algebra, sg_poly_sub(algebra, sg_poly_atom(atom), sg_poly_atom(other)),
+                         sg_int_of(least));
+            if (literal)
+                return literal;
+        }
+    }
+    return NULL;
+}
+
+static sg_formula *atom_split(sg_algebra *algebra, const sg_survey *survey, size_t index,
+                              split_kind kind) {
+    const sg_atom *atom = survey->atoms.items[index];
     bool divides = atom->kind == SG_QUOTIENT;
     if (kind == SELECTION)
         return selection_split(algebra, atom);
@@ -106,6 +127,8 @@ static sg_formula *atom_split(sg_algebra *algebra, const sg_atom *atom, split_ki
         sg_formula *literal = at_least(algebra, atom->args[0], sg_int_of(0));
         return literal ? literal : at_least(algebra, atom->args[1], sg_int_of(0));
     }
+    if (kind == NEIGHBOUR && divides && atom->args[1].count)
+        return neighbour_split(algebra, survey, index);
     if (kind == EXPONENT && atom->kind == SG_POWER)
         return value_split(algebra, atom->args[1], FEW_EXPONENTS);
     if (!divides || atom->args[1].count ||
@@ -153,7 +176,8 @@ static sg_formula *form_split(sg_algebra *algebra, const sg_form *form, split_ki
                               sg_source source) {
     for (const sg_hole *hole = form->known.holes;
          kind == HOLE && hole && form->known.source >= source; hole = hole->next) {
-        sg_formula *literal = at_least(algebra, form->poly, hole->value);
+        sg_formula *literal = sign_split(
+            algebra, sg_poly_shift(algebra, form->poly, sg_int_neg(algebra->work, hole->value)));
         if (literal)
             return literal;
     }
@@ -178,7 +202,7 @@ static sg_formula *find_split(sg_algebra *algebra, const sg_survey *survey, spli
             literal = if_open(algebra->clauses.items[i].formula);
     for (size_t i = 0; !literal && i < survey->atoms.count; i++)
         if (survey->atoms.items[i]->relevance == source)
-            literal = atom_split(algebra, survey->atoms.items[i], kind);
+            literal = atom_split(algebra, survey, i, kind);
     for (size_t i = 0; !literal && i < survey->forms.count; i++)
         literal = form_split(algebra, survey->forms.items[i], kind, source);
     sg_tick(algebra->work, (survey->atoms.count + survey->forms.count) / 4);

@@ -129,6 +129,9 @@ def test_fractions_stay_exact_beyond_doubles(client):
     assert (found["min"], found["max"]) == (0, -(-(2**63 - 1) // 3))
     assert client.call("simplify", **sizes, expr="n/2 + n/2")["expr"] == "n"
     assert client.call("decide", **sizes, expr="(2*n/2) & 1 == n % 2")["verdict"] == "true"
+    for symbols in {"n": "0..7"}, {"n": "-9..7"}:
+        tower = {"symbols": symbols, "assume": "n >= 0", "dialect": "sympy"}
+        assert client.call("decide", **tower, expr="3**(2**n) % 2 == 1")["verdict"] == "true"
     powers = {"symbols": {"n": "0..100"}, "dialect": "sympy"}
     assert client.call("decide", **powers, expr="floor(2**n/3) == 2**n//3")["verdict"] == "true"
 

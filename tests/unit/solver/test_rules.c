@@ -195,7 +195,10 @@ static void comparisons(sg_work *work) {
 static void bits_and_powers(sg_work *work) {
     CHECK_PATTERNS(work, "A & M", "A | M", "A ^ M", "~A", "A & B", "A | B", "A ^ B", "A & ~B",
                    "A << B % 9", "A >> B % 9", "A >> b", "1 << a + S", "2**(A % 7)", "A**(B % 4)",
-                   "int(J**a)", "A**20", "A & (1 << b) - 1", "A & -(4 << b)", "(4*A + J) & B",
+                   "int(J**a)", "A**20", "A & B ^ C | A", "~(A | B) & (C ^ ~A)",
+                   "(A ^ M) & M ^ (A | J)", "a & b | c ^ D & (A | B)", "A & 2 << b", "-A & -B",
+                   "(A & M) | (B & M)", "J**(abs(a) % 9 + S)", "J**(2*a + b + J)", "B**(a + S)",
+                   "12**(3*a - J)", "A & (1 << b) - 1", "A & -(4 << b)", "(4*A + J) & B",
                    "2**a*2**b - 2**(a + b)", "3**a - 3**b", "c**a - c**b");
 }
 
