@@ -18,6 +18,12 @@ sg_budget sg_cheap_share(const sg_work *work, size_t parts) {
     return (sg_budget){sg_share(work, parts).deadline, true};
 }
 
+void sg_check_room(sg_work *work) {
+    sg_check_budget(work);
+    if (work->arena.limit && work->arena.bytes > work->arena.limit / 2)
+        sg_fail(work, SG_TIMEOUT, "the request ran out of memory for searching");
+}
+
 bool sg_run_on(sg_work *work, sg_budget budget, void (*body)(sg_work *, void *), void *data) {
     int64_t deadline = work->deadline;
     sg_oracle *oracle = work->oracle;
@@ -43,14 +49,27 @@ typedef struct search {
 
 static void run_search(sg_work *work, void *data) {
     search *wanted = data;
-    sg_check_budget(work);
     wanted->finding = sg_search(work, wanted->scope, wanted->goal);
+}
+
+/* A search that needs too much memory gives it back, and is unsettled. */
+static void run_search_in_bounds(sg_work *work, void *data) {
+    search *wanted = data;
+    sg_check_room(work);
+    sg_arena_mark mark = sg_arena_here(&work->arena);
+    sg_status status = sg_try(work, run_search, wanted);
+    if (status == SG_LIMIT) {
+        sg_arena_release(&work->arena, mark);
+        wanted->finding.reason = SG_UNSUPPORTED;
+    } else if (status != SG_OK) {
+        sg_fail_again(work);
+    }
 }
 
 sg_finding sg_search_on(sg_work *work, sg_budget budget, const sg_scope *scope,
                         const sg_term *goal) {
     search wanted = {scope, goal, out_of_time};
-    sg_run_on(work, budget, run_search, &wanted);
+    sg_run_on(work, budget, run_search_in_bounds, &wanted);
     return wanted.finding;
 }
 
@@ -99,6 +118,7 @@ void sg_search_each(sg_work *work, const sg_scope *scope, const sg_term_list *go
 }
 
 sg_finding sg_search_any(sg_work *work, const sg_scope *scope, sg_term_list *goals) {
+    sg_arena_mark mark = sg_arena_here(&work->arena);
     sg_finding *findings = SG_NEW(work, sg_finding, goals->count);
     size_t found = search_goals(work, scope, goals, findings, true);
     if (found < goals->count) {
@@ -107,10 +127,12 @@ sg_finding sg_search_any(sg_work *work, const sg_scope *scope, sg_term_list *goa
         goals->items[found] = first;
         return findings[found];
     }
+    sg_finding overall = {.outcome = SG_NONE};
     for (size_t i = 0; i < goals->count; i++)
         if (findings[i].outcome == SG_UNSETTLED)
-            return findings[i];
-    return (sg_finding){.outcome = SG_NONE};
+            overall = findings[i];
+    sg_arena_release(&work->arena, mark);
+    return overall;
 }
 
 void sg_allow_reporting(sg_work *work) {

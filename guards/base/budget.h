@@ -13,6 +13,10 @@ typedef struct sg_budget {
 sg_budget sg_share(const sg_work *work, size_t parts);
 sg_budget sg_cheap_share(const sg_work *work, size_t parts);
 
+/* Fails with SG_TIMEOUT if the time is up, or half of the request's memory is used. Searches stop
+ * there, so that what they found can still be reported. */
+void sg_check_room(sg_work *work);
+
 /* Runs `body` within the budget, and returns false if that ran out. Every other failure is passed
  * on. `body` may stop at any tick, so it must keep what it leaves in `data` valid throughout. */
 bool sg_run_on(sg_work *work, sg_budget budget, void (*body)(sg_work *, void *), void *data);

@@ -32,15 +32,34 @@ static sg_outcome look_between(sg_work *work, descent *walk, sg_int a, sg_int b)
     return finding.outcome;
 }
 
-/* Most symbols do not matter to the goal, and one evaluation shows that. */
+static bool take_if_valid(sg_work *work, descent *walk, const sg_int *point) {
+    bool valid = sg_value_true(sg_eval(work, walk->goal, point)) &&
+                 sg_scope_has_point(work, walk->scope, point);
+    if (valid)
+        *walk->point = point;
+    return valid;
+}
+
 static bool jump_to_end(sg_work *work, descent *walk) {
+    sg_check_room(work);
     sg_int *point = sg_copy_point(work, walk->scope, *walk->point);
     point[walk->symbol] = walk->end;
-    bool lands = sg_value_true(sg_eval(work, walk->goal, point)) &&
-                 sg_scope_has_point(work, walk->scope, point);
-    if (lands)
-        *walk->point = point;
-    return lands;
+    return take_if_valid(work, walk, point);
+}
+
+/* Most symbols do not matter to the goal, and one evaluation shows that for all of them. */
+static void lower_bystanders(sg_work *work, descent *walk) {
+    const sg_scope *scope = walk->scope;
+    sg_int *point = SG_NEW(work, sg_int, scope->symbols.count);
+    for (size_t i = 0; i < scope->symbols.count; i++) {
+        const sg_symbol *symbol = &scope->symbols.items[i];
+        point[i] =
+            sg_int_min(sg_int_max(sg_symbol_low(symbol), sg_int_of(0)), sg_symbol_high(symbol));
+    }
+    sg_index_list mentioned = sg_symbols_of(work, walk->goal);
+    for (size_t i = 0; i < mentioned.count; i++)
+        point[mentioned.items[i]] = (*walk->point)[mentioned.items[i]];
+    take_if_valid(work, walk, point);
 }
 
 /* Looks near the end first, where the answer usually is, but never beyond the middle. */
@@ -51,7 +70,7 @@ static void descend(sg_work *work, descent *walk, sg_int end) {
         return;
     sg_int inwards = sg_int_of(sg_int_compare(value, end));
     for (bool proved = true, first = true; !sg_int_equal(value, walk->end); first = false) {
-        sg_check_budget(work);
+        sg_check_room(work);
         sg_int gap = sg_int_plus(work, sg_int_abs(work, sg_int_sub(work, value, walk->end)), -1);
         sg_int width = first ? gap : sg_int_min(reach, sg_int_floor_div(work, gap, sg_int_of(2)));
         sg_int far = sg_int_add(work, walk->end, sg_int_mul(work, inwards, width));
@@ -68,6 +87,7 @@ static void descend(sg_work *work, descent *walk, sg_int end) {
 
 void sg_shrink(sg_work *work, const sg_scope *scope, const sg_term *goal, const sg_int **point) {
     descent walk = {.scope = sg_scope_fork(work, scope), .goal = goal, .point = point};
+    lower_bystanders(work, &walk);
     for (walk.symbol = 0; walk.symbol < scope->symbols.count; walk.symbol++) {
         const sg_symbol *symbol = &scope->symbols.items[walk.symbol];
         sg_int low = sg_symbol_low(symbol), high = sg_symbol_high(symbol), zero = sg_int_of(0);

@@ -81,6 +81,7 @@ static bool implies(const grouping *g, const sg_index_list *premises, const sg_t
 }
 
 static bool is_pinned(const grouping *g, const sg_scope *passing, size_t symbol, sg_int value) {
+    sg_check_room(g->work);
     return sg_search_other_value(g->work, passing, symbol, value).outcome == SG_NONE &&
            sg_search_other_value(g->work, g->scope, symbol, value).outcome == SG_FOUND;
 }
@@ -190,6 +191,7 @@ static sg_violation *range_cause(const grouping *g, const sg_violation *violatio
 }
 
 static void place(grouping *g, sg_violation violation) {
+    sg_check_room(g->work);
     if (violation.kind == SG_OUT_OF_RANGE)
         recognise_specialisation(g, &violation);
     unsigned side = side_of(g, &violation);

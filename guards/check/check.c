@@ -5,6 +5,7 @@
 #include "guards/base/words.h"
 #include "guards/check/causes.h"
 #include "guards/check/dim_lines.h"
+#include "guards/limits.h"
 #include "solver/lang/eval.h"
 
 typedef struct checker {
@@ -173,6 +174,7 @@ static void group(sg_work *work, void *data) {
 
 static void shrink_current(sg_work *work, void *data) {
     checker *c = data;
+    sg_check_room(work);
     sg_shrink_violation(work, c->contract, c->current);
 }
 
@@ -203,6 +205,7 @@ static void publish_fix(sg_work *work, void *data) {
 static void find_what_holds(sg_work *work, void *data) {
     checker *c = data;
     sg_violation *violation = c->current;
+    sg_check_room(work);
     sg_term_list guards = sg_guards_at(work, c->contract, &violation->guards);
     const sg_int *anchor = sg_find_anchor(work, sg_scope_where(work, violation->scope, &guards));
     if (anchor)
@@ -210,30 +213,33 @@ static void find_what_holds(sg_work *work, void *data) {
 }
 
 /* Each violation gets an equal share of the time, and `spare` more shares are kept back. */
-static void for_each_violation(sg_work *work, checker *c, size_t spare,
+static void for_each_violation(sg_work *work, checker *c, size_t spare, bool cheap,
                                void (*body)(sg_work *, void *)) {
     sg_violations *violations = &c->result.violations;
-    for (size_t i = 0; i < violations->count && sg_now() < work->deadline; i++) {
+    for (size_t i = 0; i < violations->count; i++) {
+        sg_budget budget = {sg_share(work, violations->count - i + spare).deadline, cheap};
         c->current = &violations->items[i];
         if (c->current->kind != SG_BAD_EXAMPLE)
-            sg_run_on(work, sg_share(work, violations->count - i + spare), body, c);
+            sg_run_on(work, budget, body, c);
     }
-    work->cut_short |= sg_now() >= work->deadline;
 }
 
+/* What holds of one violation need not be the widest, so it is found without Z3. The fix stands in
+ * where that fails. */
 static void explain_violations(sg_work *work, checker *c) {
     sg_violations *violations = &c->result.violations;
-    for_each_violation(work, c, violations->count, shrink_current);
+    for_each_violation(work, c, 3 * violations->count, false, shrink_current);
     if (c->fixable && c->lone.count) {
         sg_budget most = {work->deadline - (work->deadline - sg_now()) / 8, false};
         sg_run_on(work, most, find_fix, c);
     }
     if (c->fix)
         sg_run_on(work, sg_share(work, 1), publish_fix, c);
-    if (c->result.fix && violations->count == 1 && !c->result.unproved.count)
-        violations->items[0].holds = c->result.fix;
-    else
-        for_each_violation(work, c, 0, find_what_holds);
+    if (!c->result.fix || violations->count > 1 || c->result.unproved.count)
+        for_each_violation(work, c, 0, true, find_what_holds);
+    for (size_t i = 0; i < violations->count; i++)
+        if (!violations->items[i].holds)
+            violations->items[i].holds = c->result.fix;
 }
 
 static void add_notes(sg_work *work, checker *c) {
@@ -279,6 +285,10 @@ sg_check sg_check_contract(sg_work *work, const sg_contract *contract, bool brie
         sg_run_on(work, sg_share(work, 2), group, &c);
     for (size_t i = 0; i < c.grouped.count; i++)
         SG_PUSH(work, c.result.violations, c.grouped.items[i]);
+    if (c.result.violations.count > SG_MAX_VIOLATIONS) {
+        c.result.omitted = c.result.violations.count - SG_MAX_VIOLATIONS;
+        c.result.violations.count = SG_MAX_VIOLATIONS;
+    }
     if (!brief)
         explain_violations(work, &c);
 

@@ -153,24 +153,37 @@ static const char *dim_text(writer *w, const sg_term *dim) {
     return sg_linear_text(w->work, form.factor, name_of(w, form.symbol), form.offset);
 }
 
+/* `"x": {0: n}`. */
+static const char *input_text(writer *w, const sg_input *input) {
+    sg_text text = {0};
+    size_t shown = 0;
+    sg_text_add_python_string(w->work, &text, input->name);
+    for (size_t axis = 0; axis < input->rank; axis++) {
+        const char *dim = dim_text(w, input->dims[axis]);
+        if (dim)
+            sg_text_printf(w->work, &text, "%s%zu: %s", shown++ ? ", " : ": {", axis, dim);
+    }
+    sg_text_add(w->work, &text, shown ? "}" : ": None");
+    return text.data;
+}
+
+/* A name with a dot is a path into containers whose kinds are not known here. With any, each input
+ * gets a comment instead. */
 static void add_dynamic_shapes(writer *w) {
     sg_work *work = w->work;
-    sg_text text = {0};
-    sg_text_add(work, &text, "dynamic_shapes = {");
+    bool nested = false;
+    for (size_t i = 0; i < w->scope->inputs.count; i++)
+        nested |= strchr(w->scope->inputs.items[i].name, '.') != NULL;
+    sg_text all = {0};
     for (size_t i = 0; i < w->scope->inputs.count; i++) {
-        const sg_input *input = &w->scope->inputs.items[i];
-        sg_text_add(work, &text, i ? ", " : "");
-        sg_text_add_python_string(work, &text, input->name);
-        size_t shown = 0;
-        for (size_t axis = 0; axis < input->rank; axis++) {
-            const char *dim = dim_text(w, input->dims[axis]);
-            if (dim)
-                sg_text_printf(work, &text, "%s%zu: %s", shown++ ? ", " : ": {", axis, dim);
-        }
-        sg_text_add(work, &text, shown ? "}" : ": None");
+        const char *text = input_text(w, &w->scope->inputs.items[i]);
+        if (nested)
+            SG_PUSH(work, w->lines, sg_format(work, "# %s", text));
+        else
+            sg_text_printf(work, &all, "%s%s", i ? ", " : "", text);
     }
-    sg_text_add(work, &text, "}");
-    SG_PUSH(work, w->lines, text.data);
+    if (!nested)
+        SG_PUSH(work, w->lines, sg_format(work, "dynamic_shapes = {%s}", all.data));
 }
 
 static sg_term_list assumptions_on_inputs(sg_work *work, const sg_scope *scope) {

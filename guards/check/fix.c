@@ -79,7 +79,7 @@ static sg_int steps_after(const growth *g, const side *s, const side *only, sg_i
 /* Looks for a failure once the moving sides, or `only` that one, have gone `radius` steps further.
  * If there is none, they stay there. */
 static sg_outcome advance(growth *g, const side *only, sg_int radius) {
-    sg_check_budget(g->work);
+    sg_check_room(g->work);
     for (size_t i = 0; i < g->sides.count; i += 2) {
         const side *low = &g->sides.items[i], *high = low + 1;
         sg_scope_set_bounds(g->work, g->scope, low->symbol,

@@ -113,6 +113,7 @@ static void absorb_into_range(planner *p, size_t dim) {
     sg_tick(work, p->conditions.count);
     if (!own.count)
         return;
+    sg_check_room(work);
     const sg_term *all = sg_term_join(work, &p->home->terms, SG_AND, &own);
     sg_range declared = p->ranges[dim], *range = &p->ranges[dim];
     sg_range tight = sg_tight_range(work, ranged_scope(p), all, dim, p->point);
@@ -156,6 +157,7 @@ static void raise_lower_bounds(sg_work *work, void *data) {
             if (done[dim] || c->dims.count == 1)
                 continue;
             done[dim] = true;
+            sg_check_room(work);
             sg_range above = sg_range_between(sg_tight_min(work, accepted, anywhere, dim, p->point),
                                               SG_INFINITY);
             p->ranges[dim] = sg_range_meet(work, &p->ranges[dim], &above);
@@ -179,6 +181,7 @@ static void simplify_conditions(sg_work *work, void *data) {
         condition *c = &p->conditions.items[i];
         if (c->fate != SG_KEPT || c->term->depth < 2)
             continue;
+        sg_check_room(work);
         sg_scope *scope = ranged_scope(p);
         if (!never_raises(p, scope, c->term))
             continue;
@@ -216,7 +219,9 @@ static bool drop_implied_by_others(planner *p) {
         if (c->fate != SG_KEPT)
             continue;
         sg_budget budget = sg_share(p->work, left < SHARES ? left : SHARES);
+        sg_arena_mark mark = sg_arena_here(&p->work->arena);
         sg_outcome outcome = search_failure(p, scope_without(p, c), c->term, budget);
+        sg_arena_release(&p->work->arena, mark);
         if (outcome == SG_NONE)
             c->fate = SG_IMPLIED_BY_GUARDS;
         settled &= outcome != SG_UNSETTLED;

@@ -127,6 +127,7 @@ static bool is_impossible(sg_work *work, sg_scope *scope, const sg_term *holding
 /* Compares the test with itself one step further on. */
 static void search_trend(sg_work *work, void *data) {
     question *q = data;
+    sg_check_room(work);
     sg_scope *scope = sg_scope_fork(work, q->box);
     sg_terms *terms = &scope->terms;
     if (q->test->may_raise && is_impossible(work, scope, sg_term_truth(work, terms, true),

@@ -1,5 +1,6 @@
 #include "guards/reuse/regions.h"
 
+#include "guards/base/budget.h"
 #include "solver/bounds.h"
 
 #include <stdlib.h>
@@ -68,6 +69,7 @@ static bool plainly_serves(const sg_acceptor *acceptor, const sg_extent *spans) 
 }
 
 bool sg_pop_region(sg_work *work, sg_cutter *cutter, sg_region *region) {
+    sg_check_room(work);
     sg_region top = cutter->stack.items[--cutter->stack.count];
     size_t dims = cutter->demand->layout.dims.count;
     sg_extent *spans = SG_NEW(work, sg_extent, dims);

@@ -78,6 +78,8 @@ static cJSON *check_json(sg_work *work, const sg_contract *contract, const sg_ch
     cJSON *violations = sg_json_put(json, "violations", sg_json_array(work));
     for (size_t i = 0; i < check->violations.count; i++)
         sg_json_append(violations, violation_json(work, contract, &check->violations.items[i]));
+    if (check->omitted)
+        sg_json_put(json, "omitted", sg_json_size(work, check->omitted));
     cJSON *unproved = sg_json_put(json, "unproved", sg_json_array(work));
     for (size_t i = 0; i < check->unproved.count; i++)
         sg_json_append(unproved, open_question_json(work, contract, &check->unproved.items[i]));
@@ -122,6 +124,7 @@ const sg_method sg_check_method = {
     .result = "{'type':'object','required':['status','violations','unproved'],'properties':{"
               "'status':{'enum':['ok','violated','unproved']},"
               "'guards':{'type':'integer'},'proved':{'type':'integer'},"
+              "'omitted':{'type':'integer'},"
               "'violations':{'type':'array','items':{'type':'object',"
               "'required':['kind','message'],'properties':{"
               "'kind':{'enum':['example','data_dependent','specialized','range']},"

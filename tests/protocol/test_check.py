@@ -214,6 +214,11 @@ def test_dim_lines_take_in_what_was_declared(client):
     ]
 
 
+def test_nested_inputs_get_comments(client):
+    contract = simple(["n <= 9"], {"batch.ids": ["n"], "x\n": [1]}, n=(2, 99, 3))
+    assert dim_lines(client, contract)[1:] == ['# "batch.ids": {0: n}', '# "x\\u000a": None']
+
+
 def test_guards_with_one_cause_are_one_violation(client):
     guards = ["x.size(0) % 4 == 0", "n//2 != 1", "n % 2 == 0", "n//4 != 1", "n*m <= 900", "m < 40"]
     result = client.call("check", contract=simple(guards, n=(1, 64, 12), m=(1, 64, 9)))
@@ -269,6 +274,20 @@ def test_a_long_chain_is_no_nesting(client):
     result = client.call("check", contract=contract)
     assert result["fix"]["summary"] == "n <= 20"
     assert len(result["violations"][0]["message"]) < 400
+
+
+def test_a_huge_contract_is_still_reported(client):
+    symbols = {f"s{i}": (1, 64, 8) for i in range(20_000)}
+    contract = simple(["s0 % 2 == 0", *(f"s{i} <= 64" for i in range(20_000))], **symbols)
+    result = client.call("check", contract=contract, timeout_ms=5000)
+    assert [violation["index"] for violation in result["violations"]] == [0]
+
+
+def test_many_violations_are_counted(client):
+    symbols = {f"s{i}": (1, 64, 8) for i in range(130)}
+    result = client.call("check", contract=simple([f"{s} <= 32" for s in symbols], **symbols))
+    assert (len(result["violations"]), result["omitted"]) == (100, 30)
+    assert result["fix"]["symbols"] == {name: {"min": 1, "max": 32} for name in symbols}
 
 
 def test_an_environment_stands_in(client):

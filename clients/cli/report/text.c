@@ -106,6 +106,8 @@ static const char *write_page(page *p, const sg_checked *checked) {
                        member(work, violation, "message"),
                        sg_violation_details(work, violation, "      "));
     }
+    if (sg_json_member(checked->result, "omitted"))
+        sg_text_printf(work, &p->text, "  and %s more\n", member(work, checked->result, "omitted"));
     const cJSON *unproved = sg_json_member(checked->result, "unproved");
     SG_EACH (question, unproved) {
         bool unread = strcmp(member(work, question, "reason"), "unread") == 0;
