@@ -3,7 +3,8 @@
 #define SG_GUARDS_LIMITS_H
 
 enum {
-    SG_MAX_VIOLATIONS = 100, /* that `check` lists; it counts the others */
+    SG_MAX_VIOLATIONS = 100,             /* that `check` lists; it counts the others */
+    SG_MAX_VALUES_IN_VIOLATIONS = 20000, /* of symbols, beyond the first violation */
     SG_MAX_CACHES = 10000,
     SG_CACHE_CAPACITY = 4096, /* contracts in one cache at once */
     SG_MAX_CACHE_BYTES = 256 << 20,

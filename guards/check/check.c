@@ -242,6 +242,16 @@ static void explain_violations(sg_work *work, checker *c) {
             violations->items[i].holds = c->result.fix;
 }
 
+/* Each violation carries a whole point, so a contract with very many symbols gets fewer. */
+static void omit_surplus(checker *c) {
+    size_t most = 1 + SG_MAX_VALUES_IN_VIOLATIONS / (1 + c->contract->scope->symbols.count);
+    most = most < SG_MAX_VIOLATIONS ? most : SG_MAX_VIOLATIONS;
+    if (c->result.violations.count > most) {
+        c->result.omitted = c->result.violations.count - most;
+        c->result.violations.count = most;
+    }
+}
+
 static void add_notes(sg_work *work, checker *c) {
     const sg_contract_spec *spec = &c->contract->spec;
     for (size_t i = 0; i < spec->unread.count; i++)
@@ -285,10 +295,7 @@ sg_check sg_check_contract(sg_work *work, const sg_contract *contract, bool brie
         sg_run_on(work, sg_share(work, 2), group, &c);
     for (size_t i = 0; i < c.grouped.count; i++)
         SG_PUSH(work, c.result.violations, c.grouped.items[i]);
-    if (c.result.violations.count > SG_MAX_VIOLATIONS) {
-        c.result.omitted = c.result.violations.count - SG_MAX_VIOLATIONS;
-        c.result.violations.count = SG_MAX_VIOLATIONS;
-    }
+    omit_surplus(&c);
     if (!brief)
         explain_violations(work, &c);
 

@@ -38,7 +38,7 @@ typedef struct sg_open_question {
 typedef struct sg_check {
     size_t proved; /* guards */
     sg_violations violations;
-    size_t omitted; /* violations beyond SG_MAX_VIOLATIONS */
+    size_t omitted; /* violations beyond the limits on listing them */
     SG_VECTOR(sg_open_question) unproved;
     const sg_fix *fix;      /* or NULL */
     sg_sentences dim_lines; /* the fixed contract, for torch.export */
