@@ -165,7 +165,7 @@ static unsigned side_of(const grouping *g, const sg_violation *violation) {
     sg_scope *other = sg_scope_fork(g->work, g->scope);
     sg_scope_set_bounds(g->work, other, index, seen_below ? g->anchor[index] : symbol->min,
                         seen_below ? symbol->max : g->anchor[index]);
-    if (search_failure(g->work, other, guard.items[0]) == SG_FOUND)
+    if (search_failure(g->work, other, first_guard(g, violation)) == SG_FOUND)
         return BELOW | ABOVE;
     return seen_below ? BELOW : ABOVE;
 }

@@ -223,19 +223,29 @@ static sg_index_list declare_dims(reader *r) {
     return order;
 }
 
+static void narrow_hull(const reader *r, size_t dim, sg_range range) {
+    sg_range *hull = &r->acceptor->dims[dim].hull;
+    range = sg_range_meet(r->work, hull, &range);
+    if (!sg_range_empty(&range))
+        *hull = keep_range(r, range);
+}
+
+/* From the symbols' bounds first, and then from the clauses. */
 static void estimate_hulls(sg_work *work, void *data) {
     const reader *r = data;
     sg_acceptor *acceptor = r->acceptor;
-    sg_scope *accepted = sg_accepted_scope(work, acceptor);
+    sg_scope *bounded = sg_scope_fork(work, r->declared);
+    bounded->facts.count = bounded->facts_at_point = 0; /* some may be about the data */
     for (size_t dim = 0; dim < acceptor->dim_count; dim++) {
-        sg_range *hull = &acceptor->dims[dim].hull;
-        if (sg_range_single(hull))
-            continue;
-        sg_range range = sg_estimate(work, accepted, sg_term_symbol(work, &accepted->terms, dim));
-        range = sg_range_meet(work, hull, &range);
-        if (!sg_range_empty(&range))
-            *hull = keep_range(r, range);
+        const sg_term *term = r->layout.dims.items[dim];
+        if (term->count && !sg_mentions_data_dependent(work, bounded, term))
+            narrow_hull(r, dim, sg_estimate(work, bounded, term));
     }
+    sg_scope *accepted = sg_accepted_scope(work, acceptor);
+    for (size_t dim = 0; dim < acceptor->dim_count; dim++)
+        if (!sg_range_single(&acceptor->dims[dim].hull))
+            narrow_hull(r, dim,
+                        sg_estimate(work, accepted, sg_term_symbol(work, &accepted->terms, dim)));
 }
 
 const sg_acceptor *sg_acceptor_new(sg_work *work, sg_arena *arena, const sg_contract *contract) {

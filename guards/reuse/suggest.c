@@ -20,7 +20,7 @@ static sg_range widened_range(const suggester *s, size_t dim) {
     sg_work *work = s->work;
     const sg_demand *demand = s->demand;
     sg_range sizes = sg_all_sizes();
-    sg_range range = demand->concrete
+    sg_range range = demand->concrete && demand->sizes
                          ? sg_range_of(demand->sizes[dim])
                          : sg_estimate(work, demand->scope, demand->layout.dims.items[dim]);
     range = sg_range_meet(work, &range, &sizes);

@@ -99,12 +99,18 @@ static cJSON *run(sg_call *call) {
 }
 
 static cJSON *out_of_time(sg_call *call) {
-    sg_open_question question = {-1, "timeout", "could not read the contract: the time ran out"};
-    sg_check check = {.unproved = {&question, 1, 0}};
-    sg_contract contract = {0};
-    contract.spec.guards.count =
+    sg_work *work = call->work;
+    sg_contract unread = {0};
+    unread.spec.guards.count =
         sg_json_count(sg_json_member(sg_call_param(call, "contract"), "guards"));
-    return check_json(call->work, &contract, &check);
+    cJSON *json = check_json(work, &unread, &(sg_check){0});
+    sg_json_remove(json, "status");
+    sg_json_put(json, "status", sg_json_string(work, "unproved"));
+    cJSON *question = sg_json_append(sg_json_member(json, "unproved"), sg_json_object(work));
+    sg_json_put(question, "reason", sg_json_string(work, sg_reason_name(SG_OUT_OF_TIME)));
+    sg_json_put(question, "message",
+                sg_json_string(work, "could not check the contract: the time ran out"));
+    return json;
 }
 
 #define GUARD_MEMBERS                                                                              \

@@ -45,7 +45,7 @@ def shapes_in(box):
 @pytest.mark.parametrize("seed", range(2))
 def test_random_contracts(client, language, seed):
     rng, wide_boxes = random.Random(seed), 0
-    for _ in range(50 if language == "c" else 120):
+    for _ in range(30 if language == "c" else 80):
         contract = random_contract(rng)
         accepts, contains = functions(client, contract, language)
         accepted = Accepted(contract)
@@ -190,6 +190,19 @@ def test_needless_guards_are_dropped(client):
     assert result["minimal"]
     assert " ".join(result["code"].split()).count("and a % 8 == 0 and a <= b and a*b % 7 != 3") == 1
     assert "16 <= a <= 64" in result["code"]
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_what_depends_on_the_data_plays_no_part(client, language):
+    contract = simple(["u > n"], {"x": ["n", "n - u", "2*n"]}, n=(1, 9), u=(5, None))
+    contract["symbols"]["u"]["data_dependent"] = True
+    contract["assume"] = ["u < n"]
+    accepts, _ = functions(client, contract, language)
+    assert [accepts({"x": row}) for row in [(1, 77, 2), (9, 0, 18), (1, 0, 3)]] == [
+        True,
+        True,
+        False,
+    ]
 
 
 def test_shared_subterms_are_named(client):

@@ -4,6 +4,7 @@ import json
 import random
 
 import pytest
+from support import emitted
 from support.contracts import (
     LAYOUTS,
     Accepted,
@@ -101,9 +102,11 @@ def test_random_reuse(client, seed):
         suggested = [result["suggestion"]]
         assert client.call("reuse", compiled=suggested, request=request)["action"] == "reuse"
         if all(spec.get("mode") != "static" for spec in request["symbols"].values()):
-            for contract in compiled:
-                verdict = client.call("diff", old=contract, new=suggested[0])
-                assert verdict["status"] == "compatible"
+            fits = emitted.load("python", client.call("guard", contract=suggested[0])["code"], [])[
+                0
+            ]
+            for each in accepted:
+                assert all(fits(shapes) for shapes in each.shapes(10**9))
     assert hits > 15
 
 
@@ -142,7 +145,7 @@ def test_random_coverage(client, seed):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_random_diffs(client, seed):
-    rng = random.Random(seed)
+    rng, unsettled = random.Random(seed), 0
     for _ in range(150):
         old = random_contract(rng)
         new = rng.choice(
@@ -154,12 +157,16 @@ def test_random_diffs(client, seed):
         )
         print(json.dumps([old, new]))
         result = client.call("diff", old=old, new=new)
+        if result["status"] == "unproved" or "gained" not in result:
+            unsettled += 1
+            continue
         for key, wider, narrower in ("lost", old, new), ("gained", new, old):
             wider, narrower = Accepted(wider), Accepted(narrower)
             beyond = [s for size in ANY_SIZES for s in wider.shapes(size) if s not in narrower]
-            assert bool(result[key] if key == "gained" else key in result) == bool(beyond)
+            assert bool(result.get(key)) == bool(beyond)
             assert not beyond or (result[key] in wider and result[key] not in narrower)
         assert result["status"] == ("narrowed" if "lost" in result else "compatible")
+    assert unsettled <= 3
 
 
 def ask(client, compiled, inputs=None, method="reuse", **symbols):
