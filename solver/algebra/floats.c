@@ -243,6 +243,17 @@ static bool is_exact(const sg_float *a) {
     return a->model == EXACT || a->model == INTEGER;
 }
 
+/* Rounding to nearest cannot carry a value past a double. So if the ratio is on one side of an
+ * exact number, the float is not on the other. Returns -1, 1, or 0 if that is unknown. */
+static int side_not_crossed(sg_algebra *algebra, const sg_float *a, const sg_float *b) {
+    if (a->model == EXACT && b->model == NEAREST)
+        return -side_not_crossed(algebra, b, a);
+    if (a->model != NEAREST || b->model != EXACT || a->bottom.count)
+        return 0;
+    sg_poly difference = sg_poly_sub(algebra, cross(algebra, a, b), cross(algebra, b, a));
+    return sg_at_most(algebra, difference, 0) ? -1 : sg_at_least(algebra, difference, 0);
+}
+
 static sg_formula *compare(sg_algebra *algebra, const sg_term *term, sg_op op, const sg_float *a,
                            const sg_float *b) {
     if ((is_exact(b) && keeps_its_side(algebra, a, b->bottom.constant)) ||
@@ -259,8 +270,9 @@ static sg_formula *compare(sg_algebra *algebra, const sg_term *term, sg_op op, c
     if (a->span.may_be_nan || b->span.may_be_nan)
         return sg_unknown_truth(algebra, term);
     bool seen[2] = {false, false};
-    seen[sg_op_holds(op, -1)] |= a->span.low < b->span.high;
-    seen[sg_op_holds(op, 1)] |= a->span.high > b->span.low;
+    int side = side_not_crossed(algebra, a, b);
+    seen[sg_op_holds(op, -1)] |= a->span.low < b->span.high && side <= 0;
+    seen[sg_op_holds(op, 1)] |= a->span.high > b->span.low && side >= 0;
     seen[sg_op_holds(op, 0)] |= a->span.low <= b->span.high && a->span.high >= b->span.low;
     return seen[0] && seen[1] ? sg_unknown_truth(algebra, term)
                               : sg_formula_constant(algebra, seen[1]);

@@ -171,7 +171,8 @@ static void shifts_masks_and_floats(sg_work *work) {
         {"n=1..", "1 <= math.ceil(n/8) <= n", "true"}, {"n=0..", "0 <= int(n*0.7) <= n", "true"},
         {"n=0..1000000000", "int(math.sqrt(n))**2 <= n", "true"},
         {"n=0..1000000000", "math.floor(n*2.0) == 2*n", "true"},
-        {"n=0..1000000000", "int(n*0.3) <= int(n*0.6)", "true"}, {"n=2..", "n/2 >= 1", "true"});
+        {"n=0..1000000000", "int(n*0.3) <= int(n*0.6)", "true"},
+        {"n=0..1000000000", "n*0.1 <= n", "true"}, {"n=2..", "n/2 >= 1", "true"});
 }
 
 static const char *range(sg_work *work, sg_scope *scope, const sg_term *term) {

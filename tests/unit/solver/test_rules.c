@@ -204,8 +204,8 @@ static void bits_and_powers(sg_work *work) {
 
 static void floats(sg_work *work) {
     CHECK_PATTERNS(work, "math.floor(F)", "math.ceil(F)", "int(F)", "round(F)", "F R A", "F R J",
-                   "F R 0.5", "F R B/K", "math.ceil(A/B)", "round(A/B)", "int(A*0.5)",
-                   "int(A*0.7/3)", "math.ceil(A*0.1)", "int(math.sqrt(abs(A)))",
+                   "F R 0.5", "A*0.7 R A", "A R A*1.1", "F R B/K", "math.ceil(A/B)", "round(A/B)",
+                   "int(A*0.5)", "int(A*0.7/3)", "math.ceil(A*0.1)", "int(math.sqrt(abs(A)))",
                    "math.ceil(math.sqrt(abs(A)))", "int(A + B + 0.5)", "int(A*B*0.25)",
                    "int(F*1.5)", "int(F//0.5)", "int(4*(F % J))", "1 if F < 1e999 else 0");
 }
