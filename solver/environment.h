@@ -23,9 +23,9 @@ void sg_environment_push(sg_work *work, sg_environment *environment);
 void sg_environment_pop(sg_work *work, sg_environment *environment);
 size_t sg_environment_depth(const sg_environment *environment);
 
-/* Records, once, a guard that an answer rested on. `fork` is the fork that `guard` belongs to. */
+/* Records, once, a guard that an answer rested on. `fork` is the fork that `term` belongs to. */
 void sg_environment_add_guard(sg_work *work, sg_environment *environment, const sg_scope *fork,
-                              const sg_term *guard);
+                              const sg_term *term);
 
 /* The guards in Python's syntax, oldest first. */
 size_t sg_environment_guard_count(const sg_environment *environment);

@@ -131,9 +131,9 @@ static void propagate(sg_algebra *algebra, const sg_form *form, sg_source source
     if (top && top->kind == SG_QUOTIENT && sg_int_is(p.summands->coefficient, 1) &&
         (p.count == 1 || top->args[1].count))
         undo_division(algebra, top, sg_poly_without(algebra, p, 0), &range, source, reach);
-    if (p.count == 1 && !top)
+    if (p.count == 1 && p.summands->monomial->degree > 1)
         propagate_to_factors(algebra, form, source, reach);
-    else if (p.count == 1 && top->kind == SG_MAXIMUM)
+    else if (p.count == 1 && top && top->kind == SG_MAXIMUM)
         undo_maximum(algebra, top, source, reach);
     else if (p.count > 1 && p.count <= MOST_SUMMANDS)
         propagate_to_summands(algebra, form, source, reach);

@@ -217,10 +217,12 @@ sg_poly sg_poly_cofactor(sg_algebra *algebra, sg_poly p, const sg_monomial *mono
     sg_poly cofactor = {summands, 0, sg_int_of(0)};
     for (size_t i = 0; i < p.count; i++) {
         sg_monomial *rest = NULL;
-        if (p.summands[i].monomial == monomial)
-            cofactor.constant = p.summands[i].coefficient;
-        else if (sg_monomial_divide(algebra, p.summands[i].monomial, monomial, &rest))
+        if (!sg_monomial_divide(algebra, p.summands[i].monomial, monomial, &rest))
+            continue;
+        if (rest)
             summands[cofactor.count++] = (sg_summand){p.summands[i].coefficient, rest};
+        else
+            cofactor.constant = p.summands[i].coefficient;
     }
     sg_tick(algebra->work, 1 + p.count / 2);
     return cofactor;

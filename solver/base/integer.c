@@ -77,8 +77,9 @@ static sg_int apply(sg_work *work, void (*operation)(mpz_ptr, mpz_srcptr, mpz_sr
                     sg_int b) {
     operand left, right;
     result out;
-    operation(prepare(&out), view(&left, a), view(&right, b));
-    work->steps += (mpz_size(left.value) + 1) * (mpz_size(right.value) + 1) / 16;
+    mpz_srcptr x = view(&left, a), y = view(&right, b);
+    operation(prepare(&out), x, y);
+    work->steps += (mpz_size(x) + 1) * (mpz_size(y) + 1) / 16;
     return keep(work, out.value);
 }
 
@@ -208,9 +209,9 @@ uint64_t sg_int_hash(sg_int a) {
 /* Rounds (digits + a fraction that is nonzero if `sticky`) * 2^exponent, where `digits` has 55 or
  * 56 bits. Rounding once, at the bit that a subnormal result keeps, avoids rounding twice. */
 static double round_to_double(uint64_t digits, bool sticky, long exponent) {
-    long dropped = 64 - __builtin_clzl(digits) - DBL_MANT_DIG;
+    long dropped = (digits >> 55 ? 56 : 55) - DBL_MANT_DIG;
     long least_exponent = DBL_MIN_EXP - DBL_MANT_DIG;
-    if (exponent + dropped < least_exponent)
+    if (least_exponent - exponent > dropped)
         dropped = least_exponent - exponent;
     if (dropped > 57)
         return 0;

@@ -99,8 +99,7 @@ sg_range sg_range_add_multiple(sg_work *work, const sg_range *a, sg_int factor, 
 }
 
 /* (m*i + r)*(n*j + s) differs from r*s by a combination of m*n, m*s and n*r. */
-sg_range sg_range_mul(sg_work *work, const sg_range *left, const sg_range *right) {
-    sg_range a = narrow(work, left), b = narrow(work, right);
+static sg_range multiply(sg_work *work, sg_range a, sg_range b) {
     sg_int min = sg_int_mul(work, a.min, b.min), max = sg_int_mul(work, a.max, b.max);
     if (a.min.small < 0 || b.min.small < 0) {
         sg_int across = sg_int_mul(work, a.min, b.max), back = sg_int_mul(work, a.max, b.min);
@@ -112,6 +111,10 @@ sg_range sg_range_mul(sg_work *work, const sg_range *left, const sg_range *right
                                 sg_int_gcd(work, sg_int_mul(work, a.modulus, b.remainder),
                                            sg_int_mul(work, b.modulus, a.remainder)));
     return tidy(work, min, max, modulus, sg_int_mul(work, a.remainder, b.remainder));
+}
+
+sg_range sg_range_mul(sg_work *work, const sg_range *a, const sg_range *b) {
+    return multiply(work, narrow(work, a), narrow(work, b));
 }
 
 sg_range sg_range_scale(sg_work *work, const sg_range *a, sg_int factor) {

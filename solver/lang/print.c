@@ -75,7 +75,7 @@ static void queue_text(printer *p, const char *text) {
 }
 
 static void queue_term(printer *p, const sg_term *term, sg_precedence loosest) {
-    SG_PUSH(p->work, p->pending, (piece){.term = term, .loosest = loosest});
+    SG_PUSH(p->work, p->pending, (piece){term, loosest, ""});
 }
 
 static bool is_negative_literal(const sg_term *term) {

@@ -145,12 +145,13 @@ static inline const sg_term *intern(sg_work *work, sg_terms *terms, const key *w
                                  payload.big ? sg_int_hash(payload) : (uint64_t)payload.small);
     for (size_t i = 0; i < wanted->count; i++)
         hash = sg_hash_step(hash, wanted->args[i]->id);
-    for (const sg_terms *layer = terms; layer; layer = layer->parent) {
+    const sg_terms *layer = terms;
+    do {
         sg_probe probe = sg_table_probe(&layer->table, hash);
         for (const sg_term *term; (term = sg_probe_next(&probe));)
             if (matches(term, wanted))
                 return term;
-    }
+    } while ((layer = layer->parent));
     return create(work, terms, wanted, hash);
 }
 
