@@ -49,7 +49,7 @@ static bool run(const step *steps, size_t count, long number, char **usual) {
 }
 
 static void fail_each_allocation(const step *steps, size_t count) {
-    char *usual[16];
+    char *usual[16] = {0};
     run(steps, count, 0, usual);
     long number = 1;
     while (run(steps, count, number, usual))
