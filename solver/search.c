@@ -58,9 +58,31 @@ static void set_up(sg_work *work, search *s) {
     s->trials = sg_trials_new(work, &s->problem);
 }
 
+/* Whether the goal is true at one other point of its box: with each symbol at its least, or a
+ * little above the start if it is there already. */
+static bool true_in_a_corner(sg_work *work, const search *s) {
+    const sg_tape *tape = &s->goal_tape;
+    sg_int *corner = SG_NEW(work, sg_int, s->scope->symbols.count);
+    for (size_t i = 0; i < tape->count; i++) {
+        if (tape->steps[i].term->op != SG_SYMBOL)
+            continue;
+        size_t index = tape->steps[i].term->index;
+        sg_int low = sg_symbol_low(&s->scope->symbols.items[index]), start = s->start[index];
+        corner[index] = sg_int_finite(low) && sg_int_less(low, start)
+                            ? low
+                            : sg_int_min(sg_int_plus(work, start, 2),
+                                         sg_symbol_high(&s->scope->symbols.items[index]));
+    }
+    sg_value *values = SG_NEW(work, sg_value, tape->count);
+    sg_eval_steps(work, tape, 0, tape->count, corner, values);
+    return sg_value_true(values[tape->roots[0]]);
+}
+
 /* Most questions need only the ranges of their own symbols. */
 static void normalise_alone(sg_work *work, void *data) {
     search *s = data;
+    if (true_in_a_corner(work, s))
+        return;
     sg_algebra *algebra = sg_algebra_new(work, s->scope);
     sg_formula *goal =
         sg_step_truth(sg_translation_new(algebra, &s->goal_tape, 1), s->goal_tape.roots[0]);
@@ -198,7 +220,8 @@ static void run_stages(sg_work *work, void *data) {
         s->finding = (sg_finding){.outcome = SG_FOUND, .point = s->start, .by = SG_BY_TRIAL_POINTS};
     for (size_t i = 0; i < SG_COUNT_OF(stages) && s->finding.outcome == SG_UNSETTLED; i++) {
         size_t terms =
-            s->trials ? s->problem.tape.count : s->scope->terms.next_id + s->scope->facts.count;
+            s->trials ? s->problem.tape.size / 2
+                      : s->goal_tape.size / 2 + s->scope->terms.next_id + s->scope->facts.count;
         s->quota = stages[i].steps + stages[i].steps_per_term * terms;
         sg_try_within(work, s->quota, stages[i].run, s);
     }

@@ -154,6 +154,7 @@ static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
 
 static void on_read(uv_stream_t *stream, ssize_t count, const uv_buf_t *buffer) {
     sg_connection *connection = stream->data;
+    sg_daemon *daemon = connection->client.daemon;
     sg_buffer *input = &connection->input;
     if (count == UV_EOF) {
         connection->has_ended = connection->is_at_eof = true;
@@ -168,6 +169,8 @@ static void on_read(uv_stream_t *stream, ssize_t count, const uv_buf_t *buffer) 
     if (input->failed || (count < 0 && count != UV_EOF))
         sg_connection_close(connection);
     sg_connection_carry_on(connection);
+    if (count > 0)
+        sg_daemon_expect_more(daemon);
 }
 
 static void take_backlog(sg_connection *connection) {

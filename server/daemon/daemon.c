@@ -4,6 +4,7 @@
 #include "server/limits.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -119,6 +120,22 @@ void sg_daemon_keep_watch(sg_daemon *daemon) {
         uv_timer_start(&daemon->watch, on_watch, WATCH_MS, WATCH_MS);
 }
 
+/* Waking a core that sleeps takes about as long as answering. Other work still goes first. */
+static void on_spin(uv_idle_t *idle) {
+    const sg_daemon *daemon = idle->loop->data;
+    if (sg_now() >= daemon->spin_until || daemon->service->counters.jobs)
+        uv_idle_stop(idle);
+    else
+        sched_yield();
+}
+
+void sg_daemon_expect_more(sg_daemon *daemon) {
+    if (!daemon->options.spin_us || daemon->phase != SG_SERVING)
+        return;
+    daemon->spin_until = sg_now() + 1000 * daemon->options.spin_us;
+    uv_idle_start(&daemon->spin, on_spin);
+}
+
 static void on_sweep(uv_timer_t *timer) {
     sg_service_expire(((sg_daemon *)timer->loop->data)->service);
 }
@@ -167,6 +184,7 @@ static void start(sg_work *work, void *data) {
     const sg_daemon_options *options = &daemon->options;
     uv_pipe_init(&daemon->loop, &daemon->server, 0);
     uv_idle_init(&daemon->loop, &daemon->next_round);
+    uv_idle_init(&daemon->loop, &daemon->spin);
     uv_timer_init(&daemon->loop, &daemon->watch);
     uv_timer_init(&daemon->loop, &daemon->sweep);
     uv_timer_init(&daemon->loop, &daemon->end);

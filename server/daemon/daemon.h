@@ -12,6 +12,7 @@ typedef struct sg_daemon_options {
     mode_t socket_mode;
     bool stdio;                      /* the daemon then ends with its standard input */
     int64_t idle_exit_ms;            /* end after this long without a client, unless it is 0 */
+    int64_t spin_us;                 /* poll for this long after a request, before going to sleep */
     void (*on_ready)(void *context); /* called once clients can connect */
     void *context;
 } sg_daemon_options;

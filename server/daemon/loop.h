@@ -25,7 +25,9 @@ typedef struct sg_daemon {
     uv_pipe_t server;
     uv_signal_t signals[3];
     uv_async_t jobs_done;
-    uv_idle_t next_round;  /* runs while some client has had its turn and has more to ask */
+    uv_idle_t next_round; /* runs while some client has had its turn and has more to ask */
+    uv_idle_t spin;       /* runs until `spin_until` */
+    int64_t spin_until;
     uv_timer_t watch;      /* runs while there are jobs */
     uv_timer_t sweep, end; /* for idle environments; for being idle, and later for draining */
 
@@ -47,6 +49,9 @@ typedef struct sg_daemon {
 
 /* Starts the watch for clients that have vanished and jobs that have lapsed. */
 void sg_daemon_keep_watch(sg_daemon *daemon);
+
+/* Keeps the loop awake for a moment, since a client that has asked tends to ask again. */
+void sg_daemon_expect_more(sg_daemon *daemon);
 
 void sg_daemon_lost_connection(sg_daemon *daemon, bool was_stdio);
 

@@ -133,10 +133,28 @@ const char *sg_span_string(sg_work *work, sg_span span) {
     return sg_copy_string(work, &work->arena, span.start + 1, span.length - 2);
 }
 
+/* Assumptions are most of a long request, and cJSON reads strings a byte at a time. NULL unless the
+ * span is an array of strings without escapes. */
+static cJSON *plain_strings(sg_work *work, sg_span span) {
+    if (span.start[0] != '[' || span.numbers || memchr(span.start, '\\', span.length))
+        return NULL;
+    cJSON *array = sg_json_array(work);
+    char *at = sg_copy_string(work, &work->arena, span.start + 1, span.length - 1);
+    for (; *(at += strspn(at, ", \t\r\n")) == '"'; *at++ = '\0') {
+        sg_json_append(array, sg_json_string(work, at + 1));
+        at = strchr(at + 1, '"');
+        sg_tick(work, 2);
+    }
+    return *at == ']' ? array : NULL;
+}
+
 cJSON *sg_span_json(sg_work *work, sg_span span) {
     if (span.start[0] == '"')
         return sg_json_string(work, sg_span_string(work, span));
-    cJSON *json = parse_into_arena(work, span.numbers ? with_numbers_quoted(work, span) : span);
+    cJSON *json = plain_strings(work, span);
+    if (json)
+        return json;
+    json = parse_into_arena(work, span.numbers ? with_numbers_quoted(work, span) : span);
     restore_numbers_and_check_names(work, json);
     return json;
 }

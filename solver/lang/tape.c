@@ -31,7 +31,7 @@ static bool visited(const sg_work *work, const sg_term *term) {
 }
 
 sg_tape sg_tape_of(sg_work *work, const sg_term *const *roots, size_t count) {
-    size_t ids = 0, depth = 0;
+    size_t ids = 0, depth = 0, size = 0;
     for (size_t i = 0; i < count; i++) {
         ids = roots[i]->id < ids ? ids : roots[i]->id + 1;
         depth = roots[i]->depth < depth ? depth : roots[i]->depth + 1;
@@ -60,10 +60,11 @@ sg_tape sg_tape_of(sg_work *work, const sg_term *const *roots, size_t count) {
                 args[k] = work->visits[term->args[k]->id].step;
             work->visits[term->id] = (sg_visit){work->visit_epoch, (uint32_t)steps.count};
             SG_PUSH(work, steps, (sg_step){term, args});
-            sg_tick(work, 1);
+            size += 1 + term->count;
+            sg_tick(work, 1 + term->count / 8);
             height--;
         }
         root_steps[i] = work->visits[roots[i]->id].step;
     }
-    return (sg_tape){steps.items, steps.count, root_steps, count};
+    return (sg_tape){steps.items, steps.count, root_steps, count, size};
 }

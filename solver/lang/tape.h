@@ -14,6 +14,7 @@ typedef struct sg_tape {
     size_t count;
     uint32_t *roots; /* the step of each root */
     size_t root_count;
+    size_t size; /* steps and arguments together: a measure of the work that a walk takes */
 } sg_tape;
 
 /* The roots belong to one scope. The steps that the first k roots need come first. */

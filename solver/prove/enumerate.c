@@ -64,7 +64,7 @@ sg_outcome sg_enumerate(sg_trials *trials, uint64_t steps) {
     size_t goal_end = problem->tape.roots[0] + 1;
     if (!box_fits(trials, problem->goal_symbols, steps / (2 * goal_end)))
         return SG_UNSETTLED;
-    bool whole = box_fits(trials, problem->symbols.count, steps / (2 * problem->tape.count));
+    bool whole = box_fits(trials, problem->symbols.count, steps / problem->tape.size);
     for (size_t i = 0; i < (whole ? problem->symbols.count : problem->goal_symbols); i++)
         trials->point[problem->symbols.items[i]] = trials->ranges[i].min;
     do {

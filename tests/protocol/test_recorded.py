@@ -62,6 +62,7 @@ def nested_clamps(depth):
         ([], "n" + "//1*1" * 50_000 + " == n", "true"),
         ([], " if n < 0 else ".join(["n"] * 20_000) + " >= 0", "true"),
         ([], " <= ".join(["n"] * 20_000), "true"),
+        ([], " + ".join(["n"] * 200_000) + " >= n", "true"),
     ],
     ids=lambda value: value[:24] if isinstance(value, str) else len(value),
 )

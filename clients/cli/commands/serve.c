@@ -3,6 +3,7 @@
 #include "server/daemon/daemon.h"
 #include "server/limits.h"
 #include "server/state/state.h"
+#include "solver/z3/threads.h"
 
 enum {
     MOST_WORKERS = 1024,
@@ -17,6 +18,8 @@ static const sg_option options[] = {
     {"detach", .help = "Go on in the background. Returns once ready, and prints the process id."},
     {"ready-fd", "N", .help = "Write a line to this descriptor and close it, once ready."},
     {"idle-exit", "SECONDS", .help = "End when no client has been connected for this long."},
+    {"spin-us", "N",
+     .help = "Poll for this long after a request (default: 100, or 0 on one core)."},
     {"timeout-ms", "N", .help = "The budget of a request that gives none (default: 250)."},
     {"workers", "N", .help = "The most Z3 processes (default: one a core; 0 does without Z3)."},
     {"memo-mib", "N", .help = "Memory for repeated scopes and questions (default: 32)."},
@@ -67,6 +70,8 @@ static sg_daemon_options read_daemon_options(const sg_cli *cli) {
         .socket_mode = read_mode(cli->work, sg_option_value(given, "socket-mode")),
         .stdio = sg_option_value(given, "stdio"),
         .idle_exit_ms = 1000 * sg_option_integer(cli->work, given, "idle-exit", 1, MOST_SECONDS, 0),
+        .spin_us = sg_option_integer(cli->work, given, "spin-us", 0, 1000000,
+                                     sg_core_count() > 1 ? 100 : 0),
     };
     chosen.socket_path = chosen.stdio ? sg_option_value(given, "socket") : sg_socket_option(cli);
     if (!chosen.stdio && !chosen.socket_path)
