@@ -15,9 +15,14 @@ from support.emitted import python_functions
 EXAMPLES = ROOT / "docs" / "examples"
 ARCHIVES = ROOT / "tests" / "fixtures" / "archives" / "2.14"
 CI_PAGE = (ROOT / "docs" / "ci.md").read_text()
-SESSIONS = re.findall(
-    r"```console\n(.*?)```", CI_PAGE + (ROOT / "docs" / "guards.md").read_text(), re.S
-)
+PAGES = [(ROOT / "README.md", ROOT), *((page, EXAMPLES) for page in (ROOT / "docs").glob("*.md"))]
+STEPS = [
+    pytest.param(step, folder, id=step.split()[1])
+    for page, folder in sorted(PAGES)
+    for block in re.findall(r"```console\n(.*?)```", page.read_text(), re.S)
+    for step in re.split(r"^\$ ", block, flags=re.M)[1:]
+    if "error.txt" not in step
+]
 
 
 @pytest.fixture
@@ -31,12 +36,10 @@ def shell(program):
     return run
 
 
-@pytest.mark.parametrize(
-    "step", re.split(r"^\$ ", "".join(SESSIONS), flags=re.M)[1:], ids=lambda step: step.split()[1]
-)
-def test_the_sessions_in_the_docs(shell, step):
+@pytest.mark.parametrize(("step", "folder"), STEPS)
+def test_the_commands_in_the_docs_print_what_is_shown(shell, step, folder):
     command, _, shown = step.partition("\n")
-    assert shell(command).stdout == shown
+    assert shell(command, cwd=folder).stdout == shown
 
 
 @pytest.mark.parametrize(("archive", "passes"), [("plain", True), ("narrowed", False)])
