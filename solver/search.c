@@ -81,6 +81,7 @@ static bool true_in_a_corner(sg_work *work, const search *s) {
 /* Most questions need only the ranges of their own symbols. */
 static void normalise_alone(sg_work *work, void *data) {
     search *s = data;
+    sg_arena_mark mark = sg_arena_here(&work->arena);
     if (true_in_a_corner(work, s))
         return;
     sg_algebra *algebra = sg_algebra_new(work, s->scope);
@@ -88,6 +89,7 @@ static void normalise_alone(sg_work *work, void *data) {
         sg_step_truth(sg_translation_new(algebra, &s->goal_tape, 1), s->goal_tape.roots[0]);
     if (goal->kind == SG_F_FALSE || algebra->contradiction)
         conclude(s, SG_NONE, algebra->used_ranges ? SG_BY_INTERVALS : SG_BY_NORMAL_FORM);
+    sg_arena_release(&work->arena, mark);
 }
 
 /* A compiler often asks what it has just assumed. */
