@@ -118,7 +118,12 @@ static bool grows_for_ever(sg_work *work, const climb *c, const sg_int *from, co
                 sg_term_binary(work, terms, SG_ADD, sg_term_int(work, terms, c->best), steps)));
     const sg_term *all =
         sg_holds(work, terms, sg_term_apply(work, terms, SG_AND, needs.items, needs.count));
-    return never(work, ray, sg_term_negate(work, terms, all));
+    const sg_term *leaves = sg_term_negate(work, terms, all);
+    sg_oracle *oracle = work->oracle; /* only `exact` is at stake, which is not worth Z3's time */
+    work->oracle = NULL;
+    bool grows = never(work, ray, leaves);
+    work->oracle = oracle;
+    return grows;
 }
 
 /* Doubles the width of its steps until one cannot be made, or the term is shown to have no bound.
