@@ -23,10 +23,8 @@ bool sg_fix_at_hints(sg_work *work, sg_scope *scope, sg_mode mode) {
         if (!symbol.has_hint)
             sg_fail(work, SG_INVALID, "the symbol '%s' is %s, so it needs a `hint`", symbol.name,
                     mode == SG_STATIC ? "static" : "relaxed");
-        sg_int min = sg_int_max(symbol.hint, sg_symbol_low(&symbol));
-        sg_int max = sg_int_min(symbol.hint, sg_symbol_high(&symbol));
-        in_range &= sg_int_equal(min, max);
-        sg_scope_set_bounds(work, scope, i, min, max);
+        in_range &= sg_symbol_allows(&symbol, symbol.hint);
+        sg_scope_fix_at_hint(work, scope, i);
     }
     return in_range;
 }

@@ -178,13 +178,6 @@ sg_int sg_int_pow(sg_work *work, sg_int base, uint64_t exponent) {
     return power;
 }
 
-sg_int sg_int_sqrt(sg_work *work, sg_int a) {
-    operand in;
-    result out;
-    mpz_sqrt(prepare(&out), view(&in, a));
-    return keep(work, out.value);
-}
-
 sg_int sg_int_bitwise(sg_work *work, char operation, sg_int a, sg_int b) {
     if (a.big || b.big)
         return apply(work, operation == '&' ? mpz_and : operation == '|' ? mpz_ior : mpz_xor, a, b);

@@ -101,7 +101,6 @@ sg_int sg_int_gcd(sg_work *work, sg_int a, sg_int b);
 sg_int sg_int_inverse(sg_work *work, sg_int a, sg_int modulus);
 
 sg_int sg_int_pow(sg_work *work, sg_int base, uint64_t exponent);
-sg_int sg_int_sqrt(sg_work *work, sg_int a); /* rounded down; `a` is not negative */
 
 /* `&`, `|` or `^`, named by its character, on two's complement of unlimited width. */
 sg_int sg_int_bitwise(sg_work *work, char operation, sg_int a, sg_int b);
