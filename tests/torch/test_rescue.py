@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from helpers import assert_same, assert_same_on_masks, export, export_masked, export_rows, rows
 from torch._dynamo.exc import UserError
 from torch.export import Dim
-from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
+from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode, uninteresting_files
 
 from shapeguard.torch import assist
 
@@ -199,6 +199,24 @@ def test_a_real_branch_on_the_data_is_refused_with_both_counts():
     pattern = r"u0 > 5 is true at u0 = \d+ and false at u0 = [0-5]\b"
     with pytest.raises(GuardOnDataDependentSymNode, match=pattern), assist():
         export_masked(branches)
+
+
+def test_errors_and_guards_are_blamed_on_the_users_line():
+    def branches(x, m):
+        return x + 1 if x[m].shape[0] > 5 else x
+
+    def checks(x):
+        torch._check(x.shape[0] % 2 == 1)
+        return x + 1
+
+    ignored = set(uninteresting_files())
+    with assist():
+        with pytest.raises(GuardOnDataDependentSymNode, match=r"Caused by: \(.* in branches\)"):
+            export_masked(branches)
+        program = export(checks, (rows(17),), [Dim.DYNAMIC])
+    (guard,) = next(iter(program.graph.nodes)).meta["val"].fake_mode.shape_env.guards
+    assert guard.sloc.framework_loc.name == "checks"
+    assert uninteresting_files() == ignored
 
 
 def test_it_counts_questions_and_saved_guards():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 import sys
@@ -203,11 +204,15 @@ def _patch() -> None:
         stock = vars(owner)[name]
         setattr(owner, name, _wrapped(wrap, stock))
         _originals.append((owner, name, stock))
+    # PyTorch blames errors and guards on the innermost frame that is not in this cached set.
+    symbolic_shapes.uninteresting_files().add(__file__)
 
 
 def _restore() -> None:
     while _originals:
         setattr(*_originals.pop())
+    with contextlib.suppress(AttributeError):
+        symbolic_shapes.uninteresting_files().discard(__file__)
 
 
 def attach(session: Session) -> None:
