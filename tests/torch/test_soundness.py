@@ -151,6 +151,24 @@ def test_a_refusal_reports_the_declared_range_and_not_the_narrowed_one():
         export_rows(two_limits, 4, 64, 13)
 
 
+@pytest.mark.parametrize(
+    ("implied", "advertised"), [(lambda q: q > 1, (8, 64)), (lambda q: not q >= 16, (4, 63))]
+)
+def test_a_proved_inequality_narrows_the_range_as_its_guard_would(implied, advertised):
+    def function(x):
+        quarter = x.shape[0] // 4
+        return x + 1 if quarter not in (1, 16) and implied(quarter) else x
+
+    def range_of(program):
+        (values,) = program.range_constraints.values()
+        return values.lower, values.upper
+
+    dims = [Dim.DYNAMIC(min=4, max=64)]
+    with assist():
+        assisted = export(function, (rows(17),), dims)
+    assert range_of(assisted) == range_of(export(function, (rows(17),), dims)) == advertised
+
+
 def test_a_size_like_count_may_still_be_zero():
     env = shapes.ShapeEnv()
     u = env.create_unbacked_symint()

@@ -16,7 +16,7 @@ from torch.utils._sympy.functions import FloorDiv
 
 from shapeguard.torch import _refusal
 from shapeguard.torch._division import without_common_factor
-from shapeguard.torch._mirror import Open, ShapeEnv, as_range, declared_ranges
+from shapeguard.torch._mirror import Open, ShapeEnv, as_range, declared_ranges, hints_of
 from shapeguard.torch._printer import Expr, negated
 from shapeguard.torch._session import Session
 from shapeguard.torch._statistics import replay
@@ -24,6 +24,7 @@ from shapeguard.torch._statistics import replay
 Method = Callable[..., Any]
 
 _GUARDING_CALLERS = ("_evaluate_expr", "guard_or_defer_runtime_assert")
+_INEQUALITIES = (sympy.Lt, sympy.Le, sympy.Gt, sympy.Ge)
 _PLAIN_OPTIONS = frozenset(("size_oblivious", "axioms"))
 
 
@@ -41,6 +42,22 @@ def _session() -> Session | None:
     if replay.running:
         return None
     return next((session for session in reversed(_sessions) if session.working), None)
+
+
+def _narrow_as_the_guard_would(
+    session: Session, shape_env: ShapeEnv, expr: Expr, value: Expr
+) -> None:
+    """From `n // 4 > 1` PyTorch learns a range, and from `n // 4 != 1` none. If the second proves
+    the first, an export has to advertise that range all the same."""
+    if not isinstance(expr, _INEQUALITIES) or len(expr.free_symbols) != 1 or shape_env.frozen:
+        return
+    try:
+        if expr.free_symbols <= hints_of(shape_env).keys() and isinstance(
+            session.mirrors.of(shape_env).answer(expr, session.timeout_ms, use_facts=False), Open
+        ):
+            shape_env._refine_ranges(expr if value else negated(expr))
+    except Exception as error:
+        session.stop(error)
 
 
 def _maybe_evaluate_static(stock: Method) -> Method:
@@ -62,6 +79,7 @@ def _maybe_evaluate_static(stock: Method) -> Method:
         if not isinstance(answer, Open):
             if sys._getframe(1).f_code.co_name in _GUARDING_CALLERS:
                 session.statistics._avert(self, expr)
+                _narrow_as_the_guard_would(session, self, expr, answer)
             return answer
         # SymPy would use facts that we left out, and those of a specialised, frozen ShapeEnv.
         same_knowledge = (use_facts or axioms is not None) and not self.frozen
