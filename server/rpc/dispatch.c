@@ -4,9 +4,6 @@
 #include "server/state/state.h"
 #include "solver/z3/threads.h"
 
-#include <locale.h>
-#include <stdlib.h>
-
 static const char *const scope_members[] = {SG_SCOPE_MEMBERS};
 
 const sg_method *sg_find_method(sg_work *work, const char *name) {
@@ -25,15 +22,11 @@ bool sg_touches_state(const sg_method *method, const sg_request *request) {
            sg_request_param(request, "cache").start;
 }
 
-/* -1 for anything but a number. The locale is that of whichever program hosts the library. */
-static double read_number(const char *text) {
-    locale_t plain = text ? newlocale(LC_ALL_MASK, "C", (locale_t)0) : (locale_t)0;
-    if (!plain)
-        return -1;
-    char *end;
-    double number = strtod_l(text, &end, plain);
-    freelocale(plain);
-    return *text >= '0' && *text <= '9' && !*end ? number : -1;
+/* -1 for anything but a number without a sign. */
+static double read_number(sg_work *work, const char *text) {
+    double number;
+    return text && *text >= '0' && *text <= '9' && sg_double_parse(work, text, &number) ? number
+                                                                                        : -1;
 }
 
 int64_t sg_budget(sg_work *work, const sg_service *service, const sg_request *request) {
@@ -44,7 +37,7 @@ int64_t sg_budget(sg_work *work, const sg_service *service, const sg_request *re
         sg_int_parse(work, given.start, given.length, 10, &whole))
         ms = (double)whole.small;
     else if (given.start)
-        ms = read_number(sg_span_json(work, given)->valuestring);
+        ms = read_number(work, sg_span_json(work, given)->valuestring);
     if (ms < 0)
         sg_fail(work, SG_INVALID, "`timeout_ms` must be a number that is not negative");
     return (int64_t)((ms < SG_MAX_TIMEOUT_MS ? ms : SG_MAX_TIMEOUT_MS) * SG_NANOSECONDS_PER_MS);

@@ -2,8 +2,10 @@
 
 #include "solver/limits.h"
 
+#include <locale.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static void reserve(sg_work *work, sg_text *text, size_t more) {
@@ -65,6 +67,34 @@ const char *sg_format(sg_work *work, const char *format, ...) {
     return text.data;
 }
 
+static locale_t plain_locale(sg_work *work) {
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!plain)
+        sg_fail(work, SG_NO_MEMORY, "out of memory");
+    return plain;
+}
+
+bool sg_double_parse(sg_work *work, const char *text, double *value) {
+    locale_t plain = plain_locale(work);
+    char *end;
+    *value = strtod_l(text, &end, plain);
+    freelocale(plain);
+    return end != text && !*end;
+}
+
+const char *sg_double_string(sg_work *work, double value) {
+    char digits[40];
+    locale_t plain = plain_locale(work), before = uselocale(plain);
+    for (int precision = 15; precision <= 17; precision++) {
+        (void)snprintf(digits, sizeof digits, "%.*g", precision, value);
+        if (strtod(digits, NULL) == value)
+            break;
+    }
+    uselocale(before);
+    freelocale(plain);
+    return sg_format(work, "%s", digits);
+}
+
 enum {
     LONGEST_COMPARED = 64
 };
@@ -100,7 +130,7 @@ void sg_nearest_consider(sg_nearest *nearest, const char *name) {
     size_t distance = half_edits(nearest->misspelt, typed, name, length);
     bool shares_prefix =
         least(typed, length) >= 3 && strncmp(nearest->misspelt, name, least(typed, length)) == 0;
-    bool close = shares_prefix || distance <= 2 * (1 + typed / 3);
+    bool close = shares_prefix || distance <= 2 * ((typed + 2) / 3);
     if (close && (!nearest->best || distance < nearest->distance)) {
         nearest->best = name;
         nearest->distance = distance;

@@ -23,6 +23,14 @@ static inline const char *sg_text_string(const sg_text *text) {
 /* A formatted string that lasts as long as the request. */
 const char *sg_format(sg_work *work, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* These two ignore the locale, which a host program may have set to one with a decimal comma. */
+
+/* Whether all of the text is a number, as `strtod` reads them. */
+bool sg_double_parse(sg_work *work, const char *text, double *value);
+
+/* The shortest digits that read back as the same finite double. */
+const char *sg_double_string(sg_work *work, double value);
+
 /* Finds the known name that a misspelt one most likely stands for. */
 typedef struct sg_nearest {
     const char *misspelt;

@@ -2,8 +2,6 @@
 
 #include "solver/base/text.h"
 
-#include <locale.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -88,15 +86,9 @@ void sg_lexer_expect(sg_lexer *lexer, sg_token token, const char *description) {
         sg_lexer_expected(lexer, description);
 }
 
-/* A host program may have set a locale with a decimal comma. */
 static double read_double(sg_lexer *lexer, const char *digits) {
-    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
-    if (!plain)
-        sg_fail(lexer->work, SG_NO_MEMORY, "out of memory");
-    char *end;
-    double value = strtod_l(digits, &end, plain);
-    freelocale(plain);
-    if (*end)
+    double value;
+    if (!sg_double_parse(lexer->work, digits, &value))
         syntax_error(lexer, "this is not a number");
     return value;
 }

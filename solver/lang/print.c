@@ -4,10 +4,7 @@
 #include "solver/lang/precedence.h"
 #include "solver/limits.h"
 
-#include <locale.h>
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* An operator with the precedence of an atom is a call. */
@@ -78,9 +75,12 @@ static void queue_term(printer *p, const sg_term *term, sg_precedence loosest) {
     SG_PUSH(p->work, p->pending, (piece){term, loosest, ""});
 }
 
+static bool is_negative_integer(const sg_term *term) {
+    return term->op == SG_CONSTANT && term->integer.small < 0;
+}
+
 static bool is_negative_literal(const sg_term *term) {
-    return term->op == SG_CONSTANT ? term->integer.small < 0
-                                   : term->op == SG_REAL && signbit(term->real);
+    return is_negative_integer(term) || (term->op == SG_REAL && signbit(term->real));
 }
 
 /* `a < b and b < c`, which reads better as `a < b < c`. */
@@ -102,23 +102,11 @@ static sg_precedence precedence_of(const sg_term *term) {
                                      : spellings[term->op].precedence;
 }
 
-/* The shortest digits that read back as the same double, whatever the host's locale. */
 static const char *real_text(sg_work *work, double value) {
     if (isinf(value))
         return value < 0 ? "-1e999" : "1e999";
-    char digits[40];
-    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
-    if (!plain)
-        sg_fail(work, SG_NO_MEMORY, "out of memory");
-    locale_t before = uselocale(plain);
-    for (int precision = 15; precision <= 17; precision++) {
-        (void)snprintf(digits, sizeof digits, "%.*g", precision, value);
-        if (strtod(digits, NULL) == value)
-            break;
-    }
-    uselocale(before);
-    freelocale(plain);
-    return sg_format(work, "%s%s", digits, strpbrk(digits, ".e") ? "" : ".0");
+    const char *digits = sg_double_string(work, value);
+    return strpbrk(digits, ".e") ? digits : sg_format(work, "%s.0", digits);
 }
 
 static const char *leaf_text(const printer *p, const sg_term *term) {
@@ -144,14 +132,47 @@ static void queue_call(printer *p, const sg_term *term) {
     queue_text(p, ")");
 }
 
+/* `-k*a*b` on integers, which is how PyTorch writes what it subtracts. */
+static bool is_negative_multiple(const sg_term *term) {
+    return term->op == SG_MUL && term->type != SG_NUMBER && is_negative_integer(term->args[0]);
+}
+
+static bool is_subtracted(const sg_term *term) {
+    return term->op == SG_NEG || is_negative_integer(term) || is_negative_multiple(term);
+}
+
+static void queue_magnitude(printer *p, const sg_term *negative) {
+    queue_text(p, sg_int_string(p->work, negative->integer) + 1);
+}
+
 static void queue_summand(printer *p, const sg_term *term) {
-    if (term->op == SG_CONSTANT && term->integer.small < 0) {
-        queue_text(p, " - ");
-        queue_text(p, sg_int_string(p->work, term->integer) + 1);
+    queue_text(p, is_subtracted(term) ? " - " : " + ");
+    if (is_negative_integer(term)) {
+        queue_magnitude(p, term);
+    } else if (is_negative_multiple(term)) {
+        size_t first = sg_int_is(term->args[0]->integer, -1);
+        if (!first)
+            queue_magnitude(p, term->args[0]);
+        for (size_t i = 1; i < term->count; i++) {
+            queue_text(p, i > first ? "*" : "");
+            queue_term(p, term->args[i], SG_P_PRODUCT + (i > first));
+        }
     } else {
-        queue_text(p, term->op == SG_NEG ? " - " : " + ");
         queue_term(p, term->op == SG_NEG ? term->args[0] : term, SG_P_PRODUCT);
     }
+}
+
+/* Integers add up in any order, so PyTorch's `-1 + n` can be written `n - 1`. */
+static void queue_sum(printer *p, const sg_term *term) {
+    bool reordered = term->type != SG_NUMBER && term->args[0]->op != SG_NEG;
+    size_t first = 0;
+    while (reordered && first < term->count && is_subtracted(term->args[first]))
+        first++;
+    first %= term->count;
+    queue_term(p, term->args[first], SG_P_SUM);
+    for (size_t i = 0; i < term->count; i++)
+        if (i != first)
+            queue_summand(p, term->args[i]);
 }
 
 static void queue_infix(printer *p, const sg_term *term) {
@@ -161,12 +182,8 @@ static void queue_infix(printer *p, const sg_term *term) {
                own + (from_right || own == SG_P_COMPARISON));
     for (size_t i = !chain; i < term->count; i++) {
         const sg_term *arg = term->args[i];
-        if (term->op == SG_ADD) {
-            queue_summand(p, arg);
-        } else {
-            queue_text(p, spellings[chain ? arg->op : term->op].text);
-            queue_term(p, chain ? arg->args[1] : arg, from_right ? SG_P_SIGN : own + 1);
-        }
+        queue_text(p, spellings[chain ? arg->op : term->op].text);
+        queue_term(p, chain ? arg->args[1] : arg, from_right ? SG_P_SIGN : own + 1);
     }
 }
 
@@ -184,6 +201,8 @@ static void queue_parts(printer *p, const sg_term *term) {
     } else if (term->count == 1) {
         queue_text(p, spellings[term->op].text);
         queue_term(p, term->args[0], spellings[term->op].precedence);
+    } else if (term->op == SG_ADD) {
+        queue_sum(p, term);
     } else {
         queue_infix(p, term);
     }

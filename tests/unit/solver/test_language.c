@@ -37,6 +37,11 @@ static void spellings_become_python(sg_work *work) {
         {"~a", SG_PYTHON, "a ^ -1"},
         {"-2**-a**2", SG_PYTHON, "-2**-a**2"},
         {"(-2)**a - (a - b) - -(a*b)", SG_PYTHON, "(-2)**a - (a - b) - -(a*b)"},
+        {"(-1 + a)//2 + (-1)*(b % 4) + (-2)*a*(b//3)", SG_PYTHON,
+         "(a - 1)//2 - b % 4 - 2*a*(b//3)"},
+        {"-1*b*(a + 1) - a + 3", SG_PYTHON, "3 - b*(a + 1) - a"},
+        {"-1 - a", SG_PYTHON, "-1 - a"},
+        {"-1 + a + 0.5 + -1*a*0.0", SG_PYTHON, "-1 + a + 0.5 + -1*a*0.0"},
         {"2*a^2", SG_JAX, "2*a**2"},
         {"floor(a/2 - 1/2)", SG_SYMPY, "(a - 1)//2"},
         {"floor(Mul(Rational(1, 3), Symbol('a', integer=True)))", SG_PYTHON, "1*a//3"},
@@ -107,11 +112,13 @@ static void nesting_has_a_limit_and_chains_have_none(sg_work *work) {
 }
 
 static void printing_keeps_the_value(sg_work *work) {
+    static const char *const patterns[] = {"A R F or (P) == Q", "A**B - F if P else not C",
+                                           "K*A + -1*B*C + K + K*D", "K + -1*(P) + K*A*F + B"};
     generator g = {work, {test_seed()}};
     sg_scope *scope = scope_of(work, "a b c");
     for (unsigned round = test_rounds(5000); round--;) {
-        const sg_term *term = term_of(
-            work, scope, fill(&g, round % 2 ? "A R F or (P) == Q" : "A**B - F if P else not C"));
+        const sg_term *term =
+            term_of(work, scope, fill(&g, patterns[round % SG_COUNT_OF(patterns)]));
         const char *text = sg_print(work, scope, term);
         sg_int point[3];
         random_values(&g, scope, point);
