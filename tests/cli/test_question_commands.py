@@ -82,6 +82,9 @@ def test_a_caret_stands_under_the_error(ask, before):
     ("words", "named"),
     [
         ("decide 'btach > 0' batch", "'batch'"),
+        ("decide 'n > 0'", "unknown symbol 'n'; declare it after the expression"),
+        ("bounds 'x.numel()'", "unknown input 'x'; declare it, as in --input"),
+        ("decide 'foo(1)'", "unknown function 'foo'\n"),
         ("decid 1", "`decide`"),
         ("decide 1 --asume 1", "`--assume`"),
         ("decide", "needs EXPR"),

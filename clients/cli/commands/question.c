@@ -72,16 +72,45 @@ static cJSON *params_of(sg_work *work, const sg_arguments *arguments) {
     return params;
 }
 
+typedef struct {
+    sg_cli *cli;
+    const char *method;
+    cJSON *result;
+} call;
+
+static void make_call(sg_work *work, void *data) {
+    call *c = data;
+    c->result = sg_cli_call(c->cli, c->method, params_of(work, &c->cli->arguments));
+}
+
+/* The daemon cannot know how a name is declared on a command line. */
+static _Noreturn void fail_with_hint(sg_work *work) {
+    static const char *const hints[][2] = {
+        {"unknown symbol", "; declare it after the expression, as in n=1..64"},
+        {"unknown input", "; declare it, as in --input x=n,3"},
+    };
+    char *message = work->error.message;
+    for (size_t i = 0; i < SG_COUNT_OF(hints) && !work->error.suggestion; i++) {
+        size_t length = strlen(message), more = strlen(hints[i][1]) + 1;
+        if (work->error.status == SG_UNKNOWN_SYMBOL && strstr(message, hints[i][0]) &&
+            length + more <= sizeof work->error.message)
+            memcpy(message + length, hints[i][1], more);
+    }
+    sg_fail_again(work);
+}
+
 static cJSON *ask(sg_cli *cli, const char *method, void (*print)(sg_work *, const cJSON *)) {
     sg_work *work = cli->work;
     bool as_json =
         sg_option_choice(work, &cli->arguments, "format", (const char *[]){"text", "json", NULL});
-    cJSON *result = sg_cli_call(cli, method, params_of(work, &cli->arguments));
+    call c = {cli, method, NULL};
+    if (sg_try(work, make_call, &c) != SG_OK)
+        fail_with_hint(work);
     if (as_json)
-        puts(sg_json_pretty(work, result));
+        puts(sg_json_pretty(work, c.result));
     else
-        print(work, result);
-    return result;
+        print(work, c.result);
+    return c.result;
 }
 
 static const char *shown(sg_work *work, const cJSON *object, const char *name,
