@@ -3,44 +3,15 @@
 #include "solver/algebra/assume.h"
 #include "solver/algebra/atoms.h"
 #include "solver/algebra/estimate.h"
-#include "solver/algebra/span.h"
+#include "solver/algebra/ratio.h"
 #include "solver/lang/eval.h"
 
 #include <float.h>
 #include <math.h>
 
-/* A bottom this narrow keeps a nonzero ratio far from underflow. */
-enum {
-    WIDEST_BOTTOM = 900,
-    MOST_ROUNDINGS = 8
-};
-
-typedef enum {
-    UNMODELLED,
-    EXACT,   /* top/bottom, with |top| <= 2^53 and a power of two as the bottom */
-    INTEGER, /* top, an integer that may be too wide to convert exactly */
-    NEAREST, /* the double nearest to top/bottom */
-    CLOSE,   /* top/bottom after several roundings, with a constant bottom; or infinite */
-    ROOT,    /* the square root of top, which is in [0, 2^52) */
-} model;
-
-struct sg_float {
-    model model;
-    sg_poly top, bottom; /* a constant bottom is positive */
-    int roundings;
-    sg_span span;
-};
-
 static sg_meaning meaning_of_float(sg_algebra *algebra, sg_float number) {
     return (sg_meaning){
         .real = sg_copy_in(algebra->work, &algebra->work->arena, &number, sizeof number)};
-}
-
-/* Whether |p| < 2^bits. */
-static bool narrower_than(sg_algebra *algebra, sg_poly p, size_t bits) {
-    sg_range range = sg_poly_tight_range(algebra, p);
-    return sg_int_finite(range.min) && sg_int_finite(range.max) && sg_int_bits(range.min) <= bits &&
-           sg_int_bits(range.max) <= bits;
 }
 
 static bool is_power_of_two(sg_algebra *algebra, sg_poly p) {
@@ -60,61 +31,83 @@ static sg_float rounded(sg_algebra *algebra, sg_poly top, sg_poly bottom, int ro
         top = sg_poly_shrink(algebra, top, common);
         bottom = sg_poly_shrink(algebra, bottom, common);
     }
-    sg_float result = {.model = roundings ? CLOSE : NEAREST,
+    sg_float result = {.model = roundings ? SG_CLOSE : SG_NEAREST,
                        .top = top,
                        .bottom = bottom,
                        .roundings = roundings + 1};
-    if (sg_poly_is(bottom, 0) || roundings >= MOST_ROUNDINGS ||
-        (bottom.count ? roundings : sg_int_bits(bottom.constant) > WIDEST_BOTTOM))
-        result.model = UNMODELLED;
+    if (sg_poly_is(bottom, 0) || roundings >= SG_MOST_ROUNDINGS ||
+        (!bottom.count && sg_int_bits(bottom.constant) > SG_WIDEST_BOTTOM))
+        result.model = SG_UNMODELLED;
     else if (!roundings && is_power_of_two(algebra, bottom) &&
-             narrower_than(algebra, top, DBL_MANT_DIG))
-        result = (sg_float){.model = EXACT, .top = top, .bottom = bottom};
+             sg_narrower_than(algebra, top, DBL_MANT_DIG))
+        result = (sg_float){.model = SG_EXACT, .top = top, .bottom = bottom};
     return result;
 }
 
 static sg_float float_of(sg_algebra *algebra, const sg_meaning *meaning) {
     if (meaning->real)
         return *meaning->real;
-    bool exact = narrower_than(algebra, meaning->poly, DBL_MANT_DIG);
+    bool exact = sg_narrower_than(algebra, meaning->poly, DBL_MANT_DIG);
     sg_range range = sg_poly_tight_range(algebra, meaning->poly);
-    return (sg_float){exact ? EXACT : INTEGER, meaning->poly, sg_poly_small(1), !exact,
+    return (sg_float){exact ? SG_EXACT : SG_WHOLE, meaning->poly, sg_poly_small(1), !exact,
                       sg_span_of_range(algebra->work, &range)};
 }
 
-sg_meaning sg_float_constant(sg_algebra *algebra, double value) {
-    sg_float number = {.model = UNMODELLED};
+static sg_float constant(sg_algebra *algebra, double value) {
+    sg_float number = {.model = SG_UNMODELLED};
     if (isfinite(value)) {
         sg_int top, bottom;
         sg_real_as_ratio(algebra->work, value, &top, &bottom);
         number = rounded(algebra, sg_poly_int(top), sg_poly_int(bottom), 0);
     }
     number.span = (sg_span){value, value, false};
-    return meaning_of_float(algebra, number);
+    return number;
 }
 
-static bool is_ratio(const sg_float *a) {
-    return a->model != UNMODELLED && a->model != ROOT;
+sg_meaning sg_float_constant(sg_algebra *algebra, double value) {
+    return meaning_of_float(algebra, constant(algebra, value));
 }
 
 static bool is_nonzero_constant(const sg_float *a) {
-    return a->model == EXACT && !a->top.count && a->top.constant.small;
+    return a->model == SG_EXACT && !a->top.count && a->top.constant.small;
 }
 
 static sg_poly cross(sg_algebra *algebra, const sg_float *a, const sg_float *b) {
     return sg_poly_mul(algebra, a->top, b->bottom);
 }
 
-/* An inexact operand is only scaled by a constant, so the error stays relative and no NaN arises.
- */
+/* Scaling by a constant gives no NaN, and the width of the bottom shows any underflow. */
+static bool is_scaled_by(const sg_float *a, const sg_float *factor) {
+    return sg_is_ratio(a) && !a->bottom.count && is_nonzero_constant(factor);
+}
+
+/* Without overflow and underflow, each rounding is a factor between 1 - 2^-53 and its inverse. So
+ * the roundings of the operands of a product or quotient add up, for any signs. */
 static sg_float scaled(sg_algebra *algebra, bool divides, const sg_float *a, const sg_float *b) {
-    bool exact = a->model == EXACT && b->model == EXACT;
-    if (!exact && !(is_ratio(a) && is_nonzero_constant(b)) &&
-        (divides || !is_ratio(b) || !is_nonzero_constant(a)))
-        return (sg_float){.model = UNMODELLED};
-    return rounded(algebra, sg_poly_mul(algebra, a->top, divides ? b->bottom : b->top),
-                   sg_poly_mul(algebra, a->bottom, divides ? b->top : b->bottom),
-                   a->roundings + b->roundings);
+    bool plain = (a->model == SG_EXACT && b->model == SG_EXACT) || is_scaled_by(a, b) ||
+                 (!divides && is_scaled_by(b, a));
+    if (!plain && !(sg_is_tame(algebra, a) && sg_is_tame(algebra, b) &&
+                    (!divides || sg_at_least(algebra, b->top, 1))))
+        return (sg_float){.model = SG_UNMODELLED};
+    sg_poly top = sg_poly_mul(algebra, a->top, divides ? b->bottom : b->top);
+    sg_poly bottom = sg_poly_mul(algebra, a->bottom, divides ? b->top : b->bottom), whole;
+    if (!plain && bottom.count && sg_poly_divide_exactly(algebra, top, bottom, &whole))
+        return rounded(algebra, whole, sg_poly_small(1), a->roundings + b->roundings);
+    return rounded(algebra, top, bottom, a->roundings + b->roundings);
+}
+
+/* A sum, minimum or maximum of two floats that are not negative is off by a factor that lies
+ * between theirs. One of them is inexact. */
+static sg_float joined(sg_algebra *algebra, sg_op op, const sg_float *a, const sg_float *b) {
+    if ((op != SG_ADD && op != SG_MIN && op != SG_MAX) || !sg_is_tame(algebra, a) ||
+        !sg_is_tame(algebra, b) || !sg_at_least(algebra, a->top, 0) ||
+        !sg_at_least(algebra, b->top, 0))
+        return (sg_float){.model = SG_UNMODELLED};
+    sg_poly tops[] = {cross(algebra, a, b), cross(algebra, b, a)};
+    sg_poly top = op == SG_ADD ? sg_poly_add(algebra, tops[0], tops[1])
+                               : (op == SG_MAX ? sg_maximum : sg_minimum)(algebra, tops, 2);
+    return rounded(algebra, top, sg_poly_mul(algebra, a->bottom, b->bottom),
+                   a->roundings > b->roundings ? a->roundings : b->roundings);
 }
 
 /* Each of these is an exact double if its top is narrow enough. Python's `//` and `%` on floats
@@ -132,9 +125,9 @@ static sg_float exact_arithmetic(sg_algebra *algebra, sg_op op, const sg_float *
         return rounded(algebra,
                        (op == SG_MAX ? sg_maximum : sg_minimum)(algebra, (sg_poly[]){x, y}, 2),
                        bottom, 0);
-    if ((op != SG_FLOOR_DIV && op != SG_MOD) || !narrower_than(algebra, x, DBL_MANT_DIG - 3) ||
-        !narrower_than(algebra, y, DBL_MANT_DIG - 3))
-        return (sg_float){.model = UNMODELLED};
+    if ((op != SG_FLOOR_DIV && op != SG_MOD) || !sg_narrower_than(algebra, x, DBL_MANT_DIG - 3) ||
+        !sg_narrower_than(algebra, y, DBL_MANT_DIG - 3))
+        return (sg_float){.model = SG_UNMODELLED};
     sg_poly quotient = sg_quotient_if_defined(algebra, x, y);
     if (op == SG_FLOOR_DIV)
         return rounded(algebra, quotient, sg_poly_small(1), 0);
@@ -143,112 +136,49 @@ static sg_float exact_arithmetic(sg_algebra *algebra, sg_op op, const sg_float *
 
 static sg_float binary(sg_algebra *algebra, const sg_term *term, const sg_float *a,
                        const sg_float *b, bool on_integers) {
-    sg_float result = {.model = UNMODELLED};
+    sg_span span = sg_span_apply(term, a->span, b->span);
+    if (sg_span_finite(span) && !(span.low < span.high)) /* such as 1/3 */
+        return constant(algebra, span.low);
+    sg_float result;
     if (term->op == SG_TRUE_DIV && on_integers) /* Python rounds the exact quotient, once */
         result = rounded(algebra, a->top, b->top, 0);
     else if (term->op == SG_MUL || term->op == SG_TRUE_DIV)
         result = scaled(algebra, term->op == SG_TRUE_DIV, a, b);
-    else if (a->model == EXACT && b->model == EXACT)
+    else if (a->model == SG_EXACT && b->model == SG_EXACT)
         result = exact_arithmetic(algebra, term->op, a, b);
-    result.span = sg_span_apply(term, a->span, b->span);
+    else
+        result = joined(algebra, term->op, a, b);
+    result.span = span;
     return result;
 }
 
 static sg_float unary(sg_algebra *algebra, const sg_term *term, sg_float a) {
     if (term->op == SG_TO_FLOAT) {
-        a.model = a.model == INTEGER ? NEAREST : a.model;
-    } else if (term->op == SG_NEG && is_ratio(&a)) {
+        a.model = a.model == SG_WHOLE ? SG_NEAREST : a.model;
+    } else if (term->op == SG_NEG && sg_is_ratio(&a)) {
         a.top = sg_poly_neg(algebra, a.top);
-    } else if (term->op == SG_ABS && is_ratio(&a) && !a.bottom.count) {
+    } else if (term->op == SG_ABS && sg_is_ratio(&a) && !a.bottom.count) {
         a.top = sg_maximum(algebra, (sg_poly[]){a.top, sg_poly_neg(algebra, a.top)}, 2);
     } else {
-        bool is_root = term->op == SG_MATH && term->index == SG_MATH_SQRT && a.model == EXACT &&
+        bool is_root = term->op == SG_MATH && term->index == SG_MATH_SQRT && a.model == SG_EXACT &&
                        sg_poly_is(a.bottom, 1) && sg_at_least(algebra, a.top, 0) &&
-                       narrower_than(algebra, a.top, DBL_MANT_DIG - 1);
-        a.model = is_root ? ROOT : UNMODELLED;
+                       sg_narrower_than(algebra, a.top, DBL_MANT_DIG - 1);
+        a.model = is_root ? SG_ROOT : SG_UNMODELLED;
     }
     a.span = sg_span_apply(term, a.span, a.span);
     return a;
 }
 
-/* A ratio that is no multiple of 1/unit lies at least 1/(unit*bottom) from one. While
- * |unit*top| < 2^53, rounding moves it by less, so it keeps its side of every such multiple. */
-static bool keeps_its_side(sg_algebra *algebra, const sg_float *a, sg_int unit) {
-    return a->model == EXACT || a->model == INTEGER ||
-           (a->model == NEAREST &&
-            narrower_than(algebra, sg_poly_scale(algebra, a->top, unit), DBL_MANT_DIG) &&
-            narrower_than(algebra, a->bottom, WIDEST_BOTTOM));
-}
-
-static sg_poly round_ratio(sg_algebra *algebra, sg_op op, sg_poly top, sg_poly bottom) {
-    if (op == SG_FLOOR)
-        return sg_quotient_if_defined(algebra, top, bottom);
-    if (op == SG_CEIL)
-        return sg_poly_neg(algebra,
-                           sg_quotient_if_defined(algebra, sg_poly_neg(algebra, top), bottom));
-    if (op == SG_ROUND)
-        return sg_round_half_even(algebra, top, bottom);
-    sg_poly floor = round_ratio(algebra, SG_FLOOR, top, bottom);
-    sg_formula *nonnegative = sg_formula_compare(algebra, floor, SG_GE);
-    return nonnegative->kind == SG_F_TRUE
-               ? floor
-               : sg_choice(algebra, nonnegative, floor, round_ratio(algebra, SG_CEIL, top, bottom));
-}
-
-/* For x = top/bottom >= 0 the float is in [x*(1 - e), x*(1 + e)], with e = roundings/2^52. Its
- * floor is at most that and less than 1 below; its ceiling is at least that and less than 1 above.
- * Where the float overflows, rounding raises, and the floor of x stands in. */
-static void bound_by_ratio(sg_algebra *algebra, sg_op op, const sg_float *a, sg_poly result) {
-    sg_work *work = algebra->work;
-    sg_int unit = sg_int_of((int64_t)1 << (DBL_MANT_DIG - 1)), one = sg_int_of(1);
-    sg_int step = sg_int_mul(work, unit, a->bottom.constant), slack = sg_int_plus(work, step, -1);
-    sg_poly stretched = sg_poly_scale(algebra, result, step);
-    sg_poly below = sg_poly_combine(algebra, sg_int_plus(work, unit, a->roundings), a->top,
-                                    sg_int_of(-1), stretched);
-    sg_poly above = sg_poly_combine(
-        algebra, one, stretched, sg_int_neg(work, sg_int_plus(work, unit, -a->roundings)), a->top);
-    bool down = op == SG_FLOOR || op == SG_TRUNC;
-    sg_learn_at_least(algebra, down ? below : sg_poly_shift(algebra, below, slack), 0,
-                      SG_FROM_FACT);
-    sg_learn_at_least(algebra, op == SG_CEIL ? above : sg_poly_shift(algebra, above, slack), 0,
-                      SG_FROM_FACT);
-}
-
-/* Below 2^52 a root that is not whole is too far from an integer to be rounded to one. */
-static void bound_by_root(sg_algebra *algebra, sg_op op, sg_poly square, sg_poly result) {
-    bool up = op == SG_CEIL;
-    sg_poly lower = sg_poly_plus(algebra, result, -up), upper = sg_poly_plus(algebra, result, !up);
-    if (!up || sg_at_least(algebra, square, 1))
-        sg_learn_at_least(algebra, sg_poly_sub(algebra, square, sg_poly_mul(algebra, lower, lower)),
-                          up, SG_FROM_FACT);
-    sg_learn_at_least(algebra, sg_poly_sub(algebra, sg_poly_mul(algebra, upper, upper), square),
-                      !up, SG_FROM_FACT);
-}
-
-static sg_meaning to_integer(sg_algebra *algebra, const sg_term *term, const sg_float *a) {
-    sg_op op = term->op;
-    if (keeps_its_side(algebra, a, sg_int_of(op == SG_ROUND ? 2 : 1)) &&
-        (op != SG_ROUND || sg_at_least(algebra, a->bottom, 1)))
-        return sg_meaning_of(algebra, round_ratio(algebra, op, a->top, a->bottom));
-    sg_meaning result =
-        sg_unknown_integer(algebra, term, sg_span_rounded(algebra->work, op, a->span));
-    if (a->model == ROOT && op != SG_ROUND)
-        bound_by_root(algebra, op, a->top, result.poly);
-    else if (is_ratio(a) && !a->bottom.count && sg_at_least(algebra, a->top, 0))
-        bound_by_ratio(algebra, op, a, result.poly);
-    return result;
-}
-
 static bool is_exact(const sg_float *a) {
-    return a->model == EXACT || a->model == INTEGER;
+    return a->model == SG_EXACT || a->model == SG_WHOLE;
 }
 
 /* Rounding to nearest cannot carry a value past a double. So if the ratio is on one side of an
  * exact number, the float is not on the other. Returns -1, 1, or 0 if that is unknown. */
 static int side_not_crossed(sg_algebra *algebra, const sg_float *a, const sg_float *b) {
-    if (a->model == EXACT && b->model == NEAREST)
+    if (a->model == SG_EXACT && b->model == SG_NEAREST)
         return -side_not_crossed(algebra, b, a);
-    if (a->model != NEAREST || b->model != EXACT || a->bottom.count)
+    if (a->model != SG_NEAREST || b->model != SG_EXACT || a->bottom.count)
         return 0;
     sg_poly difference = sg_poly_sub(algebra, cross(algebra, a, b), cross(algebra, b, a));
     return sg_at_most(algebra, difference, 0) ? -1 : sg_at_least(algebra, difference, 0);
@@ -256,8 +186,8 @@ static int side_not_crossed(sg_algebra *algebra, const sg_float *a, const sg_flo
 
 static sg_formula *compare(sg_algebra *algebra, const sg_term *term, sg_op op, const sg_float *a,
                            const sg_float *b) {
-    if ((is_exact(b) && keeps_its_side(algebra, a, b->bottom.constant)) ||
-        (is_exact(a) && keeps_its_side(algebra, b, a->bottom.constant))) {
+    if ((is_exact(b) && sg_keeps_its_side(algebra, a, b->bottom.constant)) ||
+        (is_exact(a) && sg_keeps_its_side(algebra, b, a->bottom.constant))) {
         /* Multiplying by the square of the bottoms keeps the order, whatever their signs. */
         sg_poly bottoms = sg_poly_mul(algebra, a->bottom, b->bottom);
         sg_poly difference = sg_poly_sub(algebra, cross(algebra, a, b), cross(algebra, b, a));
@@ -279,14 +209,15 @@ static sg_formula *compare(sg_algebra *algebra, const sg_term *term, sg_op op, c
 }
 
 sg_formula *sg_float_truth(sg_algebra *algebra, const sg_meaning *number) {
-    sg_float zero = {EXACT, sg_poly_small(0), sg_poly_small(1), 0, {0, 0, false}};
+    sg_float zero = {SG_EXACT, sg_poly_small(0), sg_poly_small(1), 0, {0, 0, false}};
     return compare(algebra, NULL, SG_NE, number->real, &zero);
 }
 
 sg_meaning sg_float_choice(sg_algebra *algebra, sg_formula *condition, const sg_meaning *yes,
                            const sg_meaning *no) {
-    sg_float a = float_of(algebra, yes), b = float_of(algebra, no), result = {.model = UNMODELLED};
-    if (a.model == EXACT && b.model == EXACT)
+    sg_float a = float_of(algebra, yes), b = float_of(algebra, no),
+             result = {.model = SG_UNMODELLED};
+    if (a.model == SG_EXACT && b.model == SG_EXACT)
         result = rounded(
             algebra, sg_choice(algebra, condition, cross(algebra, &a, &b), cross(algebra, &b, &a)),
             sg_poly_mul(algebra, a.bottom, b.bottom), 0);
@@ -354,7 +285,7 @@ sg_meaning sg_float_operation(sg_algebra *algebra, const sg_term *term,
     if (sg_op_compares(term->op))
         meaning.truth = compare(algebra, term, term->op, &numbers[0], &numbers[1]);
     else if (term->op >= SG_FLOOR && term->op <= SG_ROUND)
-        meaning = to_integer(algebra, term, numbers);
+        meaning = sg_round_float(algebra, term, numbers);
     else if (term->type != SG_NUMBER)
         meaning = sg_unknown_integer(algebra, term, sg_range_all());
     else

@@ -4,6 +4,7 @@
 
 enum {
     MOST_MASK_EDGES = 64,
+    NARROW_MASK = 16,
     WIDEST_MASK = 256
 };
 
@@ -65,16 +66,28 @@ static sg_int lowest_bit(sg_work *work, sg_int a) {
     return sg_int_bitwise(work, '&', a, sg_int_neg(work, a));
 }
 
+static bool is_shift(const sg_atom *atom) {
+    return atom->kind == SG_POWER && sg_poly_is(atom->args[0], 2);
+}
+
 static bool is_power_of_two(sg_algebra *algebra, sg_poly p) {
     if (p.count != 1 || p.constant.small ||
         !sg_int_equal(lowest_bit(algebra->work, p.summands->coefficient), p.summands->coefficient))
         return false;
-    for (size_t i = 0; i < p.summands->monomial->degree; i++) {
-        const sg_atom *factor = p.summands->monomial->atoms[i];
-        if (factor->kind != SG_POWER || !sg_poly_is(factor->args[0], 2))
+    for (size_t i = 0; i < p.summands->monomial->degree; i++)
+        if (!is_shift(p.summands->monomial->atoms[i]))
             return false;
-    }
     return true;
+}
+
+/* A symbolic power of two that divides `p`, or NULL. */
+static sg_monomial *common_shift(sg_algebra *algebra, sg_poly p) {
+    const sg_monomial *common =
+        p.constant.small ? NULL : sg_poly_common_monomial(algebra, p, p.summands->monomial);
+    for (size_t i = 0; common && i < common->degree; i++)
+        if (is_shift(common->atoms[i]))
+            return common->atoms[i]->monomial;
+    return NULL;
 }
 
 /* What the shape of `mask` alone allows, for either sign of `a`. */
@@ -93,6 +106,14 @@ static bool simplify_by_mask(sg_algebra *algebra, sg_poly a, sg_poly mask, sg_po
                               sg_poly_mul(algebra, twice, sg_quotient(algebra, a, twice)));
         return true;
     }
+    sg_monomial *shift = common_shift(algebra, mask);
+    if (shift) { /* a & (m << s) == ((a >> s) & m) << s */
+        sg_poly power = sg_poly_atom(shift->atoms[0]);
+        *result = sg_poly_mul(algebra, power,
+                              sg_bit_and(algebra, sg_quotient(algebra, a, power),
+                                         sg_poly_cofactor(algebra, mask, shift)));
+        return true;
+    }
     /* The low bits of 2**k * m + c are those of c, and bits above and below do not mix. */
     sg_int unit = lowest_bit(algebra->work, sg_poly_content(algebra, mask));
     if (sg_int_is(unit, 1) || sg_int_bits(unit) > WIDEST_MASK ||
@@ -104,7 +125,21 @@ static bool simplify_by_mask(sg_algebra *algebra, sg_poly a, sg_poly mask, sg_po
     return true;
 }
 
+/* A mask in [0, 2**k) sees only a % 2**k, for either sign of a. */
+static sg_poly seen_through(sg_algebra *algebra, sg_poly a, sg_poly mask) {
+    sg_range masks = sg_poly_range(algebra, mask), range = sg_poly_range(algebra, a);
+    if (masks.min.small < 0 || !sg_int_finite(masks.max) || sg_int_bits(masks.max) > NARROW_MASK)
+        return a;
+    sg_int unit = sg_int_of((int64_t)1 << sg_int_bits(masks.max));
+    if (range.min.small >= 0 && sg_int_less(range.max, unit))
+        return a;
+    return sg_poly_combine(algebra, sg_int_of(1), a, sg_int_neg(algebra->work, unit),
+                           sg_quotient(algebra, a, sg_poly_int(unit)));
+}
+
 static sg_poly bits_atom(sg_algebra *algebra, sg_poly a, sg_poly b) {
+    a = seen_through(algebra, a, b);
+    b = seen_through(algebra, b, a);
     bool swapped = sg_poly_precedes(b, a);
     sg_atom *atom =
         sg_intern_atom(algebra, SG_BITS, (sg_poly[]){swapped ? b : a, swapped ? a : b}, 2, NULL);

@@ -65,18 +65,23 @@ static sg_formula *remainder_split(sg_algebra *algebra, sg_poly a, sg_poly divis
     return value_split(algebra, sg_poly_sub(algebra, a, multiple), FEW_VALUES);
 }
 
-/* A product's remainder by a small number follows from those of its factors. */
+/* The remainder of a product by a small number follows from those of its factors. So does that of
+ * `a & b` by a power of two. */
 static sg_formula *residue_split(sg_algebra *algebra, const sg_atom *quotient) {
     sg_poly a = quotient->args[0];
     for (size_t i = 0; i < a.count; i++) {
         const sg_monomial *monomial = a.summands[i].monomial;
-        for (size_t k = 0; monomial->degree > 1 && k < monomial->degree; k++) {
+        const sg_atom *bits = monomial->degree == 1 && monomial->atoms[0]->kind == SG_BITS
+                                  ? monomial->atoms[0]
+                                  : NULL;
+        size_t parts = bits ? bits->count : monomial->degree;
+        for (size_t k = 0; parts > 1 && k < parts; k++) {
             sg_poly divisor = quotient->args[1];
             divisor = sg_poly_shrink(
                 algebra, divisor,
                 sg_int_gcd(algebra->work, divisor.constant, a.summands[i].coefficient));
-            sg_formula *literal =
-                remainder_split(algebra, sg_poly_atom(monomial->atoms[k]), divisor);
+            sg_formula *literal = remainder_split(
+                algebra, bits ? bits->args[k] : sg_poly_atom(monomial->atoms[k]), divisor);
             if (literal)
                 return literal;
         }
@@ -97,12 +102,21 @@ static sg_formula *selection_split(sg_algebra *algebra, const sg_atom *atom) {
     return NULL;
 }
 
-/* Two quotients by one divisor often differ by 0 or 1, and each difference is linear. */
+/* Two quotients by one divisor often differ by 0 or 1, and each difference is linear. Two of one
+ * dividend are ordered by their divisors. */
 static sg_formula *neighbour_split(sg_algebra *algebra, const sg_survey *survey, size_t index) {
     const sg_atom *atom = survey->atoms.items[index];
     for (size_t i = index > MOST_COMPARED ? index - MOST_COMPARED : 0; i < index; i++) {
         const sg_atom *other = survey->atoms.items[i];
-        if (other->kind != SG_QUOTIENT || !sg_poly_equal(other->args[1], atom->args[1]))
+        if (other->kind != SG_QUOTIENT)
+            continue;
+        if (other->args[1].count && sg_poly_equal(other->args[0], atom->args[0])) {
+            sg_formula *literal =
+                sign_split(algebra, sg_poly_sub(algebra, atom->args[1], other->args[1]));
+            if (literal)
+                return literal;
+        }
+        if (!sg_poly_equal(other->args[1], atom->args[1]))
             continue;
         for (int64_t least = 2; least >= -1; least--) {
             sg_formula *literal =

@@ -65,6 +65,7 @@ static void reshapes_and_padding(sg_work *work) {
         {"a b c", "(a % c + b) % c == (a + b) % c", "true"},
         {"a b c", "(a % c)*(b % c) % c == a*b % c", "true"},
         {"a b=1..", "a % b % b == a % b and a % b//b == 0", "true"},
+        {"n=1.. k=1..; k <= n", "n//(n//(n//k)) == n//k", "true"},
         {"a=0.. b=1..; b <= a", "2*(a % b) < a", "true"});
 }
 
@@ -157,6 +158,10 @@ static void shifts_masks_and_floats(sg_work *work) {
         {"x y=0..15", "(x << 4) & y == 0", "true"},
         {"x y", "(x & y) + (x | y) == x + y and x ^ y == y ^ x", "true"},
 
+        {"x y s=0..", "(x & y) << s == (x << s) & (y << s)", "true"},
+        {"x", "x & (x + 1) & 1 == 0", "true"},
+        {"x y=0..127", "(x ^ y)//128 == x//128 and x & y == x % 128 & y", "true"},
+        {"r=0.. c=0..63", "(64*r + c ^ r % 8*8)//64 == r", "true"},
         {"x=0.. y=0..", "x & y <= x <= x | y", "true"},
         {"x=0..255 y=0..255", "0 <= x ^ y <= 255", "true"},
         {"x=0.. s", "x >> s <= x <= x << s", "true"}, {"x s", "x << s >> s == x", "true"},
@@ -173,6 +178,20 @@ static void shifts_masks_and_floats(sg_work *work) {
         {"n=0..1000000000", "math.floor(n*2.0) == 2*n", "true"},
         {"n=0..1000000000", "int(n*0.3) <= int(n*0.6)", "true"},
         {"n=0..1000000000", "n*0.1 <= n", "true"}, {"n=2..", "n/2 >= 1", "true"});
+}
+
+static void resizing_through_floats(sg_work *work) {
+    CHECK_ROWS(
+        work, verdict, {"n=1..100000 m=1..100000", "round(n*(m/n)) == m", "true"},
+        {"n=1..100000 m=1..100000", "m - 1 <= int(n*(m/n)) <= m", "true"},
+        {"n=1..100000 m=1..100000", "int(n*(m/n)) == m", "varies"},
+        {"h=1..10000 w=1..10000", "int(w*(1024/max(h, w)) + 0.5) <= 1024", "true"},
+        {"h=1..10000 w=1..10000", "int(h*min(800/min(h, w), 1333/max(h, w))) <= 1333", "true"},
+        {"n=1..100000 m=1..100000 i=0..; i < m", "math.floor((i + 0.5)*(n/m)) < n", "true"},
+        {"n=1..1000000 e=1..64", "math.ceil(n/e*1.25)*e >= n", "true"},
+        {"n=0..1000000000", "int(n*0.8) == 4*n//5", "true"},
+        {"n=0..1000000000", "int(n*0.7) == 7*n//10", "varies"},
+        {"n=0..1000000000", "math.floor(n*(1/3)) <= n//3", "true"});
 }
 
 static const char *range(sg_work *work, sg_scope *scope, const sg_term *term) {
@@ -224,10 +243,11 @@ static void very_wide_bounds_are_kept(sg_work *work) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        SOLVER_TEST(reshapes_and_padding),      SOLVER_TEST(divisibility_and_equations),
-        SOLVER_TEST(orders_signs_and_cases),    SOLVER_TEST(truncating_division),
-        SOLVER_TEST(shifts_masks_and_floats),   SOLVER_TEST(bounds_are_tight),
-        SOLVER_TEST(very_wide_bounds_are_kept), SOLVER_TEST(simplifying_shortens),
+        SOLVER_TEST(reshapes_and_padding),    SOLVER_TEST(divisibility_and_equations),
+        SOLVER_TEST(orders_signs_and_cases),  SOLVER_TEST(truncating_division),
+        SOLVER_TEST(shifts_masks_and_floats), SOLVER_TEST(resizing_through_floats),
+        SOLVER_TEST(bounds_are_tight),        SOLVER_TEST(very_wide_bounds_are_kept),
+        SOLVER_TEST(simplifying_shortens),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -199,7 +199,8 @@ static void bits_and_powers(sg_work *work) {
                    "(A ^ M) & M ^ (A | J)", "a & b | c ^ D & (A | B)", "A & 2 << b", "-A & -B",
                    "(A & M) | (B & M)", "J**(abs(a) % 9 + S)", "J**(2*a + b + J)", "B**(a + S)",
                    "12**(3*a - J)", "A & (1 << b) - 1", "A & -(4 << b)", "(4*A + J) & B",
-                   "2**a*2**b - 2**(a + b)", "3**a - 3**b", "c**a - c**b");
+                   "2**a*2**b - 2**(a + b)", "3**a - 3**b", "c**a - c**b", "A & B % 8", "A ^ B % J",
+                   "(A % 64) | (B & M & 255)", "A & B << c", "(A << c) ^ (B << c + S)");
 }
 
 static void floats(sg_work *work) {
@@ -210,12 +211,53 @@ static void floats(sg_work *work) {
                    "int(F*1.5)", "int(F//0.5)", "int(4*(F % J))", "1 if F < 1e999 else 0");
 }
 
+/* The sizes are positive and bounded, as chains of inexact operations need. */
+static void chains_of_floats(sg_work *work) {
+    static const char *const chains[] = {"a*(b/a)",
+                                         "a/b*c",
+                                         "a/b*(c/a)",
+                                         "a/(b/c)",
+                                         "a*(1/3)",
+                                         "a*0.1*b",
+                                         "a*(J/b) + 0.5",
+                                         "(a + 0.5)*(b/c)",
+                                         "a/b + c/J",
+                                         "a*min(b/a, J/c)",
+                                         "a*max(b/a, 0.7)",
+                                         "-(a/b)*c",
+                                         "a*0.8",
+                                         "-a*0.3",
+                                         "a*a*a/b",
+                                         "A/b*c",
+                                         "A/J + B*0.1",
+                                         "a*b*0.1/c/1.1",
+                                         "((a + 10**17)/b + -10**17/b)*b"};
+    static const char *const roundings[] = {"math.floor", "math.ceil", "int", "round"};
+    static const char *const scopes[] = {"a=1..50 b=1..50 c=1..50", "a=0..9999 b=1..99 c=1..9999",
+                                         "a=1..9223372036854775807 b=1..4294967296 c=1..7",
+                                         "a=1..70368744177664 b=1..3 c=1..3"};
+    generator g = {work, {test_seed()}};
+    for (size_t i = 0; i < SG_COUNT_OF(chains); i++) {
+        trial t = {.g = &g};
+        for (unsigned round = 0; round < test_rounds(160); round++) {
+            sg_arena_mark mark = sg_arena_here(&work->arena);
+            t.scope_text = scopes[round / 4 % SG_COUNT_OF(scopes)];
+            t.text = sg_format(work, "%s(%s)", roundings[round % 4], fill(&g, chains[i]));
+            sg_try_within(work, 2000000, check_one, &t);
+            sg_arena_release(&work->arena, mark);
+        }
+        if (t.compared < test_rounds(160))
+            fail_msg("%s was hardly ever compared", chains[i]);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SOLVER_TEST(polynomials),         SOLVER_TEST(division_by_constants),
         SOLVER_TEST(division_by_symbols), SOLVER_TEST(division_under_equations),
         SOLVER_TEST(maxima_and_choices),  SOLVER_TEST(comparisons),
         SOLVER_TEST(bits_and_powers),     SOLVER_TEST(floats),
+        SOLVER_TEST(chains_of_floats),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
