@@ -147,7 +147,7 @@ static sg_meaning division(sg_algebra *algebra, const sg_term *term, bool remain
     if (remainder)
         p = sg_poly_sub(algebra, a->poly, sg_poly_mul(algebra, b, p));
     sg_range divisor = sg_poly_range(algebra, b);
-    if (!p.count || sg_range_contains(work, &divisor, sg_int_of(0)))
+    if (!p.count || (sg_range_contains(work, &divisor, sg_int_of(0)) && !sg_nonzero(algebra, b)))
         return sg_meaning_of(algebra, p);
     sg_range range =
         remainder ? sg_range_between(sg_int_min(sg_int_plus(work, divisor.min, 1), sg_int_of(0)),

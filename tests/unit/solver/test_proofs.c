@@ -172,6 +172,7 @@ static void shifts_masks_and_floats(sg_work *work) {
         {"a=0..1000000000 b=1..4096", "math.ceil(a/b) == (a + b - 1)//b", "true"},
         {"a=0.. b=1..4096", "math.ceil(a/b) == (a + b - 1)//b", "varies"},
         {"n=0..4294967296", "int(n*0.5) == n//2", "true"},
+        {"n k=-99..99", "math.floor(n % k*0.5) == n % k//2", "true"},
         {"n=0..9223372036854775807", "int(n*0.5) == n//2", "varies"},
         {"n=1..", "1 <= math.ceil(n/8) <= n", "true"}, {"n=0..", "0 <= int(n*0.7) <= n", "true"},
         {"n=0..1000000000", "int(math.sqrt(n))**2 <= n", "true"},
