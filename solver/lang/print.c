@@ -145,21 +145,25 @@ static void queue_magnitude(printer *p, const sg_term *negative) {
     queue_text(p, sg_int_string(p->work, negative->integer) + 1);
 }
 
+/* A negative multiple, without its sign or a factor of 1. */
+static void queue_factors(printer *p, const sg_term *term, sg_precedence first_loosest) {
+    size_t first = sg_int_is(term->args[0]->integer, -1);
+    if (!first)
+        queue_magnitude(p, term->args[0]);
+    for (size_t i = 1; i < term->count; i++) {
+        queue_text(p, i > first ? "*" : "");
+        queue_term(p, term->args[i], i > first ? SG_P_PRODUCT + 1 : first_loosest);
+    }
+}
+
 static void queue_summand(printer *p, const sg_term *term) {
     queue_text(p, is_subtracted(term) ? " - " : " + ");
-    if (is_negative_integer(term)) {
+    if (is_negative_integer(term))
         queue_magnitude(p, term);
-    } else if (is_negative_multiple(term)) {
-        size_t first = sg_int_is(term->args[0]->integer, -1);
-        if (!first)
-            queue_magnitude(p, term->args[0]);
-        for (size_t i = 1; i < term->count; i++) {
-            queue_text(p, i > first ? "*" : "");
-            queue_term(p, term->args[i], SG_P_PRODUCT + (i > first));
-        }
-    } else {
+    else if (is_negative_multiple(term))
+        queue_factors(p, term, SG_P_PRODUCT);
+    else
         queue_term(p, term->op == SG_NEG ? term->args[0] : term, SG_P_PRODUCT);
-    }
 }
 
 /* Integers add up in any order, so PyTorch's `-1 + n` can be written `n - 1`. */
@@ -201,6 +205,9 @@ static void queue_parts(printer *p, const sg_term *term) {
     } else if (term->count == 1) {
         queue_text(p, spellings[term->op].text);
         queue_term(p, term->args[0], spellings[term->op].precedence);
+    } else if (is_negative_multiple(term)) {
+        queue_text(p, "-");
+        queue_factors(p, term, SG_P_SIGN);
     } else if (term->op == SG_ADD) {
         queue_sum(p, term);
     } else {

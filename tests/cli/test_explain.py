@@ -35,6 +35,7 @@ def message(request):
         ("no-minimum", ["--range", "n=1..64"], ['n = Dim("n", min=1, max=49)']),
         ("square", [], ["n = 7", 'n = Dim("n", min=4, max=6)']),
         ("specialised", [], ["specialized", "len("]),
+        ("fixed-window", [], ["n//2 == 10", 'n = Dim("n", min=20, max=21)']),
         ("tied", [], ["m == n + 1"]),
         ("branch", [], ["u0 > s77"]),
     ],
@@ -46,11 +47,19 @@ def test_guards_that_really_fail(explain, message, name, flags, shown):
         assert text in done.stdout
 
 
-def test_guards_that_always_hold(explain, message):
-    done = explain(message("valid"))
+@pytest.mark.parametrize("name", ["valid", "two-chunks", "never-taken"])
+def test_guards_that_always_hold(explain, message, name):
+    done = explain(message(name))
     assert done.returncode == 0
     assert "assist()" in done.stdout
     assert "Dim(" not in done.stdout
+
+
+def test_a_conclusion_counts_only_where_no_guard_is_listed(explain, message):
+    lines = message("two-chunks").splitlines(keepends=True)
+    done = explain("".join(line for line in lines if "Not all values" not in line))
+    assert done.returncode == 1
+    assert "specialized to n = 9" in done.stdout
 
 
 def test_each_guard_gets_its_own_verdict(explain, message):

@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+#define SECOND_HEADING "Specializations"
+
 /* Undoes `repr`, JSON quoting and colours, which logs and notebooks add. */
 static void unescape(char *text) {
     char *out = text;
@@ -66,7 +68,7 @@ static void read_range(sg_work *work, sg_complaints *found, const char *name, ch
 }
 
 static bool add_guard(sg_work *work, sg_complaints *found, const char *text) {
-    SG_PUSH(work, found->guards, (sg_stated_guard){text, NULL});
+    SG_PUSH(work, found->guards, (sg_stated_guard){.text = text});
     return true;
 }
 
@@ -145,12 +147,14 @@ static bool read_branch(sg_work *work, sg_complaints *found, char *rest) {
 static const struct {
     const char *opening;
     bool (*read)(sg_work *, sg_complaints *, char *);
+    sg_need need;
 } kinds[] = {
-    {"Not all values of ", read_failing_guard},
-    {"You marked ", read_specialised},
-    {"solving the guards generated for ", read_solved},
-    {"The values of ", read_tie},
-    {"Could not guard on data-dependent expression ", read_branch},
+    {"Not all values of ", read_failing_guard, SG_NEEDS_TRUE},
+    {"You marked ", read_specialised, SG_NEEDS_TRUE},
+    {"solving the guards generated for ", read_solved, SG_CONCLUDES},
+    {"The values of ", read_tie, SG_NEEDS_TRUE},
+    {"Could not guard on data-dependent expression ", read_branch, SG_NEEDS_ONE_BRANCH},
+
 };
 
 static size_t kind_of(const char *line) {
@@ -166,7 +170,8 @@ static bool is_list_item(const char *line) {
 
 static bool ends_complaint(const char *line) {
     static const char *const sequels[] = {"Suggested fixes", "The error above", "For more",
-                                          "Set TORCH",       "Traceback",       "shapeguard"};
+                                          "Set TORCH",       "Traceback",       "shapeguard",
+                                          SECOND_HEADING};
     for (size_t i = 0; i < SG_COUNT_OF(sequels); i++)
         if (strstr(line, sequels[i]))
             return true;
@@ -191,8 +196,11 @@ static const char *unwrapped(sg_work *work, const sg_strings *lines, size_t firs
 
 static bool read_as(sg_work *work, sg_complaints *found, size_t kind, const char *line) {
     const char *rest = strstr(line, kinds[kind].opening);
-    return rest &&
-           kinds[kind].read(work, found, sg_duplicate(work, rest + strlen(kinds[kind].opening)));
+    if (!rest ||
+        !kinds[kind].read(work, found, sg_duplicate(work, rest + strlen(kinds[kind].opening))))
+        return false;
+    found->guards.items[found->guards.count - 1].need = kinds[kind].need;
+    return true;
 }
 
 static void read_complaint(sg_work *work, sg_complaints *found, size_t kind, const char *line,
@@ -228,11 +236,21 @@ static void read_listed_ranges(sg_work *work, sg_complaints *found, const char *
     }
 }
 
+/* PyTorch starts its second heading on the line of the last complaint. */
+static sg_strings lines_of(sg_work *work, char *text) {
+    sg_strings lines = {0};
+    while (text) {
+        char *heading = sg_cut(&text, "\n");
+        SG_PUSH(work, lines, sg_cut(&heading, SECOND_HEADING));
+        if (heading)
+            SG_PUSH(work, lines, SECOND_HEADING);
+    }
+    return lines;
+}
+
 sg_complaints sg_find_complaints(sg_work *work, char *text) {
     unescape(text);
-    sg_strings lines = {0};
-    while (text)
-        SG_PUSH(work, lines, sg_cut(&text, "\n"));
+    sg_strings lines = lines_of(work, text);
     sg_complaints found = {0};
     bool in_list = false;
     for (size_t i = 0; i < lines.count; i++) {
@@ -245,7 +263,7 @@ sg_complaints sg_find_complaints(sg_work *work, char *text) {
             SG_PUSH(work, found.unread,
                     sg_format(work, "%s: no known complaint", strstr(line, "- ") + 2));
         else if (ends_complaint(line))
-            in_list = strstr(line, "Constraints violated") != NULL;
+            in_list = strstr(line, "Constraints violated") || strstr(line, SECOND_HEADING);
         read_listed_ranges(work, &found, line);
     }
     return found;

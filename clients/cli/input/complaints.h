@@ -15,7 +15,15 @@ typedef struct sg_stated_range {
     bool omits_minimum; /* PyTorch prints none that is 2 or less */
 } sg_stated_range;
 
+/* What PyTorch needs of an expression. */
+typedef enum sg_need {
+    SG_NEEDS_TRUE,
+    SG_NEEDS_ONE_BRANCH, /* always true, or always false */
+    SG_CONCLUDES, /* `n == 37`, which PyTorch's solver drew from the guards, not always rightly */
+} sg_need;
+
 typedef struct sg_stated_guard {
+    sg_need need;
     const char *text;
     const char *wrapped; /* with the lines that follow, in case the terminal broke it, or NULL */
 } sg_stated_guard;

@@ -5,6 +5,8 @@
 #include "clients/cli/input/draft.h"
 #include "solver/lang/parse.h"
 #include "solver/lang/print.h"
+#include "solver/lang/rewrite.h"
+#include "solver/search.h"
 
 #include <string.h>
 
@@ -12,6 +14,11 @@ typedef struct named_size {
     sg_int min, max, hint; /* the hint is infinite if there is none */
     bool has_range, omits_minimum;
 } named_size;
+
+typedef struct demand {
+    const sg_term *term;
+    sg_need need;
+} demand;
 
 typedef struct reading {
     const char *path; /* NULL if `bytes` are given */
@@ -22,7 +29,7 @@ typedef struct reading {
     SG_VECTOR(named_size) sizes; /* as the scope's symbols */
     const char *text;            /* what `parse_text` reads */
     const sg_term *term;         /* and its result */
-    sg_term_list guards;
+    SG_VECTOR(demand) demands;
     sg_draft draft;
     sg_loaded loaded;
 } reading;
@@ -122,12 +129,15 @@ static void read_guard(sg_work *work, reading *self, const sg_stated_guard *guar
                 sg_format(work, "%s: %s", guard->text, work->error.message));
         return;
     }
-    sg_tick(work, self->guards.count);
-    for (size_t i = 0; i < self->guards.count; i++)
-        if (self->guards.items[i] == term)
+    sg_tick(work, self->demands.count);
+    for (size_t i = 0; i < self->demands.count; i++) {
+        demand *earlier = &self->demands.items[i];
+        if (earlier->term == term) {
+            earlier->need = guard->need < earlier->need ? guard->need : earlier->need;
             return;
-    SG_PUSH(work, self->guards, term);
-    sg_draft_add(work, &self->draft, "guards", sg_print(work, self->scope, term));
+        }
+    }
+    SG_PUSH(work, self->demands, (demand){term, guard->need});
 }
 
 /* The size that `text` is a multiple of, or NULL if the guards mention none such. */
@@ -174,29 +184,52 @@ static bool depends_on_data(const char *name) {
     return name[0] == 'u' && name[1] && !name[1 + strspn(name + 1, "0123456789")];
 }
 
-static void write_symbol(sg_work *work, reading *self, const char *name, named_size size) {
+static void write_symbol(sg_work *work, reading *self, const char *name, named_size *size) {
     cJSON *json =
         sg_json_put(sg_json_member(self->draft.contract, "symbols"), name, sg_json_object(work));
     if (depends_on_data(name)) {
         sg_json_put(json, "data_dependent", sg_json_bool(work, true));
-    } else if (!size.has_range || size.omits_minimum) {
-        size.min = size.has_range ? size.min : sg_int_of(2);
+    } else if (!size->has_range || size->omits_minimum) {
+        size->min = size->has_range ? size->min : sg_int_of(2);
         SG_PUSH(work, self->draft.notes,
                 sg_format(work,
                           "the message gives no %s for %s, so it is taken to start at %s; "
                           "--range %s=MIN..MAX says otherwise",
-                          size.has_range ? "minimum" : "range", name, sg_int_string(work, size.min),
-                          name));
+                          size->has_range ? "minimum" : "range", name,
+                          sg_int_string(work, size->min), name));
     }
-    sg_set_bound(work, json, "min", size.min);
-    sg_set_bound(work, json, "max", size.max);
-    sg_set_bound(work, json, "hint", size.hint);
+    sg_set_bound(work, json, "min", size->min);
+    sg_set_bound(work, json, "max", size->max);
+    sg_set_bound(work, json, "hint", size->hint);
+}
+
+/* A conclusion adds nothing to the guards that it was drawn from, except that it names the example.
+ * It stands in for them only if the message lists none. */
+static void drop_conclusions(sg_work *work, reading *self) {
+    bool *guarded = SG_NEW_ZEROED(work, bool, self->sizes.count);
+    for (size_t i = 0; i < self->demands.count; i++) {
+        sg_index_list sizes = sg_symbols_of(work, self->demands.items[i].term);
+        if (self->demands.items[i].need == SG_NEEDS_TRUE && sizes.count == 1)
+            guarded[sizes.items[0]] = true;
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < self->demands.count; i++) {
+        const sg_term *term = self->demands.items[i].term;
+        if (self->demands.items[i].need == SG_CONCLUDES && term->op == SG_EQ &&
+            term->args[0]->op == SG_SYMBOL && term->args[1]->op == SG_CONSTANT &&
+            guarded[term->args[0]->index])
+            self->sizes.items[term->args[0]->index].hint = term->args[1]->integer;
+        else
+            self->demands.items[kept++] = self->demands.items[i];
+    }
+    self->demands.count = kept;
 }
 
 static void read_sizes(sg_work *work, reading *self) {
     for (size_t i = 0; i < self->scope->symbols.count; i++)
         SG_PUSH(work, self->sizes,
                 (named_size){.min = SG_MINUS_INFINITY, .max = SG_INFINITY, .hint = SG_INFINITY});
+    drop_conclusions(work, self);
     for (size_t i = 0; i < self->complaints.ranges.count; i++)
         read_range(work, self, self->complaints.ranges.items[i]);
     for (size_t i = 0; self->facts && i < self->facts->ranges.count; i++)
@@ -204,7 +237,33 @@ static void read_sizes(sg_work *work, reading *self) {
     for (size_t i = 0; self->facts && i < self->facts->examples.count; i++)
         read_fact(work, self, self->facts->examples.items[i], true);
     for (size_t i = 0; i < self->sizes.count; i++)
-        write_symbol(work, self, self->scope->symbols.items[i].name, self->sizes.items[i]);
+        write_symbol(work, self, self->scope->symbols.items[i].name, &self->sizes.items[i]);
+}
+
+static sg_scope *scope_with_ranges(sg_work *work, const reading *self) {
+    sg_scope *scope = sg_scope_fork(work, self->scope);
+    for (size_t i = 0; i < self->sizes.count; i++) {
+        const sg_int ends[] = {self->sizes.items[i].min, self->sizes.items[i].max};
+        for (size_t end = 0; end < 2; end++)
+            if (sg_int_finite(ends[end]))
+                sg_scope_assume(work, scope,
+                                sg_term_binary(work, &scope->terms, end ? SG_LE : SG_GE,
+                                               sg_term_symbol(work, &scope->terms, i),
+                                               sg_term_int(work, &scope->terms, ends[end])));
+    }
+    return scope;
+}
+
+/* A branch that is never taken is as easy to compile as one that always is. */
+static void write_guards(sg_work *work, reading *self) {
+    sg_scope *scope = scope_with_ranges(work, self);
+    for (size_t i = 0; i < self->demands.count; i++) {
+        const sg_term *guard = self->demands.items[i].term;
+        if (self->demands.items[i].need == SG_NEEDS_ONE_BRANCH &&
+            sg_search(work, scope, guard).outcome == SG_NONE)
+            guard = sg_term_negate(work, &scope->terms, guard);
+        sg_draft_add(work, &self->draft, "guards", sg_print(work, scope, guard));
+    }
 }
 
 static void read_message(sg_work *work, void *data) {
@@ -221,6 +280,7 @@ static void read_message(sg_work *work, void *data) {
     for (size_t i = 0; i < self->complaints.guards.count; i++)
         read_guard(work, self, &self->complaints.guards.items[i]);
     read_sizes(work, self);
+    write_guards(work, self);
     self->loaded = sg_draft_finish(work, &self->draft, false);
 }
 

@@ -41,6 +41,7 @@ static void spellings_become_python(sg_work *work) {
          "(a - 1)//2 - b % 4 - 2*a*(b//3)"},
         {"-1*b*(a + 1) - a + 3", SG_PYTHON, "3 - b*(a + 1) - a"},
         {"-1 - a", SG_PYTHON, "-1 - a"},
+        {"(-1)*(a//3) < (-1)*a*b//2", SG_PYTHON, "-(a//3) < -a*b//2"},
         {"-1 + a + 0.5 + -1*a*0.0", SG_PYTHON, "-1 + a + 0.5 + -1*a*0.0"},
         {"2*a^2", SG_JAX, "2*a**2"},
         {"floor(a/2 - 1/2)", SG_SYMPY, "(a - 1)//2"},
@@ -113,7 +114,8 @@ static void nesting_has_a_limit_and_chains_have_none(sg_work *work) {
 
 static void printing_keeps_the_value(sg_work *work) {
     static const char *const patterns[] = {"A R F or (P) == Q", "A**B - F if P else not C",
-                                           "K*A + -1*B*C + K + K*D", "K + -1*(P) + K*A*F + B"};
+                                           "K*A + -1*B*C + K + K*D", "K + -1*(P) + K*A*F + B",
+                                           "-1*A*B % C R (-1*D)**2"};
     generator g = {work, {test_seed()}};
     sg_scope *scope = scope_of(work, "a b c");
     for (unsigned round = test_rounds(5000); round--;) {
