@@ -134,8 +134,28 @@ static sg_float exact_arithmetic(sg_algebra *algebra, sg_op op, const sg_float *
     return rounded(algebra, sg_poly_sub(algebra, x, sg_poly_mul(algebra, y, quotient)), bottom, 0);
 }
 
+/* `a ** b`, or a function from `math` of `a`. */
+static sg_float from_library(sg_algebra *algebra, const sg_term *term, const sg_float *a,
+                             const sg_float *b) {
+    bool whole = sg_is_ratio(a) && a->model != SG_CLOSE && sg_poly_is(a->bottom, 1);
+    bool is_sqrt = term->op == SG_MATH && term->index == SG_MATH_SQRT;
+    bool is_root = is_sqrt || (term->op == SG_POW && b->model == SG_EXACT &&
+                               sg_poly_is(b->top, 1) && sg_poly_is(b->bottom, 2));
+    sg_float result = {.model = SG_UNMODELLED,
+                       .top = a->top,
+                       .bottom = a->bottom,
+                       .span = is_sqrt ? sg_span_apply(term, a->span, a->span)
+                                       : sg_span_of_library(term, a->span, b->span, whole)};
+    if (is_root && whole && sg_span_finite(a->span) && sg_at_least(algebra, a->top, 0))
+        result.model =
+            is_sqrt && sg_narrower_than(algebra, a->top, DBL_MANT_DIG - 1) ? SG_ROOT : SG_NEAR_ROOT;
+    return result;
+}
+
 static sg_float binary(sg_algebra *algebra, const sg_term *term, const sg_float *a,
                        const sg_float *b, bool on_integers) {
+    if (term->op == SG_POW)
+        return from_library(algebra, term, a, b);
     sg_span span = sg_span_apply(term, a->span, b->span);
     if (sg_span_finite(span) && !(span.low < span.high)) /* such as 1/3 */
         return constant(algebra, span.low);
@@ -153,18 +173,16 @@ static sg_float binary(sg_algebra *algebra, const sg_term *term, const sg_float 
 }
 
 static sg_float unary(sg_algebra *algebra, const sg_term *term, sg_float a) {
-    if (term->op == SG_TO_FLOAT) {
+    if (term->op == SG_MATH)
+        return from_library(algebra, term, &a, &a);
+    if (term->op == SG_TO_FLOAT)
         a.model = a.model == SG_WHOLE ? SG_NEAREST : a.model;
-    } else if (term->op == SG_NEG && sg_is_ratio(&a)) {
+    else if (term->op == SG_NEG && sg_is_ratio(&a))
         a.top = sg_poly_neg(algebra, a.top);
-    } else if (term->op == SG_ABS && sg_is_ratio(&a) && !a.bottom.count) {
+    else if (term->op == SG_ABS && sg_is_ratio(&a) && !a.bottom.count)
         a.top = sg_maximum(algebra, (sg_poly[]){a.top, sg_poly_neg(algebra, a.top)}, 2);
-    } else {
-        bool is_root = term->op == SG_MATH && term->index == SG_MATH_SQRT && a.model == SG_EXACT &&
-                       sg_poly_is(a.bottom, 1) && sg_at_least(algebra, a.top, 0) &&
-                       sg_narrower_than(algebra, a.top, DBL_MANT_DIG - 1);
-        a.model = is_root ? SG_ROOT : SG_UNMODELLED;
-    }
+    else
+        a.model = SG_UNMODELLED;
     a.span = sg_span_apply(term, a.span, a.span);
     return a;
 }
@@ -225,7 +243,7 @@ sg_meaning sg_float_choice(sg_algebra *algebra, sg_formula *condition, const sg_
     return meaning_of_float(algebra, result);
 }
 
-/* Without overflow, only a zero divisor and a negative root raise. NULL where more may. */
+/* Where the operator does not raise, or NULL if that is unknown. */
 static sg_formula *defined_where(sg_algebra *algebra, const sg_term *term, const sg_float *args,
                                  const sg_span *result) {
     for (size_t i = 0; i < term->count; i++)
@@ -247,9 +265,12 @@ static sg_formula *defined_where(sg_algebra *algebra, const sg_term *term, const
     case SG_MOD:
         return is_exact(&args[1]) ? sg_formula_compare(algebra, args[1].top, SG_NE) : NULL;
     case SG_MATH:
-        return term->index == SG_MATH_SQRT && is_exact(&args[0])
-                   ? sg_formula_compare(algebra, args[0].top, SG_GE)
-                   : NULL;
+    case SG_POW:
+        if (term->op == SG_POW || term->index != SG_MATH_SQRT)
+            return sg_span_finite(*result) ? sg_formula_constant(algebra, true) : NULL;
+        return args[0].span.low >= 0 ? sg_formula_constant(algebra, true)
+               : is_exact(&args[0])  ? sg_formula_compare(algebra, args[0].top, SG_GE)
+                                     : NULL;
     default:
         return NULL;
     }

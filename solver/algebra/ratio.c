@@ -87,15 +87,21 @@ static void bound_by_neighbours(sg_algebra *algebra, const sg_float *a, sg_poly 
     sg_learn_at_least(algebra, sg_poly_add(algebra, a->bottom, excess), 1, SG_FROM_FACT);
 }
 
-/* Below 2^52 a root that is not whole is too far from an integer to be rounded to one. */
-static void bound_by_root(sg_algebra *algebra, sg_op op, sg_poly square, sg_poly result) {
-    bool up = op == SG_CEIL;
+/* Below 2^52 a root that is not whole is too far from an integer to be rounded to one. Any other
+ * root has a square within 1/unit of the true one, relatively. */
+static void bound_by_root(sg_algebra *algebra, sg_op op, const sg_float *a, sg_poly result) {
+    bool up = op == SG_CEIL, exact = a->model == SG_ROOT;
+    int64_t unit = exact ? 1 : (int64_t)1 << (SG_LIBRARY_BITS - 3);
     sg_poly lower = sg_poly_plus(algebra, result, -up), upper = sg_poly_plus(algebra, result, !up);
-    if (!up || sg_at_least(algebra, square, 1))
-        sg_learn_at_least(algebra, sg_poly_sub(algebra, square, sg_poly_mul(algebra, lower, lower)),
-                          up, SG_FROM_FACT);
-    sg_learn_at_least(algebra, sg_poly_sub(algebra, sg_poly_mul(algebra, upper, upper), square),
-                      !up, SG_FROM_FACT);
+    if (!up || sg_at_least(algebra, a->top, 1))
+        sg_learn_at_least(algebra,
+                          sg_poly_combine(algebra, sg_int_of(unit + !exact), a->top,
+                                          sg_int_of(-unit), sg_poly_mul(algebra, lower, lower)),
+                          exact && up, SG_FROM_FACT);
+    sg_learn_at_least(algebra,
+                      sg_poly_combine(algebra, sg_int_of(unit), sg_poly_mul(algebra, upper, upper),
+                                      sg_int_of(!exact - unit), a->top),
+                      exact && !up, SG_FROM_FACT);
 }
 
 sg_meaning sg_round_float(sg_algebra *algebra, const sg_term *term, const sg_float *a) {
@@ -105,8 +111,8 @@ sg_meaning sg_round_float(sg_algebra *algebra, const sg_term *term, const sg_flo
         return sg_meaning_of(algebra, round_ratio(algebra, op, a->top, a->bottom));
     sg_meaning result =
         sg_unknown_integer(algebra, term, sg_span_rounded(algebra->work, op, a->span));
-    if (a->model == SG_ROOT && op != SG_ROUND)
-        bound_by_root(algebra, op, a->top, result.poly);
+    if ((a->model == SG_ROOT || a->model == SG_NEAR_ROOT) && op != SG_ROUND)
+        bound_by_root(algebra, op, a, result.poly);
     if (!sg_is_ratio(a) || (a->bottom.count && !sg_is_tame(algebra, a)))
         return result;
     if (sg_at_least(algebra, a->top, 0))

@@ -12,11 +12,12 @@ enum {
 
 typedef enum sg_float_model {
     SG_UNMODELLED,
-    SG_EXACT,   /* top/bottom, with |top| <= 2^53 and a power of two as the bottom */
-    SG_WHOLE,   /* top, an integer that may be too wide to convert exactly */
-    SG_NEAREST, /* the double nearest to top/bottom */
-    SG_CLOSE,   /* top/bottom times a factor within roundings/2^52 of 1; or infinite */
-    SG_ROOT,    /* the square root of top, which is in [0, 2^52) */
+    SG_EXACT,     /* top/bottom, with |top| <= 2^53 and a power of two as the bottom */
+    SG_WHOLE,     /* top, an integer that may be too wide to convert exactly */
+    SG_NEAREST,   /* the double nearest to top/bottom */
+    SG_CLOSE,     /* top/bottom times a factor within roundings/2^52 of 1; or infinite */
+    SG_ROOT,      /* the square root of top, which is in [0, 2^52) */
+    SG_NEAR_ROOT, /* the square root of top >= 0, to within twice the library's error */
 } sg_float_model;
 
 struct sg_float {
@@ -27,7 +28,7 @@ struct sg_float {
 };
 
 static inline bool sg_is_ratio(const sg_float *a) {
-    return a->model != SG_UNMODELLED && a->model != SG_ROOT;
+    return a->model != SG_UNMODELLED && a->model != SG_ROOT && a->model != SG_NEAR_ROOT;
 }
 
 /* Whether |p| < 2^bits. */

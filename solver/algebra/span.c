@@ -1,5 +1,6 @@
 #include "solver/algebra/span.h"
 
+#include <float.h>
 #include <math.h>
 
 sg_span sg_span_all(void) {
@@ -83,6 +84,48 @@ sg_span sg_span_apply(const sg_term *term, sg_span a, sg_span b) {
     default:
         return sg_span_all();
     }
+}
+
+static bool is_monotone_on(const sg_term *term, sg_span a, sg_span b) {
+    if (!sg_span_finite(a) || !sg_span_finite(b))
+        return false;
+    if (term->op == SG_POW)
+        return a.low > 0 || (a.low >= 0 && b.low > 0);
+    return term->index == SG_MATH_EXP ||
+           ((term->index == SG_MATH_LOG || term->index == SG_MATH_LOG2) && a.low > 0);
+}
+
+static sg_span library_value(const sg_term *term, double x, double y, double error) {
+    double value = term->op == SG_POW ? pow(x, y) : sg_math_functions[term->index].compute(x);
+    double low = fmin(value, DBL_MAX);
+    if (error > 0) {
+        low -= fabs(low) * error + DBL_MIN;
+        value += fabs(value) * error + DBL_MIN;
+    }
+    bool signless = term->op == SG_POW || term->index == SG_MATH_EXP;
+    return widened(signless ? fmax(low, 0) : low, value, false);
+}
+
+/* The true function is monotone in each argument, so it is extreme at a corner; both that and the
+ * value in question are computed with an error. At the ends of a range of integers the computed
+ * value itself counts, so the error matters only from the next integer on. */
+sg_span sg_span_of_library(const sg_term *term, sg_span a, sg_span b, bool whole) {
+    if (whole)
+        a = (sg_span){ceil(a.low), floor(a.high), a.may_be_nan};
+    if (a.low > a.high || !is_monotone_on(term, a, b))
+        return sg_span_all();
+    bool computed = term->op != SG_POW || (!(b.low < b.high) && floor(b.low) < b.low);
+    sg_span result = {INFINITY, -INFINITY, false};
+    for (unsigned corner = 0; corner < 4; corner++) {
+        double x = corner & 1 ? a.high : a.low, y = corner & 2 ? b.high : b.low;
+        if (whole && computed && fabs(x) < 0x1p53) {
+            result = sg_span_join(result, library_value(term, x, y, 0));
+            x += corner & 1 ? -1 : 1;
+        }
+        if (x >= a.low && x <= a.high)
+            result = sg_span_join(result, library_value(term, x, y, ldexp(4, -SG_LIBRARY_BITS)));
+    }
+    return result;
 }
 
 static sg_int round_end(sg_work *work, sg_op op, double end, sg_int open) {

@@ -85,7 +85,10 @@ typedef struct sg_math_function {
 } sg_math_function;
 
 enum {
-    SG_MATH_SQRT = 0
+    SG_MATH_SQRT,
+    SG_MATH_EXP,
+    SG_MATH_LOG,
+    SG_MATH_LOG2
 };
 extern const sg_math_function sg_math_functions[]; /* ends with a NULL name */
 

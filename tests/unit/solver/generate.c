@@ -18,10 +18,10 @@ static const char *const comparisons[] = {"<", "<=", "==", "!=", ">", ">="};
 static const char *const truths[] = {"A R B",     "A R B",   "A R J",  "A R J", "A R 0",
                                      "A % J R S", "P and Q", "P or Q", "not P"};
 static const char *const floats[] = {
-    "A/B",     "A/J",          "A*0.5",     "A*0.7",     "float(A)",      "A + 0.25", "A/2.5",
-    "1.5*A",   "A*1e300",      "F*0.125",   "F/J",       "F + B",         "-F",       "abs(F)",
-    "F*B",     "math.sqrt(A)", "max(F, B)", "min(B, F)", "F if P else B", "F//2",     "F % 0.75",
-    "A*1e-320"};
+    "A/B",      "A/J",          "A*0.5",       "A*0.7",     "float(A)",      "A + 0.25", "A/2.5",
+    "1.5*A",    "A*1e300",      "F*0.125",     "F/J",       "F + B",         "-F",       "abs(F)",
+    "F*B",      "math.sqrt(A)", "max(F, B)",   "min(B, F)", "F if P else B", "F//2",     "F % 0.75",
+    "A*1e-320", "A**0.5",       "math.log2(F)"};
 
 static const char *fill_to_depth(generator *g, const char *pattern, unsigned depth);
 

@@ -190,6 +190,10 @@ static void resizing_through_floats(sg_work *work) {
         {"h=1..10000 w=1..10000", "int(h*min(800/min(h, w), 1333/max(h, w))) <= 1333", "true"},
         {"n=1..100000 m=1..100000 i=0..; i < m", "math.floor((i + 0.5)*(n/m)) < n", "true"},
         {"n=1..1000000 e=1..64", "math.ceil(n/e*1.25)*e >= n", "true"},
+        {"n=4..9223372036854775807", "2 <= int(float(n)**0.5) < n", "true"},
+        {"n=0..1000000000", "int(n**0.5)**2 <= n", "true"},
+        {"n=0..9223372036854775807", "int(n**0.5)**2 <= n", "varies"},
+        {"n=2..1073741824", "1 <= math.ceil(math.log2(n)) <= 30", "true"},
         {"n=0..1000000000", "int(n*0.8) == 4*n//5", "true"},
         {"n=0..1000000000", "int(n*0.7) == 7*n//10", "varies"},
         {"n=0..1000000000", "math.floor(n*(1/3)) <= n//3", "true"});

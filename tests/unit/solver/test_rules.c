@@ -231,7 +231,21 @@ static void chains_of_floats(sg_work *work) {
                                          "A/b*c",
                                          "A/J + B*0.1",
                                          "a*b*0.1/c/1.1",
-                                         "((a + 10**17)/b + -10**17/b)*b"};
+                                         "((a + 10**17)/b + -10**17/b)*b",
+                                         "a**0.5",
+                                         "float(a*a)**0.5",
+                                         "(a*a - 1 + S)**0.5",
+                                         "math.sqrt(a*a*b*b)",
+                                         "math.sqrt(float(a*a - 1 + S))",
+                                         "(a*a*a)**(1/3)",
+                                         "1000*b**-0.5",
+                                         "(a/b)**(c/7000)",
+                                         "1.001**c",
+                                         "2**(c % 90 - 9)",
+                                         "math.log2(b)",
+                                         "math.log2(2**(c % 64))",
+                                         "100*math.log(b/c)",
+                                         "math.exp(c/200)"};
     static const char *const roundings[] = {"math.floor", "math.ceil", "int", "round"};
     static const char *const scopes[] = {"a=1..50 b=1..50 c=1..50", "a=0..9999 b=1..99 c=1..9999",
                                          "a=1..9223372036854775807 b=1..4294967296 c=1..7",

@@ -201,14 +201,25 @@ static void simplifying_keeps_every_value(sg_work *work) {
                 rounds / 5);
 }
 
+/* Such as a complex root. Only then may it be unknown whether the term has a value. */
+static bool has_unknown_part(sg_work *work, const trial *t) {
+    sg_tape tape = sg_tape_of(work, &t->term, 1);
+    for (size_t i = 0; i < tape.count; i++)
+        if (sg_eval(work, tape.steps[i].term, t->point).kind == SG_VALUE_UNKNOWN)
+            return true;
+    return false;
+}
+
 static void check_definedness(sg_work *work, void *data) {
     trial *t = data;
     const sg_term *defined = sg_defined(work, &t->scope->terms, t->term);
     for (int i = 0; i < 30; i++) {
         random_values(t->g, t->scope, t->point);
         bool exists = sg_value_exists(sg_eval(work, t->term, t->point));
+        sg_value claim = sg_eval(work, defined, t->point);
         require(work, t,
-                (exists ? sg_value_true : sg_value_false)(sg_eval(work, defined, t->point)),
+                sg_value_true(claim) == exists &&
+                    (sg_value_exists(claim) || has_unknown_part(work, t)),
                 "sg_defined is wrong");
         if (exists || !sg_scope_has_point(work, t->scope, t->point))
             continue;
