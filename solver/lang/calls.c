@@ -2,6 +2,7 @@
 #include "solver/base/text.h"
 #include "solver/lang/parser.h"
 
+#include <math.h>
 #include <string.h>
 
 enum {
@@ -88,6 +89,14 @@ static sg_fraction sign(const call *c) {
     sg_fraction negative = sg_parser_binary(parser, SG_LT, c->args[0], zero);
     return sg_parser_binary(parser, SG_ADD, sg_parser_binary(parser, SG_GT, c->args[0], zero),
                             sg_parser_unary(parser, SG_NEG, negative));
+}
+
+static sg_fraction infinity(const call *c) {
+    return sg_whole(sg_term_real(c->parser->work, c->parser->terms, INFINITY));
+}
+
+static sg_fraction negative_infinity(const call *c) {
+    return sg_parser_unary(c->parser, SG_NEG, infinity(c));
 }
 
 static sg_fraction implies(const call *c) {
@@ -194,6 +203,8 @@ static const function functions[] = {
     {"BitwiseFn_bitwise_and ", 2, 2, .op = SG_BIT_AND},
     {"BitwiseFn_bitwise_or ", 2, 2, .op = SG_BIT_OR},
     {"BitwiseFn_bitwise_xor ", 2, 2, .op = SG_BIT_XOR},
+    {"IntInfinity ", 0, 0, .build = infinity},
+    {"NegativeIntInfinity ", 0, 0, .build = negative_infinity},
     {"sign ", 1, 1, .build = sign},
     {"non_negative ", 1, 1, .build = non_negative},
     {"IsNonOverlappingAndDenseIndicator eval_is_non_overlapping_and_dense ", 0, MANY,

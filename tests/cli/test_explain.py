@@ -33,6 +33,7 @@ def message(request):
         ("one-size", ["--example", "n=60"], ['n = Dim("n", min=51, max=64)']),
         ("no-minimum", [], ['n = Dim("n", min=2, max=49)', "gives no minimum for n"]),
         ("no-minimum", ["--range", "n=1..64"], ['n = Dim("n", min=1, max=49)']),
+        ("no-maximum", [], ["8 <= n fails at n = 3", 'n = Dim("n", min=8)']),
         ("square", [], ["n = 7", 'n = Dim("n", min=4, max=6)']),
         ("specialised", [], ["specialized", "len("]),
         ("fixed-window", [], ["n//2 == 10", 'n = Dim("n", min=20, max=21)']),

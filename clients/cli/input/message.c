@@ -8,6 +8,7 @@
 #include "solver/lang/rewrite.h"
 #include "solver/search.h"
 
+#include <float.h>
 #include <string.h>
 
 typedef struct named_size {
@@ -120,6 +121,14 @@ static const sg_term *parse(sg_work *work, reading *self, const char *text) {
     return NULL;
 }
 
+/* An open range is printed as `8 <= n and n <= IntInfinity()`. */
+static const sg_term *without_open_end(const sg_term *term) {
+    const sg_term *end = term->op == SG_AND && term->count == 2 ? term->args[1] : NULL;
+    bool open = end && end->op == SG_LE && end->args[0]->op == SG_SYMBOL &&
+                end->args[1]->op == SG_REAL && end->args[1]->real > DBL_MAX;
+    return open ? term->args[0] : term;
+}
+
 /* A traceback repeats the message, so each guard is kept once. */
 static void read_guard(sg_work *work, reading *self, const sg_stated_guard *guard) {
     const sg_term *term = guard->wrapped ? parse(work, self, guard->wrapped) : NULL;
@@ -129,6 +138,7 @@ static void read_guard(sg_work *work, reading *self, const sg_stated_guard *guar
                 sg_format(work, "%s: %s", guard->text, work->error.message));
         return;
     }
+    term = without_open_end(term);
     sg_tick(work, self->demands.count);
     for (size_t i = 0; i < self->demands.count; i++) {
         demand *earlier = &self->demands.items[i];

@@ -34,6 +34,7 @@ static void spellings_become_python(sg_work *work) {
         {"1 <= a < 0x10  # a comment", SG_PYTHON, "1 <= a < 16"},
         {"a not in (1, -2)", SG_PYTHON, "a != 1 and a != -2"},
         {"~Eq(a, 4) | (b < int_oo)", SG_PYTHON, "(not a == 4) | (b < 1e999)"},
+        {"NegativeIntInfinity() < a <= IntInfinity()", SG_PYTHON, "-1e999 < a <= 1e999"},
         {"~a", SG_PYTHON, "a ^ -1"},
         {"-2**-a**2", SG_PYTHON, "-2**-a**2"},
         {"(-2)**a - (a - b) - -(a*b)", SG_PYTHON, "(-2)**a - (a - b) - -(a*b)"},
