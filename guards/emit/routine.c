@@ -23,8 +23,8 @@ static bool is_whole(sg_work *work, const sg_range *range) {
            sg_range_open_above(work, range);
 }
 
-/* A size needs no test of its own if it is a "_" that nothing mentions, or if all that is asked of
- * it is to equal one that has a test. */
+/* A size needs no test of its own if all that is asked of it is to equal one that has a test. Any
+ * other has one, since callers pass -1 for a size that they do not know. */
 static void choose_checked(builder *b) {
     const sg_plan *plan = b->routine.plan;
     bool *checked = b->routine.checked, *relied_on = SG_NEW_ZEROED(b->work, bool, b->dims);
@@ -35,8 +35,7 @@ static void choose_checked(builder *b) {
             uses[dims.items[j]]++;
     }
     for (size_t dim = 0; dim < b->dims; dim++)
-        checked[dim] =
-            uses[dim] || plan->acceptor->dims[dim].name || !is_whole(b->work, &plan->ranges[dim]);
+        checked[dim] = true;
     for (size_t i = 0; i < plan->tests.count; i++) {
         const sg_term *test = plan->tests.items[i];
         if (test->op != SG_EQ || test->args[0]->op != SG_SYMBOL || test->args[1]->op != SG_SYMBOL)

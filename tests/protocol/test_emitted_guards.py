@@ -205,6 +205,17 @@ def test_what_depends_on_the_data_plays_no_part(client, language):
     ]
 
 
+@pytest.mark.parametrize("language", LANGUAGES)
+@pytest.mark.parametrize("dim", ["_", "u"])
+def test_any_size_is_no_negative_one(client, language, dim):
+    contract = simple((), {"x": ["n", dim]}, n=(1, 9), u=(0, None))
+    contract["symbols"]["u"]["data_dependent"] = True
+    accepts, contains = functions(client, contract, language)
+    assert [accepts({"x": (3, size)}) for size in (-1, 0, LARGEST)] == [False, True, True]
+    if contains:
+        assert [contains({"x": ((3, 3), (low, 5))}) for low in (-1, 0)] == [False, True]
+
+
 def test_shared_subterms_are_named(client):
     size = "((((a - 3)//2 + 1)*b - 5)//3 + b)"
     contract = simple([f"{size} % 7 != 1", f"{size} % 11 != c"], a=(9, 999), b=(1, 999), c=(0, 5))
