@@ -170,6 +170,26 @@ static bool never_raises(const planner *p, sg_scope *scope, const sg_term *term)
                                               sg_cheap_share(p->work, SHARES)) == SG_NONE;
 }
 
+static condition condition_of(const planner *p, const sg_term *term, ptrdiff_t guard,
+                              size_t order) {
+    return (condition){term,  guard,  sg_symbols_of(p->work, term), cost_of(p->work, term),
+                       order, SG_KEPT};
+}
+
+/* Each operand of an `and` is a condition of its own, since it may follow from the others. The old
+ * term goes last, so that nothing is lost if the work stops in between. */
+static void replace_condition(planner *p, size_t index, const sg_term *term) {
+    condition old = p->conditions.items[index];
+    sg_term_list parts = {0};
+    sg_add_conjuncts(p->work, term, &parts);
+    for (size_t i = 1; i < parts.count; i++) {
+        condition part = condition_of(p, parts.items[i], old.guard, p->conditions.count);
+        SG_PUSH(p->work, p->conditions, part);
+    }
+    condition first = condition_of(p, parts.items[0], old.guard, old.order);
+    p->conditions.items[index] = first;
+}
+
 /* Simplifying may add or remove a raise, so both forms must be proved to have none. */
 static void simplify_conditions(sg_work *work, void *data) {
     planner *p = data;
@@ -177,8 +197,8 @@ static void simplify_conditions(sg_work *work, void *data) {
     const sg_term **symbols = SG_NEW(work, const sg_term *, dims);
     for (size_t dim = 0; dim < dims; dim++)
         symbols[dim] = sg_term_symbol(work, &p->home->terms, dim);
-    for (size_t i = 0; i < p->conditions.count; i++) {
-        condition *c = &p->conditions.items[i];
+    for (size_t i = 0, count = p->conditions.count; i < count; i++) {
+        const condition *c = &p->conditions.items[i];
         if (c->fate != SG_KEPT || c->term->depth < 2)
             continue;
         sg_check_room(work);
@@ -186,12 +206,8 @@ static void simplify_conditions(sg_work *work, void *data) {
         if (!never_raises(p, scope, c->term))
             continue;
         const sg_term *simpler = sg_simplify(work, scope, c->term);
-        size_t cost = cost_of(work, simpler);
-        if (cost < c->cost && never_raises(p, scope, simpler)) {
-            c->term = sg_substitute(work, &p->home->terms, simpler, symbols);
-            c->dims = sg_symbols_of(work, c->term);
-            c->cost = cost;
-        }
+        if (cost_of(work, simpler) < c->cost && never_raises(p, scope, simpler))
+            replace_condition(p, i, sg_substitute(work, &p->home->terms, simpler, symbols));
     }
 }
 
@@ -288,13 +304,7 @@ static void add_conditions(planner *p, const sg_clause *clause) {
     sg_term_list terms = {0};
     sg_add_conjuncts(p->work, clause->term, &terms);
     for (size_t i = 0; i < terms.count; i++) {
-        const sg_term *term = terms.items[i];
-        condition c = {term,
-                       clause->guard,
-                       sg_symbols_of(p->work, term),
-                       cost_of(p->work, term),
-                       p->conditions.count,
-                       SG_KEPT};
+        condition c = condition_of(p, terms.items[i], clause->guard, p->conditions.count);
         SG_PUSH(p->work, p->conditions, c);
     }
 }
@@ -312,7 +322,7 @@ static sg_plan plan_of(planner *p) {
     for (size_t i = 0; i < p->conditions.count; i++) {
         const condition *c = &p->conditions.items[i];
         if (c->fate == SG_KEPT && !p->never)
-            sg_add_conjuncts(work, c->term, &plan.tests);
+            SG_PUSH(work, plan.tests, c->term);
         if (c->guard >= 0 && c->fate > plan.fates[c->guard])
             plan.fates[c->guard] = c->fate;
     }

@@ -192,6 +192,14 @@ def test_needless_guards_are_dropped(client):
     assert "16 <= a <= 64" in result["code"]
 
 
+def test_a_guard_that_simplifies_to_two_leaves_only_the_needed_one(client):
+    contract = simple(["not (a*3//3 > b or b*5//5 == c)", "a < b"], a=(0, 9), b=(0, 9), c=(0, 9))
+    result = client.call("guard", contract=contract)
+    assert result["minimal"]
+    assert len(result["tests"]) == 2
+    assert_exact(client, contract, "python", itertools.product(range(10), repeat=3))
+
+
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_what_depends_on_the_data_plays_no_part(client, language):
     contract = simple(["u > n"], {"x": ["n", "n - u", "2*n"]}, n=(1, 9), u=(5, None))
