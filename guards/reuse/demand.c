@@ -6,6 +6,10 @@
 
 #include <string.h>
 
+enum {
+    SHARES = 4
+};
+
 bool sg_same_layout(const sg_demand *demand, const sg_acceptor *acceptor) {
     return strcmp(demand->layout.key, acceptor->layout) == 0;
 }
@@ -30,21 +34,40 @@ static bool has_hints(const sg_scope *scope, const sg_int *point) {
     return true;
 }
 
+/* Whether the dimension has a second size. Assumptions may leave a strict symbol only one value. */
+static sg_outcome varies(sg_work *work, const sg_demand *demand, size_t dim,
+                         const sg_index_list *mentioned) {
+    bool fixed = true;
+    for (size_t i = 0; i < mentioned->count; i++)
+        fixed &= sg_symbol_fixed(&demand->scope->symbols.items[mentioned->items[i]]);
+    if (fixed || !demand->sizes)
+        return fixed ? SG_NONE : SG_UNSETTLED;
+    sg_scope *fork = sg_scope_fork(work, demand->scope);
+    const sg_term *other =
+        sg_term_with(work, &fork->terms, SG_NE, demand->layout.dims.items[dim], demand->sizes[dim]);
+    return sg_search_on(work, sg_share(work, SHARES), fork, other).outcome;
+}
+
 /* A dimension that a strict symbol moves has no one size. One with a relaxed symbol in it is meant
  * to vary, whatever else it has. */
 static void mark_dim(sg_work *work, sg_demand *demand, const size_t *marks, size_t dim) {
     const sg_symbol *symbols = demand->scope->symbols.items;
     sg_index_list mentioned = sg_symbols_of(work, demand->layout.dims.items[dim]);
-    sg_mode mode = SG_STATIC;
-    for (size_t i = 0; i < mentioned.count; i++) {
-        if (!sg_symbol_fixed(&symbols[mentioned.items[i]]))
-            return;
-        if (symbols[mentioned.items[i]].mode == SG_RELAXED)
-            mode = SG_RELAXED;
-    }
+    sg_mode mode = SG_STRICT;
     for (size_t i = 0; i < mentioned.count; i++)
-        if (symbols[mentioned.items[i]].mode == mode)
-            SG_PUSH(work, demand->marks.items[marks[mentioned.items[i]]].dims, dim);
+        if (mode != SG_RELAXED && symbols[mentioned.items[i]].mode != SG_STRICT)
+            mode = symbols[mentioned.items[i]].mode;
+    if (mode == SG_STRICT)
+        return;
+    sg_outcome second = varies(work, demand, dim, &mentioned);
+    for (size_t i = 0; i < mentioned.count; i++) {
+        if (symbols[mentioned.items[i]].mode != mode)
+            continue;
+        sg_mark *mark = &demand->marks.items[marks[mentioned.items[i]]];
+        mark->unsettled |= second == SG_UNSETTLED;
+        if (second == SG_NONE)
+            SG_PUSH(work, mark->dims, dim);
+    }
 }
 
 static void find_marks(sg_work *work, sg_demand *demand) {
@@ -53,7 +76,7 @@ static void find_marks(sg_work *work, sg_demand *demand) {
     for (size_t i = 0; i < scope->symbols.count; i++) {
         marks[i] = demand->marks.count;
         if (scope->symbols.items[i].mode != SG_STRICT)
-            SG_PUSH(work, demand->marks, (sg_mark){scope->symbols.items[i].mode, {0}});
+            SG_PUSH(work, demand->marks, (sg_mark){.mode = scope->symbols.items[i].mode});
     }
     for (size_t dim = 0; demand->marks.count && dim < demand->layout.dims.count; dim++)
         mark_dim(work, demand, marks, dim);

@@ -9,6 +9,7 @@
 typedef struct sg_mark {
     sg_mode mode;
     sg_index_list dims;
+    bool unsettled; /* it may decide others as well */
 } sg_mark;
 
 typedef struct sg_demand {

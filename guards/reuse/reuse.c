@@ -44,6 +44,10 @@ static void judge(sg_work *work, void *data) {
     sg_finding objection = sg_search_unserved(work, demand, t->acceptor);
     for (size_t i = 0; objection.outcome == SG_NONE && i < demand->marks.count; i++) {
         const sg_mark *mark = &demand->marks.items[i];
+        if (mark->unsettled) {
+            t->objection.reason = SG_UNSUPPORTED;
+            return;
+        }
         if (!mark->dims.count)
             continue;
         if (!demand->sizes)

@@ -197,6 +197,16 @@ def test_each_miss_says_why(client, code, inputs, reason):
     assert reason in miss["reason"]
 
 
+@pytest.mark.parametrize(("mode", "entry"), [("static", 0), ("relaxed", 1)])
+def test_a_mark_counts_where_assumptions_leave_one_size(client, mode, entry):
+    request = scope_of(simple((), {"x": ["a + b"]}, a=(1, 64, 8), b=(1, 64)))
+    request["symbols"]["a"]["mode"] = mode
+    request["assume"] = ["4*b == a"]
+    compiled = [simple((), {"x": [10]}), simple(n=(1, 64))]
+    assert client.call("reuse", compiled=compiled, request=request)["entry"] == entry
+    assert client.call("reuse", compiled=compiled[::-1], request=request)["entry"] == 1 - entry
+
+
 def test_the_suggestion_keeps_what_all_share(client):
     compiled = [simple((), {"x": ["8*k", 3], "y": ["8*k"]}, k=(1, 4)), simple((), {"z": [1]})]
     result = ask(client, compiled, {"x": ["16*m", 3], "y": ["16*m"]}, m=(4, 8, 5))
