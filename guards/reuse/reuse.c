@@ -74,12 +74,27 @@ static trial try_variant(sg_work *work, const sg_variants *variants, size_t posi
     return t;
 }
 
+/* The code may take other sizes in some of the dimensions, so one is blamed only if it has none. */
+static const char *describe_relaxed(sg_work *work, const trial *t) {
+    const sg_index_list *dims = &t->mark->dims;
+    sg_text names = {0};
+    for (size_t i = 0; i < dims->count; i++) {
+        const char *name = t->acceptor->scope->symbols.items[dims->items[i]].name;
+        if (dims->count == 1 || sg_range_single(&t->acceptor->dims[dims->items[i]].hull))
+            return sg_format(work, "%s is marked relaxed, and this code takes no other size for it",
+                             name);
+        sg_text_printf(work, &names, "%s%s", !i ? "" : i + 1 < dims->count ? ", " : " and ", name);
+    }
+    return sg_format(work,
+                     "%s are marked relaxed, and this code takes no shapes that differ in each",
+                     sg_abridged(work, sg_text_string(&names)));
+}
+
 static const char *describe_mark(sg_work *work, const trial *t) {
     size_t dim = t->mark->dims.items[0];
     const sg_int *sizes = t->demand->sizes, *other = t->objection.point;
     if (t->mark->mode == SG_RELAXED)
-        return sg_format(work, "%s is marked relaxed, and this code takes no other size for it",
-                         t->acceptor->scope->symbols.items[dim].name);
+        return describe_relaxed(work, t);
     for (size_t i = 1; sg_int_equal(other[dim], sizes[dim]); i++)
         dim = t->mark->dims.items[i];
     return sg_format(work, "%s is marked static at %s, and this code also takes %s",

@@ -207,6 +207,22 @@ def test_a_mark_counts_where_assumptions_leave_one_size(client, mode, entry):
     assert client.call("reuse", compiled=compiled[::-1], request=request)["entry"] == 1 - entry
 
 
+@pytest.mark.parametrize(
+    ("code", "reason"),
+    [
+        (simple((), {"x": ["n", 8]}, n=(1, 64)), "x.shape[1] is marked relaxed"),
+        (
+            simple(["n == 8 or m == 8"], n=(1, 64), m=(1, 64)),
+            "x.shape[0] and x.shape[1] are marked relaxed",
+        ),
+    ],
+)
+def test_a_relaxed_miss_blames_no_dimension_that_varies(client, code, reason):
+    request = {"symbols": {"a": {"hint": 8, "mode": "relaxed"}}, "inputs": {"x": ["a", "a"]}}
+    [miss] = client.call("reuse", compiled=[code], request=request)["misses"]
+    assert miss["reason"].startswith(reason)
+
+
 def test_the_suggestion_keeps_what_all_share(client):
     compiled = [simple((), {"x": ["8*k", 3], "y": ["8*k"]}, k=(1, 4)), simple((), {"z": [1]})]
     result = ask(client, compiled, {"x": ["16*m", 3], "y": ["16*m"]}, m=(4, 8, 5))
