@@ -82,11 +82,6 @@ static void find_marks(sg_work *work, sg_demand *demand) {
         mark_dim(work, demand, marks, dim);
 }
 
-static const sg_int *any_point(sg_work *work, const sg_scope *scope) {
-    sg_finding finding = sg_search_point(work, sg_share(work, 2), scope);
-    return finding.outcome == SG_FOUND ? finding.point : NULL;
-}
-
 sg_demand sg_demand_of(sg_work *work, const sg_scope *scope) {
     sg_scope *marked = sg_scope_fork(work, scope);
     bool in_range = sg_fix_at_hints(work, marked, SG_STATIC);
@@ -94,20 +89,23 @@ sg_demand sg_demand_of(sg_work *work, const sg_scope *scope) {
     const sg_int *only = only_candidate(work, marked);
     sg_demand demand = {.scope = marked, .layout = sg_layout_of(work, marked), .concrete = only};
 
-    sg_finding example = {.outcome = SG_NONE};
+    sg_finding example = {.outcome = SG_NONE}, some = example;
     if (only && sg_scope_has_point(work, marked, only)) {
         demand.point = only;
         example.outcome = has_hints(marked, only) ? SG_FOUND : SG_NONE;
     } else if (!only && in_range) {
         example = sg_search_example(work, marked);
-        demand.point = example.outcome == SG_FOUND ? example.point : any_point(work, marked);
+        some = example.outcome == SG_FOUND ? example
+                                           : sg_search_point(work, sg_share(work, 2), marked);
+        demand.point = some.outcome == SG_FOUND ? some.point : NULL;
     }
+    demand.empty = !demand.point && some.outcome == SG_NONE;
     if (demand.point)
         demand.sizes = sg_sizes_at(work, &demand.layout.dims, demand.point);
     if (!demand.point || !only)
         sg_settle_on(work, (sg_budget){sg_share(work, 2).deadline, demand.concrete},
                      demand.point ? marked : sg_scope_fork(work, scope));
-    if (example.outcome == SG_NONE)
+    if (example.outcome == SG_NONE || demand.empty)
         demand.rejection = sg_describe_bad_example(work, scope);
     find_marks(work, &demand);
     return demand;
@@ -116,7 +114,8 @@ sg_demand sg_demand_of(sg_work *work, const sg_scope *scope) {
 sg_demand sg_demand_all_of(sg_work *work, const sg_acceptor *acceptor) {
     sg_scope *scope = sg_accepted_scope(work, acceptor);
     sg_demand demand = {.scope = scope, .layout = sg_layout_of(work, scope)};
-    demand.sizes = demand.point = any_point(work, scope);
+    sg_finding some = sg_search_point(work, sg_share(work, 2), scope);
+    demand.sizes = demand.point = some.outcome == SG_FOUND ? some.point : NULL;
     if (demand.point)
         sg_settle_on(work, sg_share(work, 2), scope);
     return demand;

@@ -19,11 +19,12 @@ typedef struct sg_demand {
     const sg_int *sizes; /* at `point` */
     bool concrete;       /* it has no other point */
     SG_VECTOR(sg_mark) marks;
+    bool empty;            /* it is proved that the marked symbols' hints leave no point */
     const char *rejection; /* why no point has the hinted values; or NULL */
 } sg_demand;
 
-/* Fails with SG_CONTRADICTION if the scope has no point. A rejected demand has no `point` if it is
- * a marked symbol that cannot take its hint. A scope without a choice of sizes never reaches Z3. */
+/* Fails with SG_CONTRADICTION if the scope has no point. A scope without a choice of sizes never
+ * reaches Z3. */
 sg_demand sg_demand_of(sg_work *work, const sg_scope *scope);
 
 /* All that the acceptor accepts. It may be nothing. */

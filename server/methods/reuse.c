@@ -111,7 +111,7 @@ static cJSON *unsettled_coverage(sg_work *work, const char *reason) {
 
 static cJSON *cover(sg_work *work, const sg_variants *variants, const question *q) {
     const sg_scope *scope = q->demand.scope;
-    if (q->demand.rejection && !q->demand.point && q->demand.marks.count)
+    if (q->demand.empty)
         sg_fail(work, SG_CONTRADICTION, "the request declares nothing: %s", q->demand.rejection);
     sg_coverage coverage = sg_find_coverage(work, variants, &q->demand, q->brief);
     if (coverage.gap == SG_UNSETTLED)

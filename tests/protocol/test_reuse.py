@@ -255,6 +255,15 @@ def test_what_is_not_proved_is_not_reused(client):
     assert client.call("reuse", compiled=[hard, easy], **question)["entry"] == 1
 
 
+def test_coverage_calls_a_request_empty_only_with_a_proof(client):
+    """33 is a sum of three cubes, of numbers with 16 digits."""
+    symbols = {"n": {"hint": 4, "mode": "static"}, **{name: {"hint": 1} for name in "abc"}}
+    request = {"symbols": symbols, "inputs": {"x": ["n"]}, "assume": "a**3 + b**3 + c**3 == 33"}
+    assert client.call("coverage", compiled=[], request=request, timeout_ms=300)["covered"] is None
+    request["assume"] = "n > 4"
+    assert client.error("coverage", compiled=[], request=request).kind == "contradiction"
+
+
 def test_unread_guards_prove_nothing(client):
     unread = {**simple(n=(1, 16)), "unread": ["?"]}
     assert ask(client, [unread], method="coverage", m=(1, 16)) == {
