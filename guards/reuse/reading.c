@@ -14,10 +14,11 @@ typedef struct reader {
     sg_scope *declared; /* a fork of the contract's scope */
     sg_layout layout;
     sg_acceptor *acceptor;
-    sg_terms *terms;        /* the acceptor's */
-    const sg_term **values; /* of each symbol that has been read, in the acceptor's terms */
-    size_t *sources;        /* for each symbol: 1 + the dimension that it was read off, or 0 */
-    bool *spent;            /* dimensions that have been read, or that depend on the data */
+    sg_terms *terms;           /* the acceptor's */
+    const sg_term **values;    /* of each symbol that has been read, in the acceptor's terms */
+    const sg_term **stand_ins; /* scratch, with an item for each symbol */
+    size_t *sources;           /* for each symbol: 1 + the dimension that it was read off, or 0 */
+    bool *spent;               /* dimensions that have been read, or that depend on the data */
 } reader;
 
 static const char *keep(const reader *r, const char *text) {
@@ -107,6 +108,19 @@ static void read_symbol(reader *r, size_t dim, size_t symbol, sg_linear_form for
     require_bounds(r, symbol);
 }
 
+/* A symbol with one value is a constant, and so may be the factor of another. */
+static const sg_term *with_constants(reader *r, const sg_term *term, const sg_index_list *symbols) {
+    sg_terms *terms = &r->declared->terms;
+    for (size_t i = 0; i < symbols->count; i++) {
+        size_t index = symbols->items[i];
+        const sg_symbol *symbol = &r->declared->symbols.items[index];
+        r->stand_ins[index] = r->values[index] && sg_symbol_fixed(symbol)
+                                  ? sg_term_int(r->work, terms, sg_symbol_low(symbol))
+                                  : sg_term_symbol(r->work, terms, index);
+    }
+    return sg_substitute(r->work, terms, term, r->stand_ins);
+}
+
 static bool try_to_read(reader *r, size_t dim) {
     const sg_term *term = r->layout.dims.items[dim];
     sg_index_list symbols = sg_symbols_of(r->work, term);
@@ -120,6 +134,9 @@ static bool try_to_read(reader *r, size_t dim) {
     if (unknown != 1)
         return false;
     sg_linear_form form = sg_linear_in(r->work, &r->declared->terms, term, symbol);
+    if (sg_int_is(form.factor, 0))
+        form =
+            sg_linear_in(r->work, &r->declared->terms, with_constants(r, term, &symbols), symbol);
     if (sg_int_is(form.factor, 0))
         return false;
     read_symbol(r, dim, symbol, form);
@@ -255,6 +272,7 @@ const sg_acceptor *sg_acceptor_new(sg_work *work, sg_arena *arena, const sg_cont
         sg_fail(work, SG_CONTRADICTION, "a static symbol's hint lies outside its range");
     r.layout = sg_layout_of(work, r.declared);
     r.values = SG_NEW_ZEROED(work, const sg_term *, r.declared->symbols.count);
+    r.stand_ins = SG_NEW(work, const sg_term *, r.declared->symbols.count);
     r.sources = SG_NEW_ZEROED(work, size_t, r.declared->symbols.count);
     r.spent = SG_NEW(work, bool, r.layout.dims.count);
     r.acceptor = sg_alloc_in(work, arena, sizeof *r.acceptor);

@@ -308,6 +308,14 @@ def test_a_symbol_that_cannot_be_read_is_named(client, dims):
     assert client.error("cache.list", cache="unreadable").kind == "not_found"
 
 
+def test_a_static_symbol_may_be_a_factor(client):
+    contract = simple((), {"x": ["heads*n", "heads"]}, n=(1, 9), heads=(1, 16, 4))
+    contract["symbols"]["heads"]["mode"] = "static"
+    rows = [[4, 4], [36, 4], [40, 4], [6, 4], [8, 2]]
+    actions = [ask(client, [contract], {"x": row})["action"] for row in rows]
+    assert actions == ["reuse"] * 2 + ["recompile"] * 3
+
+
 def test_bad_questions(client):
     request = {"inputs": {"x": [4]}}
     assert "either" in client.error("reuse", request=request).message
