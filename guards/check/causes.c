@@ -24,8 +24,9 @@ typedef struct grouping {
     sg_work *work;
     const sg_contract *contract;
     const sg_scope *scope;
-    const sg_int *anchor; /* where every guard that is not about data holds; or NULL */
-    bool *pinned;         /* the symbols that those guards leave one of several values */
+    /* Where the guards that are not about data hold, or as many as could be kept; or NULL. */
+    const sg_int *anchor;
+    bool *pinned; /* the symbols that those guards leave one of several values */
     sg_violations causes;
     SG_VECTOR(unsigned) sides; /* of each cause */
 } grouping;
@@ -86,6 +87,35 @@ static bool is_pinned(const grouping *g, const sg_scope *passing, size_t symbol,
            sg_search_other_value(g->work, g->scope, symbol, value).outcome == SG_FOUND;
 }
 
+typedef struct selection {
+    const sg_scope *scope;
+    sg_term_list left, kept;
+} selection;
+
+/* Keeps each guard that can hold together with those before it: first at the example, and then
+ * anywhere. */
+static void keep_compatible(sg_work *work, void *data) {
+    selection *s = data;
+    for (int pass = 0; pass < 2; pass++) {
+        sg_term_list refused = {0};
+        for (size_t i = 0; i < s->left.count; i++) {
+            sg_check_room(work);
+            sg_scope *with = sg_scope_where(work, s->scope, &s->kept);
+            sg_scope_assume(work, with, s->left.items[i]);
+            sg_finding some = pass ? sg_search_point(work, sg_share(work, SHARES), with)
+                                   : sg_search_example(work, with);
+            sg_term_list *list = some.outcome == SG_FOUND ? &s->kept : &refused;
+            SG_PUSH(work, *list, s->left.items[i]);
+        }
+        s->left = refused;
+    }
+}
+
+static bool holds_at_anchor(const grouping *g, const sg_violation *violation) {
+    return g->anchor && sg_value_true(sg_eval(g->work, first_guard(g, violation), g->anchor));
+}
+
+/* A guard that can never hold must not hide what the others do to a symbol. */
 static void find_pinned(grouping *g, const sg_violations *lone) {
     sg_term_list guards = {0};
     for (size_t i = 0; i < lone->count; i++)
@@ -93,6 +123,13 @@ static void find_pinned(grouping *g, const sg_violations *lone) {
             SG_PUSH(g->work, guards, first_guard(g, &lone->items[i]));
     sg_scope *passing = sg_scope_where(g->work, g->scope, &guards);
     g->anchor = sg_find_anchor(g->work, passing);
+    if (!g->anchor) {
+        selection some = {.scope = g->scope, .left = guards};
+        sg_run_on(g->work, sg_cheap_share(g->work, SHARES), keep_compatible, &some);
+        guards = some.kept;
+        passing = sg_scope_where(g->work, g->scope, &guards);
+        g->anchor = guards.count ? sg_find_anchor(g->work, passing) : NULL;
+    }
     bool *seen = SG_NEW_ZEROED(g->work, bool, g->scope->symbols.count);
     for (size_t i = 0; g->anchor && i < guards.count; i++) {
         sg_index_list symbols = sg_symbols_of(g->work, guards.items[i]);
@@ -154,7 +191,8 @@ static void recognise_specialisation(const grouping *g, sg_violation *violation)
 }
 
 static unsigned side_of(const grouping *g, const sg_violation *violation) {
-    if (!g->anchor || violation->kind != SG_OUT_OF_RANGE || violation->symbols.count != 1)
+    if (violation->kind != SG_OUT_OF_RANGE || violation->symbols.count != 1 ||
+        !holds_at_anchor(g, violation))
         return UNKNOWN_SIDE;
     sg_term_list guard = sg_guards_at(g->work, g->contract, &violation->guards);
     if (sg_propose_rules(g->work, g->scope, &guard, g->anchor, &(sg_rules){0}).count)
@@ -192,7 +230,7 @@ static sg_violation *range_cause(const grouping *g, const sg_violation *violatio
 
 static void place(grouping *g, sg_violation violation) {
     sg_check_room(g->work);
-    if (violation.kind == SG_OUT_OF_RANGE)
+    if (violation.kind == SG_OUT_OF_RANGE && holds_at_anchor(g, &violation))
         recognise_specialisation(g, &violation);
     unsigned side = side_of(g, &violation);
     bool is_range = violation.kind == SG_OUT_OF_RANGE;

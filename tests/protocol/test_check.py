@@ -105,10 +105,22 @@ def blamed(violation):
     return [violation, *violation["related"]]
 
 
+def passing_points(contract, guards, points):
+    """Where the guards hold. If that is nowhere, each is kept that leaves an example, and then each
+    that leaves a point."""
+    if passing := [p for p in points if all_hold(guards, p)]:
+        return passing
+    for wanted in (lambda p: is_example(contract, p)), (lambda p: True):
+        for guard in guards:
+            passing = [p for p in points if evaluate(guard, p)]
+            points = passing if any(map(wanted, passing)) else points
+    return points
+
+
 def assert_right_causes(contract, result, truth):
     data = {name for name, spec in contract["symbols"].items() if spec.get("data_dependent")}
     on_inputs = [g for g in contract["guards"] if not symbols_in(g, contract) & data]
-    passing = [p for p in truth.points if all_hold(on_inputs, p)]
+    passing = passing_points(contract, on_inputs, truth.points)
     found = [v for v in result["violations"] if v["kind"] != "example"]
     assert (len(found) < len(result["violations"])) == (not truth.has_example)
     if truth.pinned_relaxed:
@@ -246,6 +258,13 @@ def test_messages_name_the_cause(client):
     assert "nonzero()" in only(baked)["advice"]
     assert "n = 8, but n is declared to be 2 to 5" in only(simple(n=(2, 5, 8)))["message"]
     assert "raises at n = 0" in only(simple(["8//n >= 0"], n=(0, 5, 3)))["message"]
+
+
+@pytest.mark.parametrize("other", ["m == 2", "n > 100", "n >= 8", "m > n + 70"])
+def test_a_guard_that_cannot_hold_hides_no_specialisation(client, other):
+    contract = simple([other, "n == 4"], n=(2, 64, 4), m=(8, 64, 8))
+    violations = client.call("check", contract=contract)["violations"]
+    assert {v["guard"]: v["kind"] for v in violations} == {other: "range", "n == 4": "specialized"}
 
 
 def test_what_is_not_proved_is_not_ok(client):
