@@ -4,6 +4,7 @@
 #include "guards/base/points.h"
 #include "guards/base/words.h"
 #include "guards/check/rules.h"
+#include "solver/bounds.h"
 
 #include <string.h>
 
@@ -16,8 +17,9 @@ typedef struct writer {
     sg_work *work;
     sg_scope *scope;
     const sg_int *example;
-    sg_affine *ties;  /* each symbol in terms of its root, which may be itself */
-    sg_range *ranges; /* of the roots */
+    sg_affine *ties;     /* each symbol in terms of its root, which may be itself */
+    sg_range *ranges;    /* of the roots */
+    sg_budget searching; /* for all of those ranges */
     sg_sentences lines;
 } writer;
 
@@ -57,15 +59,46 @@ static bool read_tie(writer *w, const sg_term *left, const sg_term *right) {
     return true;
 }
 
+static sg_range estimate_of(const writer *w, sg_scope *scope, size_t root) {
+    return sg_estimate(w->work, scope, sg_term_symbol(w->work, &scope->terms, root));
+}
+
+/* An open lower bound may follow from a dimension, as -5 does from `n + 5`. */
+static sg_int least_value(const writer *w, size_t root) {
+    sg_int low = sg_symbol_low(&w->scope->symbols.items[root]);
+    if (sg_int_finite(low))
+        return low;
+    low = estimate_of(w, w->scope, root).min;
+    return sg_int_finite(low) && sg_int_bits(low) <= OPEN_BITS
+               ? low
+               : sg_int_min(w->example[root], sg_int_of(0));
+}
+
+typedef struct tightening {
+    sg_scope *scope;
+    size_t root;
+    const sg_int *example;
+    sg_range range;
+} tightening;
+
+static void tighten(sg_work *work, void *data) {
+    tightening *job = data;
+    const sg_term *anywhere = sg_term_truth(work, &job->scope->terms, true);
+    job->range = sg_tight_range(work, job->scope, anywhere, job->root, job->example);
+}
+
+/* Once the time for searching is up an estimate will do, since comments say what it leaves out. */
 static sg_range range_of_root(const writer *w, size_t root) {
-    const sg_symbol *symbol = &w->scope->symbols.items[root];
-    sg_scope *fork = sg_scope_fork(w->work, w->scope);
-    sg_int low = sg_symbol_low(symbol), high = sg_symbol_high(symbol), value = w->example[root];
-    sg_scope_set_bounds(w->work, fork, root,
-                        sg_int_finite(low) ? low : sg_int_min(value, sg_int_of(0)),
-                        sg_int_finite(high) ? high : sg_int_max(value, sg_int_of(INT64_MAX)));
-    const sg_term *anywhere = sg_term_truth(w->work, &fork->terms, true);
-    return sg_tight_range(w->work, fork, anywhere, root, w->example);
+    sg_check_room(w->work);
+    sg_int low = least_value(w, root), high = sg_symbol_high(&w->scope->symbols.items[root]);
+    high = sg_int_finite(high) ? high : sg_int_max(w->example[root], sg_int_of(INT64_MAX));
+    tightening job = {sg_scope_fork(w->work, w->scope), root, w->example,
+                      sg_range_between(low, high)};
+    sg_scope_set_bounds(w->work, job.scope, root, low, high);
+    if (sg_run_on(w->work, w->searching, tighten, &job))
+        return job.range;
+    sg_range estimate = estimate_of(w, job.scope, root);
+    return sg_range_meet(w->work, &job.range, &estimate);
 }
 
 static bool is_open(const writer *w, size_t root) {
@@ -122,11 +155,24 @@ static sg_scope *declared_scope(const writer *w) {
         if (!sg_rule_ties(&rule)) {
             sg_scope_set_bounds(work, scope, i, range->min, range->max);
             rule = (sg_rule){i, i, range->modulus, range->remainder};
+        } else {
+            sg_scope_set_bounds(work, scope, i, SG_MINUS_INFINITY, SG_INFINITY);
         }
         if (sg_rule_ties(&rule) || sg_range_has_gaps(range))
             sg_scope_assume(work, scope, sg_rule_term(work, &scope->terms, &rule));
     }
     return scope;
+}
+
+/* A tied symbol has no bounds but those that its root's give it. */
+static void add_bounds_of_tied(writer *w, size_t index, sg_term_list *assumptions) {
+    const sg_symbol *symbol = &w->scope->symbols.items[index];
+    sg_terms *terms = &w->scope->terms;
+    const sg_term *term = sg_term_symbol(w->work, terms, index);
+    if (sg_int_finite(symbol->min))
+        SG_PUSH(w->work, *assumptions, sg_term_with(w->work, terms, SG_GE, term, symbol->min));
+    if (sg_int_finite(symbol->max))
+        SG_PUSH(w->work, *assumptions, sg_term_with(w->work, terms, SG_LE, term, symbol->max));
 }
 
 static void comment_on_the_rest(writer *w, const sg_term_list *assumptions) {
@@ -198,12 +244,12 @@ static sg_term_list assumptions_on_inputs(sg_work *work, const sg_scope *scope) 
 
 sg_sentences sg_dim_lines(sg_work *work, const sg_scope *scope, const sg_int *example) {
     size_t count = scope->symbols.count;
-    writer w = {work,
-                sg_scope_fork(work, scope),
-                example,
-                SG_NEW(work, sg_affine, count),
-                SG_NEW_ZEROED(work, sg_range, count),
-                {0}};
+    writer w = {.work = work,
+                .scope = sg_scope_fork(work, scope),
+                .example = example,
+                .ties = SG_NEW(work, sg_affine, count),
+                .ranges = SG_NEW_ZEROED(work, sg_range, count),
+                .searching = sg_share(work, 2)};
     for (size_t i = 0; i < count; i++)
         w.ties[i] = (sg_affine){i, sg_int_of(1), sg_int_of(0)};
     sg_term_list assumptions = assumptions_on_inputs(work, scope);
@@ -220,11 +266,12 @@ sg_sentences sg_dim_lines(sg_work *work, const sg_scope *scope, const sg_int *ex
     }
     for (size_t i = 0; i < count; i++) {
         const sg_affine *tie = &w.ties[i];
-        if (tie->symbol != i)
-            SG_PUSH(work, w.lines,
-                    sg_format(
-                        work, "%s = %s", name_of(&w, i),
-                        sg_linear_text(work, tie->factor, name_of(&w, tie->symbol), tie->offset)));
+        if (tie->symbol == i)
+            continue;
+        const char *value =
+            sg_linear_text(work, tie->factor, name_of(&w, tie->symbol), tie->offset);
+        SG_PUSH(work, w.lines, sg_format(work, "%s = %s", name_of(&w, i), value));
+        add_bounds_of_tied(&w, i, &assumptions);
     }
     comment_on_the_rest(&w, &assumptions);
     if (scope->inputs.count)

@@ -226,6 +226,23 @@ def test_dim_lines_take_in_what_was_declared(client):
     ]
 
 
+def test_dim_lines_keep_the_sizes_of_a_negative_symbol(client):
+    contract = simple(["n <= 20"], {"x": ["n + 5"]}, n=(None, None, 4))
+    assert dim_lines(client, contract)[:2] == ['_n = Dim("_n", min=0, max=25)', "n = _n - 5"]
+
+
+def test_a_hard_assumption_leaves_time_for_dim_lines(client):
+    cubes = {name: (1, None, hint) for name, hint in zip("abcd", (3, 4, 5, 6), strict=True)}
+    contract = simple(["n <= 10"], **cubes, n=(2, 64, 8))
+    contract["assume"] = ["a**3 + b**3 + c**3 == d**3", "n % 2 == 0"]
+    lines = client.call("check", contract=contract, timeout_ms=1500)["fix"]["dims"]
+    assert lines[4:-1] == [
+        '_n = Dim("_n", min=1, max=5)',
+        "n = 2*_n",
+        "# Dim cannot declare a**3 + b**3 + c**3 == d**3",
+    ]
+
+
 def test_nested_inputs_get_comments(client):
     contract = simple(["n <= 9"], {"batch.ids": ["n"], "x\n": [1]}, n=(2, 99, 3))
     assert dim_lines(client, contract)[1:] == ['# "batch.ids": {0: n}', '# "x\\u000a": None']
