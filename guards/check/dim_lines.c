@@ -17,9 +17,10 @@ typedef struct writer {
     sg_work *work;
     sg_scope *scope;
     const sg_int *example;
-    sg_affine *ties;     /* each symbol in terms of its root, which may be itself */
-    sg_range *ranges;    /* of the roots */
-    sg_budget searching; /* for all of those ranges */
+    sg_affine *ties;       /* each symbol in terms of its root, which may be itself */
+    sg_range *ranges;      /* of the roots */
+    sg_budget searching;   /* for all of those ranges */
+    sg_scope *inner_names; /* has a symbol for each root that is made up */
     sg_sentences lines;
 } writer;
 
@@ -115,6 +116,15 @@ static void add_dim(writer *w, const char *name, sg_int min, sg_int max) {
         sg_format(work, "%s = Dim(\"%s\", min=%s%s)", name, name, sg_int_string(work, min), upper));
 }
 
+static const char *new_inner_name(writer *w, const char *name) {
+    do
+        name = sg_format(w->work, "_%s", name);
+    while (sg_scope_find_symbol(w->scope, name, strlen(name)) >= 0 ||
+           sg_scope_find_symbol(w->inner_names, name, strlen(name)) >= 0);
+    sg_scope_declare(w->work, w->inner_names, &(sg_symbol){.name = name});
+    return name;
+}
+
 /* A modulus needs a root of its own, as does a negative value. PyTorch specializes a root whose
  * example is 0 or 1, so the offset keeps it above those. */
 static void declare_root(writer *w, size_t root) {
@@ -132,10 +142,7 @@ static void declare_root(writer *w, size_t root) {
     }
     sg_int offset = sg_int_min(range->remainder, range->min);
     offset = sg_int_min(offset, sg_int_sub(work, w->example[root], sg_int_add(work, step, step)));
-    const char *inner = name;
-    do
-        inner = sg_format(work, "_%s", inner);
-    while (sg_scope_find_symbol(w->scope, inner, strlen(inner)) >= 0);
+    const char *inner = new_inner_name(w, name);
     add_dim(w, inner, sg_int_floor_div(work, sg_int_sub(work, range->min, offset), step),
             sg_int_floor_div(work, sg_int_sub(work, max, offset), step));
     SG_PUSH(work, w->lines,
@@ -249,7 +256,8 @@ sg_sentences sg_dim_lines(sg_work *work, const sg_scope *scope, const sg_int *ex
                 .example = example,
                 .ties = SG_NEW(work, sg_affine, count),
                 .ranges = SG_NEW_ZEROED(work, sg_range, count),
-                .searching = sg_share(work, 2)};
+                .searching = sg_share(work, 2),
+                .inner_names = sg_scope_new(work, &work->arena)};
     for (size_t i = 0; i < count; i++)
         w.ties[i] = (sg_affine){i, sg_int_of(1), sg_int_of(0)};
     sg_term_list assumptions = assumptions_on_inputs(work, scope);

@@ -243,6 +243,11 @@ def test_a_hard_assumption_leaves_time_for_dim_lines(client):
     ]
 
 
+def test_no_two_dims_share_a_name(client):
+    contract = simple(["n % 2 == 0", "_n % 4 == 0"], n=(2, 64, 8), _n=(2, 64, 8))
+    assert dim_lines(client, contract)[1:4:2] == ["n = 2*__n", "_n = 4*___n"]
+
+
 def test_nested_inputs_get_comments(client):
     contract = simple(["n <= 9"], {"batch.ids": ["n"], "x\n": [1]}, n=(2, 99, 3))
     assert dim_lines(client, contract)[1:] == ['# "batch.ids": {0: n}', '# "x\\u000a": None']
