@@ -4,6 +4,7 @@
 #include "guards/base/budget.h"
 #include "guards/base/points.h"
 #include "guards/base/terms.h"
+#include "guards/base/words.h"
 #include "solver/bounds.h"
 
 #include <string.h>
@@ -269,7 +270,8 @@ const sg_acceptor *sg_acceptor_new(sg_work *work, sg_arena *arena, const sg_cont
     sg_settle_on(work, sg_cheap_share(work, 2), contract->scope);
     reader r = {.work = work, .arena = arena, .declared = sg_scope_fork(work, contract->scope)};
     if (!sg_fix_at_hints(work, r.declared, SG_STATIC))
-        sg_fail(work, SG_CONTRADICTION, "a static symbol's hint lies outside its range");
+        sg_fail(work, SG_CONTRADICTION, "the contract accepts nothing: %s",
+                sg_describe_bad_example(work, contract->scope));
     r.layout = sg_layout_of(work, r.declared);
     r.values = SG_NEW_ZEROED(work, const sg_term *, r.declared->symbols.count);
     r.stand_ins = SG_NEW(work, const sg_term *, r.declared->symbols.count);

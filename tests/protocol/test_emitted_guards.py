@@ -344,3 +344,11 @@ def test_the_dispatcher(client, language):
         for shapes in (shapes_of(c, point, 2) for c in contracts for point in points_of(c)[::3]):
             wanted = next((first + i for i, each in enumerate(accepted) if shapes in each), -1)
             assert pick(shapes) == wanted
+
+
+def test_a_static_symbol_outside_its_range_is_named(client):
+    symbols = {"heads": {"min": 2, "max": 8, "hint": 12, "mode": "static"}}
+    contract = {"symbols": symbols, "inputs": {"x": ["heads"]}}
+    error = client.error("guard", contract=contract, format="python")
+    assert error.kind == "contradiction"
+    assert "heads = 12" in error.message
