@@ -118,7 +118,9 @@ static void absorb_into_range(planner *p, size_t dim) {
     sg_range declared = p->ranges[dim], *range = &p->ranges[dim];
     sg_range tight = sg_tight_range(work, ranged_scope(p), all, dim, p->point);
     *range = sg_range_meet(work, &declared, &tight);
+    sg_arena_mark mark = sg_arena_here(&work->arena);
     drop_implied_by_ranges(p, &dim, SG_MADE_INTO_RANGE);
+    sg_arena_release(&work->arena, mark);
     if (sg_range_single(range))
         return;
 

@@ -150,10 +150,12 @@ static void search_trend(sg_work *work, void *data) {
 
 sg_trend sg_trend_of(sg_work *work, int64_t searching, const sg_scope *box, const sg_term *test,
                      size_t symbol) {
+    sg_arena_mark mark = sg_arena_here(&work->arena);
     question q = {box, test, symbol, SG_WAVERING};
     if (!test->may_raise)
         q.trend = trend_by_form(work, box, test, symbol);
     if (q.trend == SG_WAVERING)
         sg_run_on(work, (sg_budget){searching, false}, search_trend, &q);
+    sg_arena_release(&work->arena, mark);
     return q.trend;
 }

@@ -2,6 +2,10 @@
 
 #include <stdlib.h>
 
+enum {
+    STEPS_PER_LEVEL = 6
+};
+
 /* Counts as a visit only while `epoch` is the work's. */
 struct sg_visit {
     uint32_t epoch, step;
@@ -37,7 +41,8 @@ sg_tape sg_tape_of(sg_work *work, const sg_term *const *roots, size_t count) {
         depth = roots[i]->depth < depth ? depth : roots[i]->depth + 1;
     }
     begin_visits(work, ids);
-    SG_VECTOR(sg_step) steps = {.capacity = ids < 256 ? ids : 256};
+    size_t likely = count + STEPS_PER_LEVEL * depth;
+    SG_VECTOR(sg_step) steps = {.capacity = ids < likely ? ids : likely};
     steps.items = SG_NEW(work, sg_step, steps.capacity);
     uint32_t *root_steps = SG_NEW(work, uint32_t, count);
     frame *stack = SG_NEW(work, frame, depth);
