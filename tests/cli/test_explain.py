@@ -87,6 +87,14 @@ def test_however_it_is_pasted(explain, message, paste):
     assert explain(paste(message("odd"))).stdout == explain(message("odd")).stdout != ""
 
 
+def test_a_marked_global_of_torch_compile(explain, message):
+    size = "G['x'].size()[0]"
+    text = message("too-long").replace("L['x'].size()[0]", size)
+    done = explain(text.replace("n = ", f"{size} = ").replace("<= n <=", f"<= {size} <="))
+    assert done.returncode == 1
+    assert "fails at global_x_0 = 41" in done.stdout
+
+
 def test_ranges_as_a_program_prints_them(explain, message):
     ranges = "Range constraints: {u0: VR[0, 3], zuf0: VR[-oo, oo], 2*s77: VR[8, int_oo]}\n"
     question = message("branch").replace("u0 > s77", "u0 < s77")

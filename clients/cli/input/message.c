@@ -58,6 +58,8 @@ static const char *name_of_source(sg_work *work, reading *self, const char *sour
             return sg_format(work, "(%s)", alias->name);
     }
     sg_text name = {0};
+    if (*source == 'G')
+        sg_text_add(work, &name, "global");
     for (const char *at = source + 1; *at;) {
         size_t length = sg_word_length(at);
         if (length && !sg_after(at, "size()"))
@@ -67,9 +69,17 @@ static const char *name_of_source(sg_work *work, reading *self, const char *sour
     return sg_text_string(&name);
 }
 
+/* Dynamo's sources are a local, `L['x']`, or a global, `G['x']`. */
+static const char *next_source(const char *text) {
+    const char *bracket = *text ? strchr(text + 1, '[') : NULL;
+    while (bracket && bracket[-1] != 'L' && bracket[-1] != 'G')
+        bracket = strchr(bracket + 1, '[');
+    return bracket ? bracket - 1 : NULL;
+}
+
 static const char *without_sources(sg_work *work, reading *self, const char *at) {
     sg_text text = {0};
-    for (const char *source = strstr(at, "L["); source; source = strstr(at, "L[")) {
+    for (const char *source = next_source(at); source; source = next_source(at)) {
         size_t length = source_length(source);
         sg_text_add_bytes(work, &text, at, (size_t)(source - at));
         sg_text_add(work, &text,

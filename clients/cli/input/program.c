@@ -106,9 +106,11 @@ static const cJSON *sizes_of(sg_work *work, sg_program *program, const sg_leaf *
     if (!sizes || (tensor && !cJSON_IsArray(sizes)))
         sg_fail(work, SG_INVALID, "the program does not give the shape of input `%s`", leaf->name);
     if (number)
-        SG_PUSH(
-            work, program->draft.notes,
-            sg_format(work, "%s is an integer, shown as an input of one dimension", leaf->name));
+        SG_PUSH(work, program->draft.notes,
+                sg_format(work,
+                          "%s is an integer, shown as an input of one dimension; PyTorch takes its "
+                          "range only as Dim.DYNAMIC(min=, max=)",
+                          leaf->name));
     return sizes;
 }
 
