@@ -8,6 +8,7 @@ pytest.importorskip("onnx")
 import numpy as np
 import onnx.parser
 import onnx.reference
+import torch
 
 from shapeguard.onnx import check, contract
 
@@ -52,6 +53,21 @@ def test_a_target_that_is_only_partly_baked_in():
     assert check(model(body, "float[batch, width] x"), BATCH).status == "violated"
 
 
+@pytest.mark.parametrize(
+    "target",
+    [
+        ints("a", -4, -3) + "t = Neg(a)",
+        "f = Constant<value = float[2] {4.5, 3.0}>() t = Cast<to = 7>(f)",
+        ints("a", 2, 3) + ints("b", 2, 1) + "t = Pow(a, b)",
+        ints("a", 4) + "s = Shape<start = 1>(x) m = Min(s, a) t = Concat<axis = 0>(a, m)",
+    ],
+)
+def test_a_baked_in_target_that_is_computed(target):
+    assert contract(model(target + " y = Reshape(x, t)"), BATCH)["guards"] == ["3*batch == 12"]
+
+
+WIDTH = ints("k", 9) + ints("o", 0, 0, 0, 0, 0) + "s = Shape<start = 2>(x)\n"
+PAD_BY = " p = Concat<axis = 0>(o, e) v = Pad(x, p)"
 FROM_SHAPE = "s = Shape<end = 1>(v) t = Concat<axis = 0>(s, rest) y = Reshape(v, t)"
 COUNTED = "i = NonZero(x) j = Transpose(i) v = Cast<to = 1>(j)\n"
 
@@ -83,6 +99,16 @@ def test_sound_reshapes_pass(body):
         ints("p", 0, 0, 1, 0, 0, 2) + "v = Pad(x, p)",
         ints("a", 1) + ints("b", -2) + ints("c", 2) + "v = Slice(x, a, b, c, c)",
         ints("r", 1, 1, 2) + "u = Tile(x, r) v = Add(u, u)",
+        WIDTH + "m = Neg(s) e = Mod(m, k)" + PAD_BY,
+        WIDTH + "e = Min(s, k)" + PAD_BY,
+        WIDTH + "e = Max(s, k)" + PAD_BY,
+        WIDTH + "c = Equal(s, k) z = Add(k, s) h = Add(z, k) e = Where(c, h, k)" + PAD_BY,
+        WIDTH + ints("w", 2) + "d = Sub(k, s) q = Div(d, w) e = Add(q, s)" + PAD_BY,
+        WIDTH
+        + ints("g", 3, 2)
+        + ints("f", -1)
+        + "c = Concat<axis = 0>(o, s) m = Reshape(c, g) u = Transpose(m) p = Reshape(u, f)\n"
+        + "v = Pad(x, p)",
     ],
 )
 def test_the_contract_accepts_exactly_the_sizes_that_run(layer):
@@ -112,3 +138,33 @@ def test_what_cannot_be_followed_is_listed_and_does_not_pass():
     branch = "g () => (float[?, ?] r) { r = Reshape(x, t) }"
     body = ints("t", 4, 3) + f"y = If<then_branch = {branch}, else_branch = {branch}>(c)"
     assert "inside If" in contract(model(body, "float[batch, 3] x, bool c"), BATCH)["unread"][0]
+
+
+def test_a_target_that_cannot_be_followed_is_listed():
+    constant = model(ints("a", 4, 3) + "t = custom.Mystery(a) y = Reshape(x, t)")
+    assert contract(constant, BATCH)["unread"] == ["Reshape y: its target was not followed"]
+    assert check(constant, BATCH).status == "unproved"
+    given = model("y = Reshape(x, t)", "float[batch, 3] x, int64[2] t")
+    assert contract(given, BATCH)["notes"] == ["Reshape y: its target was not followed"]
+    assert check(given, BATCH)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("baked", [False, True])
+def test_pytorchs_padding_and_expansion_are_followed(tmp_path, baked):
+    class Windows(torch.nn.Module):
+        def forward(self, x):
+            x = torch.nn.functional.pad(x, (0, -x.shape[1] % 4))
+            x = x[:, None].expand(-1, 3, -1)
+            return x.reshape(len(x) if baked else x.shape[0], 3, -1, 4)
+
+    path, axes = tmp_path / "windows.onnx", {"x": {0: "batch", 1: "n"}}
+    sample = (torch.ones(2, 7),)
+    torch.onnx.export(Windows(), sample, path, dynamo=False, input_names=["x"], dynamic_axes=axes)
+    ranges = {**BATCH, "n": (1, 100)}
+    assert all("needs" in note for note in contract(path, ranges)["notes"])
+    report = check(path, ranges)
+    assert report.status == ("violated" if baked else "ok")
+    if baked:
+        with pytest.raises(ValueError, match="reshape"):
+            run(onnx.load(path), *report.violations[0].shapes["x"])

@@ -14,7 +14,7 @@ import onnx.inliner
 from shapeguard._client import Client, default_client
 from shapeguard._errors import InvalidRequestError
 from shapeguard._results import Json, Report
-from shapeguard.onnx._inference import Inference, is_standard
+from shapeguard.onnx._inference import Inference, is_standard, subgraphs
 from shapeguard.onnx._rules import Operands, Sizes, reshape_target
 from shapeguard.onnx._sizes import Size, cancelled, named, product
 
@@ -113,20 +113,27 @@ class _Reader:
     def _read_reshape(self, node: onnx.NodeProto, label: str) -> None:
         operands = self._inference.operands(node)
         target = operands.values.get(1)
-        if target is None or target == [Size(-1)]:
+        if target == [Size(-1)]:
             return
         try:
             guard = _element_guard(operands)
         except LookupError:
-            if not any(size.factors for size in target):
-                cause = self._inference.lost_at.get(node.input[0], "its input, of too low a rank")
-                self.lists["unread"].append(f"{label}: the shape was lost at {cause}")
+            self._list_unfollowed(node, label, target)
             return
         if guard and guard not in self.lists["guards"]:
             self.lists["guards"].append(guard)
-            self.lists["notes"].append(
-                f"{label}, to [{', '.join(map(str, target))}], needs {guard}"
-            )
+            sizes = ", ".join(map(str, operands.values[1]))
+            self.lists["notes"].append(f"{label}, to [{sizes}], needs {guard}")
+
+    def _list_unfollowed(self, node: onnx.NodeProto, label: str, target: Sizes | None) -> None:
+        """A target that is worked out from the inputs is no baked-in size, so it is only noted."""
+        if target is None or not all(size.known for size in target):
+            cause = "its target was not followed"
+        else:
+            place = self._inference.lost_at.get(node.input[0], "its input, of too low a rank")
+            cause = f"the shape was lost at {place}"
+        is_constant = self._inference.fixed.issuperset(node.input[1:])
+        self.lists["unread" if is_constant else "notes"].append(f"{label}: {cause}")
 
 
 def _element_guard(node: Operands) -> str | None:
@@ -145,11 +152,10 @@ def _element_guard(node: Operands) -> str | None:
 
 
 def _inner_nodes(node: onnx.NodeProto) -> Iterator[onnx.NodeProto]:
-    for attribute in node.attribute:
-        for graph in (attribute.g, *attribute.graphs):
-            for inner in graph.node:
-                yield inner
-                yield from _inner_nodes(inner)
+    for graph in subgraphs(node):
+        for inner in graph.node:
+            yield inner
+            yield from _inner_nodes(inner)
 
 
 def contract(model: onnx.ModelProto | str | os.PathLike[str], dims: Ranges | None = None) -> Json:

@@ -7,25 +7,34 @@ as a name. Shapes that the file states for inner values are ignored: they are wh
 from __future__ import annotations
 
 import contextlib
+import functools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import onnx
+import onnx.reference
 
-from shapeguard.onnx._rules import SHAPE_RULES, VALUE_RULES, Operands, Sizes
-from shapeguard.onnx._sizes import Size, unknown
+from shapeguard.onnx._rules import SHAPE_RULES, Operands, Sizes
+from shapeguard.onnx._sizes import Size, product, unknown
+from shapeguard.onnx._values import INTEGER_TYPES, MOVERS, VALUE_RULES
 
 _MOST_VALUES = 64
 _STANDARD_DOMAINS = ("", "ai.onnx")
+_FOLLOWED_TYPES = (*INTEGER_TYPES, onnx.TensorProto.BOOL)
+_RANDOM = ("Bernoulli", "Dropout", "Multinomial", "Random")
 
 
 def is_standard(node: onnx.NodeProto) -> bool:
     return node.domain in _STANDARD_DOMAINS
 
 
+def subgraphs(node: onnx.NodeProto) -> list[onnx.GraphProto]:
+    return [g for item in node.attribute for g in (item.g, *item.graphs) if g.node or g.output]
+
+
 def _apply(rule: Callable[[Operands], Sizes | None] | None, operands: Operands) -> Sizes | None:
-    with contextlib.suppress(LookupError, ValueError):
+    with contextlib.suppress(LookupError, ValueError, ArithmeticError):
         return rule(operands) if rule else None
     return None
 
@@ -36,6 +45,7 @@ class Inference:
     def __init__(self, model: onnx.ModelProto, new_count: Callable[[str, Size], Size]) -> None:
         self.shapes: dict[str, Sizes] = {}
         self.lost_at: dict[str, str] = {}  # the node at which a value's shape became unknown
+        self.fixed: set[str] = set()  # the values that depend on no input, known or not
         self._values: dict[str, Sizes] = {}
         self._constants: dict[str, onnx.TensorProto] = {}
         self._element_types: dict[str, int] = {}
@@ -55,10 +65,11 @@ class Inference:
 
     def _add_constant(self, name: str, tensor: onnx.TensorProto) -> None:
         self.add_input(name, tensor.data_type, [Size(size) for size in tensor.dims])
+        self.fixed.add(name)
         if math.prod(tensor.dims) > _MOST_VALUES or tensor.data_location == tensor.EXTERNAL:
             return
         self._constants[name] = tensor
-        if tensor.data_type in (tensor.INT32, tensor.INT64) and len(tensor.dims) <= 1:
+        if tensor.data_type in _FOLLOWED_TYPES:
             self._values[name] = [Size(int(x)) for x in onnx.numpy_helper.to_array(tensor).flat]
 
     def operands(self, node: onnx.NodeProto) -> Operands:
@@ -77,6 +88,10 @@ class Inference:
 
     def visit(self, node: onnx.NodeProto, label: str) -> None:
         """Works out the node's outputs. `label` is what to call it if that fails."""
+        inputs = [name for name in node.input if name]
+        is_random = is_standard(node) and node.op_type.startswith(_RANDOM)
+        if self.fixed.issuperset(inputs) and not subgraphs(node) and not is_random:
+            self.fixed.update(node.output)
         if is_standard(node) and node.output:
             self._visit_standard(node, self.operands(node))
         inherited = (self.lost_at[name] for name in node.input if name in self.lost_at)
@@ -93,15 +108,60 @@ class Inference:
         self._ask_onnx(node)
         if (shape := _apply(SHAPE_RULES.get(node.op_type), operands)) is not None:
             self.shapes[first] = shape
-        values = _apply(VALUE_RULES.get(node.op_type), operands)
-        if values is not None and len(self.shapes.get(first, ())) <= 1:
-            self._values[first] = values
-            if not any(size.factors for size in values) and first in self.shapes:
-                dims = [len(values)] * len(self.shapes[first])
-                numbers = [size.number for size in values]
-                self._constants[first] = onnx.helper.make_tensor(
-                    first, onnx.TensorProto.INT64, dims, numbers
-                )
+        count = product(self.shapes[first]).constant if first in self.shapes else None
+        if count is not None and 0 <= count <= _MOST_VALUES:
+            self._follow_elements(node, operands, count)
+
+    def _follow_elements(self, node: onnx.NodeProto, operands: Operands, count: int) -> None:
+        first = node.output[0]
+        if first in self.fixed and (tensor := self._evaluate(node, {})):
+            self._add_constant(first, tensor)
+            return
+        if self._element_types.get(first) not in _FOLLOWED_TYPES:
+            return
+        is_mover = node.op_type in MOVERS
+        rule = functools.partial(self._moved, node) if is_mover else VALUE_RULES.get(node.op_type)
+        values = _apply(rule, operands)
+        if values is None or len(values) != count:
+            values = [unknown() for _ in range(count)]
+        self._values[first] = values
+        element_type = self._element_types[first]
+        bits = 63 if element_type == onnx.TensorProto.INT64 else 31
+        if all(not size.factors and size.number.bit_length() <= bits for size in values):
+            numbers = [size.number for size in values]
+            self._add_constant(first, self._tensor(first, element_type, numbers))
+
+    def _tensor(self, name: str, element_type: int, numbers: Iterable[int]) -> onnx.TensorProto:
+        dims = [size.number for size in self.shapes[name]]
+        return onnx.helper.make_tensor(name, element_type, dims, list(numbers))
+
+    def _moved(self, node: onnx.NodeProto, _: Operands) -> Sizes | None:
+        """Runs the node on the positions of the elements, to see where each ends up."""
+        sources = node.input if node.op_type == "Concat" else node.input[:1]
+        if set(sources) & set(node.input[len(sources) :]):
+            return None
+        elements: Sizes = []
+        positions = {}
+        for name in sources:
+            indices = range(len(elements), len(elements) + len(self._values[name]))
+            positions[name] = self._tensor(name, onnx.TensorProto.INT64, indices)
+            elements += self._values[name]
+        moved = self._evaluate(node, positions)
+        return moved and [elements[index] for index in onnx.numpy_helper.to_array(moved).flat]
+
+    def _evaluate(
+        self, node: onnx.NodeProto, stand_ins: Mapping[str, onnx.TensorProto]
+    ) -> onnx.TensorProto | None:
+        """The first output, if every input is a constant or has a stand-in."""
+        try:
+            arrays = {
+                name: onnx.numpy_helper.to_array(stand_ins.get(name) or self._constants[name])
+                for name in filter(None, node.input)
+            }
+            evaluator = onnx.reference.ReferenceEvaluator(node, opsets={"": self._opset})
+            return onnx.numpy_helper.from_array(evaluator.run(None, arrays)[0])
+        except Exception:  # ONNX raises many kinds; the elements then stay unknown
+            return None
 
     def _ask_onnx(self, node: onnx.NodeProto) -> None:
         names = [name for name in node.input if name]

@@ -1,6 +1,6 @@
-"""The shapes and values of operators for which ONNX's own inference gives up on symbolic sizes.
+"""The shapes of operators for which ONNX's own inference gives up on symbolic sizes.
 
-A rule returns None, or raises LookupError or ValueError, where it does not apply.
+A rule returns None, or raises LookupError, ValueError or ArithmeticError, where it does not apply.
 """
 
 from __future__ import annotations
@@ -15,7 +15,6 @@ from shapeguard.onnx._sizes import (
     Size,
     broadcast,
     formula,
-    negative,
     product,
     quotient,
     total,
@@ -25,7 +24,6 @@ from shapeguard.onnx._sizes import (
 Sizes = list[Size]
 
 _END = 2**31 - 1  # exporters write "to the end" as this or more
-_INTEGER_TYPES = (6, 7)  # TensorProto.INT32 and INT64
 
 
 @dataclass
@@ -35,7 +33,7 @@ class Operands:
     attributes: dict[str, Any]
     given: set[int]
     shapes: dict[int, Sizes]
-    values: dict[int, Sizes]  # of integer tensors with at most one dimension
+    values: dict[int, Sizes]  # the elements of small integer and boolean tensors, flattened
     new_count: Callable[[Size], Size]  # a data-dependent size, given the most that it can be
 
     def integers(self, index: int, attribute: str, default: Any = None) -> list[int]:
@@ -184,7 +182,8 @@ def _range(node: Operands) -> Sizes | None:
     (start,), (end,), (step,) = (node.values[index] for index in range(3))
     if step.constant != 1:
         return None
-    return [end if start.constant == 0 else formula("max({0} - {1}, 0)", end, start)]
+    is_plain = start.constant == 0 and not end.may_be_negative
+    return [end if is_plain else formula("max({0} - {1}, 0)", end, start)]
 
 
 def _selected(node: Operands) -> Sizes:
@@ -193,6 +192,11 @@ def _selected(node: Operands) -> Sizes:
     shape = [product(node.shapes[0])] if axis is None else list(node.shapes[0])
     shape[axis or 0] = node.new_count(shape[axis or 0])
     return shape
+
+
+def _resize(node: Operands) -> Sizes | None:
+    stretches = node.attributes.get("keep_aspect_ratio_policy", b"stretch") == b"stretch"
+    return node.values[3] if stretches and "axes" not in node.attributes else None
 
 
 def _tile(node: Operands) -> Sizes:
@@ -219,45 +223,7 @@ SHAPE_RULES: dict[str, Callable[[Operands], Sizes | None]] = {
     "Pad": _pad,
     "Range": _range,
     "Reshape": _reshape,
-    "Resize": lambda node: None if "axes" in node.attributes else node.values[3],
+    "Resize": _resize,
     "Slice": _slice,
     "Tile": _tile,
-}
-
-
-def _pairwise(combine: Callable[[Size, Size], Size]) -> Callable[[Operands], Sizes]:
-    def rule(node: Operands) -> Sizes:
-        a, b = node.values[0], node.values[1]
-        a, b = a * len(b) if len(a) == 1 else a, b * len(a) if len(b) == 1 else b
-        return [combine(*pair) for pair in zip(a, b, strict=True)]
-
-    return rule
-
-
-def _truncated(a: Size, b: Size) -> Size:
-    """ONNX divides towards zero, which is rounding down unless a sign is negative."""
-    may_be_negative = "-" in f"{a}{b}"
-    return formula("int({0}/{1})", a, b) if may_be_negative else quotient(a, b)
-
-
-def _slice_values(node: Operands) -> Sizes:
-    (start,), (end,) = node.integers(1, "starts"), node.integers(2, "ends")
-    (step,) = node.integers(4, "steps", [1])
-    return node.values[0][start:end:step]
-
-
-# The value of the first output, where that is an integer tensor with at most one dimension.
-VALUE_RULES: dict[str, Callable[[Operands], Sizes | None]] = {
-    **dict.fromkeys(("Identity", "Reshape", "Squeeze", "Unsqueeze"), lambda node: node.values[0]),
-    "Add": _pairwise(lambda a, b: total([a, b])),
-    "Cast": lambda node: node.values[0] if node.attributes["to"] in _INTEGER_TYPES else None,
-    "Concat": lambda node: [size for index in sorted(node.given) for size in node.values[index]],
-    "Div": _pairwise(_truncated),
-    "Gather": lambda node: [node.values[0][index] for index in node.integers(1, "indices")],
-    "Mul": _pairwise(lambda a, b: product([a, b])),
-    "ReduceProd": lambda node: [product(node.values[0])],
-    "Shape": lambda node: node.shapes[0][node.attributes.get("start") : node.attributes.get("end")],
-    "Size": lambda node: [product(node.shapes[0])],
-    "Slice": _slice_values,
-    "Sub": _pairwise(lambda a, b: total([a, negative(b)])),
 }

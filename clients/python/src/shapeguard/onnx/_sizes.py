@@ -31,6 +31,11 @@ class Size(NamedTuple):
     def known(self) -> bool:
         return not any(factor.startswith(_UNKNOWN) for factor in self.factors)
 
+    @property
+    def may_be_negative(self) -> bool:
+        """Symbols are sizes, so only a minus sign or an unknown factor can make it so."""
+        return not self.known or "-" in str(self)
+
 
 def named(name: str) -> Size:
     return Size(1, (name,))
