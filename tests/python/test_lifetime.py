@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import os
+import pickle
 import signal
 import socket
 import subprocess
@@ -141,3 +142,11 @@ def test_a_message_that_is_too_large_costs_only_itself():
         with pytest.raises(shapeguard.LimitError):
             client.decide("1" + " " * (80 << 20))
         assert client.decide("1 < 2").verdict is Verdict.TRUE
+
+
+def test_a_pickled_client_finds_the_same_daemon(daemon):
+    with shapeguard.Client(daemon.path) as client:
+        client.cache("shared").add({"symbols": {"n": (1, 8)}, "inputs": {"x": ["n"]}, "guards": []})
+        with pickle.loads(pickle.dumps(client)) as twin:
+            assert len(twin.cache("shared").dump()) == 1
+    assert pickle.loads(pickle.dumps(shapeguard.default_client)) is shapeguard.default_client

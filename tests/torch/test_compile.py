@@ -1,5 +1,8 @@
 """`compile` reuses, recompiles or refuses by the declared ranges, whatever was called before."""
 
+import copy
+import pickle
+
 import pytest
 import torch
 from torch._dynamo import mark_dynamic, mark_static, maybe_mark_dynamic
@@ -169,3 +172,54 @@ def test_as_a_decorator_with_a_graph_break():
         x = tensor(size, (4, 16))
         torch.testing.assert_close(broken(x), (x + 1) * 2)
     assert broken.compilations == 2
+
+
+def test_a_compiled_module_is_a_module():
+    model = torch.nn.Sequential(torch.nn.Linear(3, 2), torch.nn.Dropout(0.5))
+    model.name = "tiny"
+    compiled = shapeguard.torch.compile(model, backend="eager").double().eval()
+    x = tensor(8).double()
+    torch.testing.assert_close(torch.nn.Sequential(compiled)(x), model[0](x))
+    assert (compiled.compilations, len(compiled.contracts), compiled.name) == (1, 1, "tiny")
+    assert compiled.state_dict().keys() == torch.compile(model).state_dict().keys()
+    assert [*map(id, compiled.parameters())] == [*map(id, model.parameters())]
+    with pytest.raises(ConstraintViolationError):
+        compiled(tensor(32, (4, 16)))
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda item: pickle.loads(pickle.dumps(item))])
+def test_a_copy_of_a_compiled_module_runs_on_its_own_weights(clone):
+    compiled, x = shapeguard.torch.compile(torch.nn.Linear(3, 2), backend="eager"), tensor(8)
+    before = compiled(x)
+    twin = clone(compiled)
+    torch.nn.init.zeros_(twin.weight)
+    torch.testing.assert_close(twin(x), twin.bias.expand(8, 2))
+    torch.testing.assert_close(compiled(x), before)
+    assert twin.compilations == 1
+
+
+def test_inside_another_trace_it_is_inlined():
+    class Model(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.linear = shapeguard.torch.compile(torch.nn.Linear(3, 3), backend="eager")
+
+        @shapeguard.torch.compile(backend="eager")
+        def forward(self, x):
+            return self.linear(x) + 1
+
+    model, backend, x = Model(), Backend(), tensor(5)
+    expected = torch.nn.functional.linear(x, model.linear.weight, model.linear.bias) + 1
+    whole = torch.compile(lambda x: model(x), backend=backend, fullgraph=True)
+    torch.testing.assert_close(whole(x), expected)
+    shapes = ({0: torch.export.Dim("n", min=2, max=9)},)
+    program = torch.export.export(model, (tensor(8),), dynamic_shapes=shapes)
+    torch.testing.assert_close(program.module()(x), expected)
+    assert (backend.count, model.linear.compilations, Model.forward.compilations) == (1, 0, 0)
+
+
+def test_a_compiled_function_on_an_instance_is_not_bound_to_it():
+    model = torch.nn.Module()
+    model.last = shapeguard.torch.compile(lambda *args: args[-1] * len(args), backend="eager")
+    x = tensor(5)
+    torch.testing.assert_close(torch.compile(lambda x: model.last(x), backend="eager")(x), x)

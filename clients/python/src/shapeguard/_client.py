@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, SupportsIndex
 
 from shapeguard._questions import Environment, Questions, Scope, with_plain_symbols
 from shapeguard._results import Json, Report, Result
@@ -38,6 +38,9 @@ class Client(Questions):
         self._transport = Transport(
             os.fspath(socket) if socket else None, os.fspath(program) if program else None, patience
         )
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        return "default_client" if self is default_client else super().__reduce_ex__(protocol)
 
     def _send(self, method: str, params: Json) -> Any:
         return self._transport.call(method, params)

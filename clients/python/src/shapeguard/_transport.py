@@ -33,6 +33,10 @@ class Transport:
         self._ids = itertools.count(1)
         _transports.add(self)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A deep copy, or a pickled one, makes its own connection."""
+        return type(self), (self._socket, self._program, self._patience)
+
     def call(self, method: str, params: Json) -> Any:
         request = self._request(method, params)
         reply = self._exchange(request, request["id"], params.get("timeout_ms") or 0)

@@ -1,7 +1,7 @@
 """shapeguard inside PyTorch 2.10 to 2.14."""
 
 from shapeguard.torch._assist import assist
-from shapeguard.torch._compile import CompiledFunction, compile
+from shapeguard.torch._compile import CompiledFunction, CompiledModule, compile
 from shapeguard.torch._exported import check, contract
 from shapeguard.torch._marks import OutOfRangeError
 from shapeguard.torch._passes import (
@@ -14,6 +14,7 @@ from shapeguard.torch._statistics import Statistics
 
 __all__ = [
     "CompiledFunction",
+    "CompiledModule",
     "OutOfRangeError",
     "Statistics",
     "assist",

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, overload
 
 import torch
+from torch._subclasses.fake_tensor import is_fake
 from torch.utils import _pytree as pytree
 
 from shapeguard._client import Client, default_client
@@ -57,13 +58,14 @@ def _loosened(declared: tuple[Marks, ...], earlier: tuple[Marks, ...]) -> tuple[
 
 
 class CompiledFunction:
-    """What `compile` returns. Each set of marks that no earlier code serves gets a variant."""
+    """What `compile` makes of a function. Marks that no earlier code serves get a variant."""
 
     def __init__(self, function: Callable[..., Any], client: Client, options: Json) -> None:
         functools.update_wrapper(self, function, updated=())
         self._function = function
         self._client = client
         self._options = options
+        self._in_class = False
         self._lock = threading.Lock()
         self._variants: dict[tuple[Marks, ...], Variant] = {}
         self._chosen: dict[object, Variant] = {}
@@ -78,12 +80,34 @@ class CompiledFunction:
         """How many graphs the backend has compiled."""
         return sum(variant.graphs for variant in self._variants.values())
 
+    @property
+    def __code__(self) -> types.CodeType:
+        """`torch.export` looks for it on a module's `forward`."""
+        return self._function.__code__
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy compiles for itself."""
+        return type(self), (self._function, self._client, self._options)
+
+    def __set_name__(self, *_: object) -> None:
+        self._in_class = True
+
     def __get__(self, instance: object, _: type | None = None) -> Callable[..., Any]:
-        return self if instance is None else types.MethodType(self, instance)
+        if instance is None:
+            return self
+        # Dynamo cannot follow `MethodType`, and in 2.10 it calls this on instance attributes too.
+        if self._in_class and torch.compiler.is_dynamo_compiling():
+            return functools.partial(self._function, instance)
+        return types.MethodType(self, instance)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        # Inside another trace, the function becomes part of that graph.
+        if torch.compiler.is_dynamo_compiling():
+            return self._function(*args, **kwargs)
         leaves = pytree.tree_leaves((args, [kwargs[name] for name in sorted(kwargs)]))
         tensors = [leaf for leaf in leaves if isinstance(leaf, torch.Tensor) and not leaf.is_nested]
+        if any(map(is_fake, tensors)):
+            return self._function(*args, **kwargs)
         declared = tuple(read_marks(t, input_name(i)) for i, t in enumerate(tensors))
         call = (declared, *(tensor.shape for tensor in tensors))
         variant = self._chosen.get(call) or self._choose(declared, tensors)
@@ -132,8 +156,36 @@ class CompiledFunction:
         return variants[int(result["entry"])] if result["action"] == "reuse" else None
 
 
+class CompiledModule(torch.nn.Module):  # type: ignore[misc]
+    """What `compile` makes of a module. Its state has the keys that `torch.compile` gives it."""
+
+    def __init__(self, module: torch.nn.Module, client: Client, options: Json) -> None:
+        super().__init__()
+        self.training = module.training
+        self._orig_mod = module
+        self._compiled = CompiledFunction(module, client, options)
+
+    def forward(self, /, *args: Any, **kwargs: Any) -> Any:
+        target = self._orig_mod if torch.compiler.is_dynamo_compiling() else self._compiled
+        return target(*args, **kwargs)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("contracts", "compilations"):
+            return getattr(self._compiled, name)
+        module = vars(self).get("_modules", {}).get("_orig_mod")
+        if module is None or name == "_orig_mod" or name.startswith("__"):
+            return super().__getattr__(name)
+        return getattr(module, name)
+
+
 @overload
 def compile(
+    function: torch.nn.Module, *, client: Client | None = None, **options: Any
+) -> CompiledModule: ...
+
+
+@overload
+def compile(  # type: ignore[overload-cannot-match, unused-ignore]
     function: Callable[..., Any], *, client: Client | None = None, **options: Any
 ) -> CompiledFunction: ...
 
@@ -154,4 +206,5 @@ def compile(
     """
     if function is None:
         return functools.partial(compile, client=client, **options)
-    return CompiledFunction(function, client or default_client, options)
+    kind = CompiledModule if isinstance(function, torch.nn.Module) else CompiledFunction
+    return kind(function, client or default_client, options)
