@@ -83,6 +83,20 @@ def test_an_empty_operand_that_matters_stays(function):
     assert_same(program.module(), function, rows(9))
 
 
+def test_an_empty_parameter_stays_for_its_gradient():
+    class Model(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.prefix = torch.nn.Parameter(torch.zeros(0, 2))
+
+        def forward(self, x):
+            return torch.cat([self.prefix, x])
+
+    program = torch.export.export(Model(), (rows(9),))
+    assert prune_empty_cat_operands(program) == 0
+    assert program.module()(rows(9)).requires_grad
+
+
 def test_the_helpers_ignore_the_example_and_add_no_guard():
     program = export(lambda x: x + 1, (rows(16),), [Dim.DYNAMIC])
     n = next(iter(program.graph.nodes)).meta["val"].shape[0]

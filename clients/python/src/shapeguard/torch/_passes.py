@@ -86,10 +86,11 @@ def _is_channels_last(tensor: torch.Tensor) -> bool:
 
 
 def _same_result(operands: list[torch.Tensor], kept: list[torch.Tensor], result: Any) -> bool:
-    """Even an empty operand has a say in the result's type, rank and memory format."""
+    """Even an empty operand has a say in the result's type, rank, gradient and memory format."""
     return (
         any(tensor.dtype == result.dtype for tensor in kept)
         and any(tensor.dim() == result.dim() for tensor in kept)
+        and any(t.requires_grad for t in kept) == any(t.requires_grad for t in operands)
         and all(map(_is_channels_last, kept)) == all(map(_is_channels_last, operands))
     )
 
