@@ -30,6 +30,37 @@ def test_a_range_for_an_unknown_input_is_an_error():
         check(export_rows(lambda x: x + 1, 4, 64, 9), {"y.0": (4, 64)})
 
 
+@pytest.mark.parametrize(
+    ("spec", "ends"),
+    [
+        ([5, 12.0], (5, 12)),
+        ((5, float("inf")), (5, None)),
+        ({"max": 12}, (0, 12)),
+        (Dim("n", min=5, max=12), (5, 12)),
+        (Dim("n", min=5), (5, None)),
+        (9, (9, 9)),
+    ],
+)
+def test_the_forms_of_a_range(spec, ends):
+    symbol = contract(export_rows(lambda x: x + 1, 4, 64, 9), {"x.0": spec})["symbols"]["x_0"]
+    assert (symbol["min"], symbol.get("max")) == ends
+
+
+def test_wrong_arguments_are_named():
+    program = export_rows(lambda x: x + 1, 4, 64, 9)
+    for spec in (4, 8, 64), (4, 8.5), (-1, 8), "48", {"low": 4}, range(4, 6), Dim.AUTO:
+        with pytest.raises(shapeguard.InvalidRequestError, match=r"the range of x\.0 is .*; write"):
+            check(program, {"x.0": spec})
+    with pytest.raises(TypeError, match="not Linear"):
+        check(torch.nn.Linear(2, 2))
+
+
+def test_the_clients_own_program_reads_the_export(monkeypatch):
+    with shapeguard.Client(program=shapeguard.default_client.program) as client:
+        monkeypatch.setenv("SHAPEGUARD_BIN", "no-such-program")
+        assert check(export_rows(lambda x: x + 1, 4, 64, 9), client=client)
+
+
 def test_a_baked_in_count_is_found():
     report = check(export_masked(lambda x, m: x[m].view(8, 2)))
     assert [violation.kind for violation in report.violations] == ["data_dependent"]

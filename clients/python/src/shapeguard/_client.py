@@ -91,6 +91,11 @@ class Client(Questions):
         return result
 
     @property
+    def program(self) -> str:
+        """The path of the `shapeguard` program."""
+        return self._transport.program
+
+    @property
     def daemon_pid(self) -> int | None:
         """The process id of the private daemon, while there is one."""
         return self._transport.daemon_pid

@@ -78,7 +78,7 @@ class Transport:
                 if path:
                     self._channel = Channel.connect(path, wait)
                 else:
-                    self._channel = Channel.start(find_program(self._program))
+                    self._channel = Channel.start(self.program)
             return self._channel
 
     def _drop(self, channel: Channel) -> None:
@@ -87,6 +87,10 @@ class Transport:
                 return
             self._channel = None
         channel.close()
+
+    @property
+    def program(self) -> str:
+        return find_program(self._program)
 
     @property
     def daemon_pid(self) -> int | None:

@@ -6,20 +6,18 @@ import itertools
 import keyword
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import onnx
 import onnx.inliner
 
 from shapeguard._client import Client, default_client
 from shapeguard._errors import InvalidRequestError
+from shapeguard._ranges import Ranges, read_range
 from shapeguard._results import Json, Report
 from shapeguard.onnx._inference import Inference, is_standard, subgraphs
 from shapeguard.onnx._rules import Operands, Sizes, reshape_target
 from shapeguard.onnx._sizes import Size, cancelled, named, product
-
-Range = tuple[int | None, int | None]
-Ranges = Mapping[str, Range]
 
 _NAME = r"[A-Za-z_]\w*"
 _POLYNOMIAL = re.compile(rf"(\d+|{_NAME})( *[-+*] *(\d+|{_NAME}))+", re.ASCII)
@@ -52,8 +50,8 @@ class _Reader:
         if key not in self._ranges:
             return
         self._unused.discard(key)
-        low, high = self._ranges[key]
-        spec = {"min": low or 0, "max": high}
+        low, high = read_range(key, self._ranges[key])
+        spec = {"min": low, "max": high}
         if self.symbols[symbol] not in ({}, spec):
             raise InvalidRequestError(f"two different ranges are given for {symbol}")
         self.symbols[symbol] = spec

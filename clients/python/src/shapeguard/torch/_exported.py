@@ -4,20 +4,17 @@ from __future__ import annotations
 
 import json
 import subprocess
-from collections.abc import Mapping
 from typing import Any
 
 import sympy
 import torch
 from torch.export.graph_signature import InputKind
 
-from shapeguard._channel import find_program
 from shapeguard._client import Client, default_client
 from shapeguard._errors import InvalidRequestError
+from shapeguard._ranges import Ranges, read_range
 from shapeguard._results import Json, Report
 from shapeguard.torch._mirror import as_range
-
-Ranges = Mapping[str, tuple[int | None, int | None]]
 
 _SCHEMA_MAJOR = 8
 
@@ -112,25 +109,32 @@ def _describe(program: torch.export.ExportedProgram) -> Json:
     }
 
 
-def contract(program: torch.export.ExportedProgram, dims: Ranges | None = None) -> Json:
+def contract(
+    program: torch.export.ExportedProgram,
+    dims: Ranges | None = None,
+    *,
+    client: Client | None = None,
+) -> Json:
     """The contract that `shapeguard import` gives for the program's archive.
 
     `dims` gives the intended ranges, such as `{"x.0": (4, 64)}`. With `Dim.AUTO` or `Dim.DYNAMIC`
     the program has only the ranges that tracing left.
     """
-    flags = [
-        f"--dim={name}={low or 0}..{'' if high is None else high}"
-        for name, (low, high) in (dims or {}).items()
-    ]
+    if not isinstance(program, torch.export.ExportedProgram):
+        raise TypeError(f"expected what torch.export.export returns, not {type(program).__name__}")
+    flags = []
+    for name, spec in (dims or {}).items():
+        low, high = read_range(name, spec)
+        flags.append(f"--dim={name}={low}..{'' if high is None else high}")
     run = subprocess.run(
-        [find_program(), "import", *flags, "-"],
+        [(client or default_client).program, "import", *flags, "-"],
         input=json.dumps(_describe(program)).encode(),
         capture_output=True,
         check=False,
     )
     if not run.stdout:
         message = run.stderr.decode(errors="replace").strip()
-        raise InvalidRequestError(message.split("standard input: ")[-1])
+        raise InvalidRequestError(message.split("standard input: ")[-1].removeprefix("error: "))
     result: Json = json.loads(run.stdout)
     return result
 
@@ -146,4 +150,5 @@ def check(
 
     `assert check(program)` fails unless that is proved, and shows the failing sizes.
     """
-    return (client or default_client).check(contract(program, dims), timeout_ms=timeout_ms)
+    client = client or default_client
+    return client.check(contract(program, dims, client=client), timeout_ms=timeout_ms)
