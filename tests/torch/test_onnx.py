@@ -168,3 +168,13 @@ def test_pytorchs_padding_and_expansion_are_followed(tmp_path, baked):
     if baked:
         with pytest.raises(ValueError, match="reshape"):
             run(onnx.load(path), *report.violations[0].shapes["x"])
+
+
+def test_a_damaged_model_is_named(tmp_path):
+    parsed = model(ints("t", 4, 3) + "y = Reshape(x, t)")
+    (tmp_path / "cut.onnx").write_bytes(parsed.SerializeToString()[:30])
+    with pytest.raises(shapeguard.InvalidRequestError, match=r"cut\.onnx is no ONNX model"):
+        contract(tmp_path / "cut.onnx")
+    parsed.graph.node[0].attribute[0].t.int64_data.pop()
+    with pytest.raises(shapeguard.InvalidRequestError, match="the tensor 't' is damaged"):
+        contract(parsed)

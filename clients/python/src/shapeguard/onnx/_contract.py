@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 import onnx
 import onnx.inliner
+from google.protobuf.message import DecodeError
 
 from shapeguard._client import Client, default_client
 from shapeguard._errors import InvalidRequestError
@@ -156,15 +157,20 @@ def _inner_nodes(node: onnx.NodeProto) -> Iterator[onnx.NodeProto]:
             yield from _inner_nodes(inner)
 
 
+def _load(path: str | os.PathLike[str]) -> onnx.ModelProto:
+    try:
+        return onnx.load(path, load_external_data=False)
+    except DecodeError:
+        raise InvalidRequestError(f"{path} is no ONNX model, or it is cut short") from None
+
+
 def contract(model: onnx.ModelProto | str | os.PathLike[str], dims: Ranges | None = None) -> Json:
     """What the model's Reshapes need of its inputs. External weights are not read.
 
     `dims` gives the intended ranges, by a dimension's name or place: `{"batch": (1, 64)}` or
     `{"x.0": (1, 64)}`. What could not be followed is listed under `unread`.
     """
-    loaded: onnx.ModelProto = (
-        model if isinstance(model, onnx.ModelProto) else onnx.load(model, load_external_data=False)
-    )
+    loaded = model if isinstance(model, onnx.ModelProto) else _load(model)
     if not loaded.HasField("graph"):
         raise InvalidRequestError("this is no ONNX model: it has no graph")
     if loaded.functions:

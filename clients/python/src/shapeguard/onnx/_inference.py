@@ -15,6 +15,7 @@ from typing import Any
 import onnx
 import onnx.reference
 
+from shapeguard._errors import InvalidRequestError
 from shapeguard.onnx._rules import SHAPE_RULES, Operands, Sizes
 from shapeguard.onnx._sizes import Size, product, unknown
 from shapeguard.onnx._values import INTEGER_TYPES, MOVERS, VALUE_RULES
@@ -34,7 +35,7 @@ def subgraphs(node: onnx.NodeProto) -> list[onnx.GraphProto]:
 
 
 def _apply(rule: Callable[[Operands], Sizes | None] | None, operands: Operands) -> Sizes | None:
-    with contextlib.suppress(LookupError, ValueError, ArithmeticError):
+    with contextlib.suppress(ArithmeticError, LookupError, TypeError, ValueError):
         return rule(operands) if rule else None
     return None
 
@@ -70,7 +71,11 @@ class Inference:
             return
         self._constants[name] = tensor
         if tensor.data_type in _FOLLOWED_TYPES:
-            self._values[name] = [Size(int(x)) for x in onnx.numpy_helper.to_array(tensor).flat]
+            try:
+                elements = onnx.numpy_helper.to_array(tensor).flat
+            except ValueError as error:
+                raise InvalidRequestError(f"the tensor {name!r} is damaged: {error}") from None
+            self._values[name] = [Size(int(element)) for element in elements]
 
     def operands(self, node: onnx.NodeProto) -> Operands:
         def by_position(known: Mapping[str, Sizes]) -> dict[int, Sizes]:

@@ -1,6 +1,6 @@
 """The shapes of operators for which ONNX's own inference gives up on symbolic sizes.
 
-A rule returns None, or raises LookupError, ValueError or ArithmeticError, where it does not apply.
+Where a rule does not apply, it returns None or raises on the operand that it cannot use.
 """
 
 from __future__ import annotations
