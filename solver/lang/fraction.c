@@ -1,5 +1,8 @@
 #include "solver/lang/fraction.h"
 
+#include "solver/lang/eval.h"
+#include "solver/lang/rewrite.h"
+
 enum {
     MOST_LOOKS = 64
 };
@@ -227,15 +230,25 @@ static bool is_natural(const sg_scope *scope, const sg_term *term, int *looks) {
     return true;
 }
 
+/* An integer or a float. A root is no fraction, so it is left to floats. An exponent that is whole
+ * only at some points is an integer there, but its type makes the power Python's. */
+static const sg_term *plain_exponent(const builder *b, sg_fraction exponent) {
+    const sg_term *whole = sg_fraction_if_whole(b->work, b->terms, exponent);
+    if (!sg_symbols_of(b->work, whole).count) {
+        sg_value value = sg_eval(b->work, whole, NULL);
+        if (value.kind == SG_VALUE_INTEGER)
+            return sg_term_int(b->work, b->terms, value.integer);
+    }
+    return sg_term_if(b->work, b->terms, binary(b, SG_MOD, exponent.top, exponent.bottom),
+                      sg_fraction_nearest(b->work, b->terms, exponent), floor_of(b, exponent));
+}
+
 sg_fraction sg_fraction_power(sg_work *work, sg_scope *scope, sg_fraction base,
                               sg_fraction exponent) {
     sg_terms *terms = &scope->terms;
     const builder *b = &(builder){work, terms};
-    /* A root is no fraction, so it is left to floats; but a whole exponent stays an integer. */
     if (exponent.bottom && exponent.top->type != SG_NUMBER)
-        exponent =
-            sg_whole(sg_term_if(work, terms, binary(b, SG_MOD, exponent.top, exponent.bottom),
-                                sg_fraction_nearest(work, terms, exponent), floor_of(b, exponent)));
+        exponent = sg_whole(plain_exponent(b, exponent));
     if (exponent.top->type == SG_NUMBER || base.top->type == SG_NUMBER)
         return sg_fraction_apply(work, terms, SG_POW, (sg_fraction[]){base, exponent}, 2);
     if (exponent.top->op != SG_CONSTANT) { /* x**e == x**max(e, 0) / x**max(-e, 0) */

@@ -136,6 +136,21 @@ def test_fractions_stay_exact_beyond_doubles(client):
     assert client.call("decide", **powers, expr="floor(2**n/3) == 2**n//3")["verdict"] == "true"
 
 
+@pytest.mark.parametrize(
+    "expr",
+    [
+        "49**(-2/2)*49 == 1",
+        "floor((a/49)**(2/2)*49) == a",
+        "(a/49)**(1/2 + 3/2)*49*49 == a*a",
+        "Pow(49, Rational(-4, 2))*49*49*a == a",
+        "(a*a)**(1/2) == a",
+    ],
+)
+def test_a_constant_exponent_that_comes_out_whole_is_exact(client, expr):
+    result = client.call("decide", symbols={"a": "1..100"}, expr=expr, dialect="sympy")
+    assert result["verdict"] == "true"
+
+
 def test_a_mask_is_not_encoded_as_a_power(client):
     result = client.call("decide", symbols={"a": {}}, expr="a & 4094 >= 0", explain=True)
     assert result["verdict"] == "true" and "(*" not in result["explanation"]["smtlib"]
