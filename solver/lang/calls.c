@@ -15,6 +15,7 @@ typedef struct {
     const sg_fraction *args;
     size_t count;
     const char *place;
+    size_t listed; /* how many of the arguments there are up to the end of the last list */
 } call;
 
 typedef enum {
@@ -48,6 +49,26 @@ static sg_fraction to_truth(const call *c) {
 static sg_fraction round_either(const call *c) {
     return sg_fraction_apply(c->parser->work, c->parser->terms,
                              c->count == 1 ? SG_ROUND : SG_ROUND_DIGITS, c->args, c->count);
+}
+
+/* As in Python, a start that follows the list is taken first, which matters to floats, and the
+ * result is a number even if the one item is a truth. */
+static sg_fraction accumulate(const call *c, sg_op op) {
+    sg_work *work = c->parser->work;
+    sg_fraction *items = SG_NEW(work, sg_fraction, c->count);
+    for (size_t i = 0; i < c->count; i++)
+        items[i] = c->args[(c->listed + i) % c->count];
+    sg_fraction result = sg_fraction_apply(work, c->parser->terms, op, items, c->count);
+    bool is_truth = !result.bottom && result.top->type == SG_TRUTH;
+    return is_truth ? sg_parser_unary(c->parser, SG_TRUNC, result) : result;
+}
+
+static sg_fraction sum(const call *c) {
+    return accumulate(c, SG_ADD);
+}
+
+static sg_fraction product(const call *c) {
+    return accumulate(c, SG_MUL);
 }
 
 static sg_fraction rational(const call *c) {
@@ -188,8 +209,8 @@ static const function functions[] = {
     {"Implies ", 2, 2, .build = implies},
     {"Where ITE sym_ite ", 3, 3, .op = SG_IF},
     {"Piecewise ", 2, MANY, .build = piecewise, .arguments = PAIRS},
-    {"sum sym_sum ", 0, MANY, .op = SG_ADD, .arguments = ITEMS},
-    {"prod ", 0, MANY, .op = SG_MUL, .arguments = ITEMS},
+    {"sum sym_sum ", 0, MANY, .build = sum, .arguments = ITEMS},
+    {"prod ", 0, MANY, .build = product, .arguments = ITEMS},
     {"IntTrueDiv FloatTrueDiv ", 2, 2, .op = SG_TRUE_DIV},
     {"CeilDiv ", 2, 2, .build = ceil_div},
     {"ModularIndexing ", 3, 3, .build = modular_indexing},
@@ -304,10 +325,10 @@ static void parse_pair(sg_parser *parser) {
         sg_lexer_fail(lexer, SG_SYNTAX, place, "expected a pair of a value and a condition", NULL);
 }
 
-/* Pushes the arguments, and returns whether a list was among them. */
-static bool parse_arguments(sg_parser *parser, arguments form) {
+/* Pushes the arguments, and returns how many there are up to the end of the last list, or 0. */
+static size_t parse_arguments(sg_parser *parser, arguments form) {
     sg_lexer *lexer = &parser->lexer;
-    bool had_list = false;
+    size_t first = parser->operands.count, listed = 0;
     sg_lexer_advance(lexer);
     if (form == NAME || form == DECIMAL) {
         sg_parser_push(
@@ -317,15 +338,15 @@ static bool parse_arguments(sg_parser *parser, arguments form) {
     while (form != NAME && form != DECIMAL && lexer->token != SG_T_CLOSE) {
         if (form == PAIRS)
             parse_pair(parser);
-        else if (form == ITEMS && lexer->token == SG_T_OPEN_SQUARE)
-            had_list = sg_parse_items(parser);
+        else if (form == ITEMS && lexer->token == SG_T_OPEN_SQUARE && sg_parse_items(parser))
+            listed = parser->operands.count - first;
         else
             sg_parser_push(parser, sg_parse_expression(parser));
         if (!sg_lexer_accept(lexer, SG_T_COMMA))
             break;
     }
     sg_lexer_expect(lexer, SG_T_CLOSE, "',' or ')'");
-    return had_list;
+    return listed;
 }
 
 sg_fraction sg_parse_call(sg_parser *parser, const char *name, size_t length, const char *place) {
@@ -338,10 +359,11 @@ sg_fraction sg_parse_call(sg_parser *parser, const char *name, size_t length, co
     called = called ? called : &MATH_FUNCTION;
 
     size_t first = parser->operands.count;
-    bool had_list = parse_arguments(parser, called->arguments);
-    call c = {parser, parser->operands.items + first, parser->operands.count - first, place};
+    size_t listed = parse_arguments(parser, called->arguments);
+    call c = {parser, parser->operands.items + first, parser->operands.count - first, place,
+              listed};
     parser->operands.count = first;
-    bool lone_number = called->arguments == ITEMS && called->least && c.count == 1 && !had_list;
+    bool lone_number = called->arguments == ITEMS && called->least && c.count == 1 && !listed;
     if (c.count < called->least || (called->most != MANY && c.count > called->most) || lone_number)
         bad_call(&c, sg_format(parser->work, "%.*s cannot take %zu argument%s", (int)length, name,
                                c.count, c.count == 1 ? "" : "s"));

@@ -151,6 +151,22 @@ def test_a_constant_exponent_that_comes_out_whole_is_exact(client, expr):
     assert result["verdict"] == "true"
 
 
+@pytest.mark.parametrize(
+    "expr",
+    [
+        "sum([n, 1], 0.0) == 2**53",
+        "sum([n, 1], 2) == n + 3",
+        "sum([], n) == n",
+        "~sum([n > 0]) == -2",
+        "~math.prod([n > 0]) == -2",
+        "sum([]) + 1 == math.prod([])",
+    ],
+)
+def test_sums_and_products_of_lists_are_pythons(client, expr):
+    result = client.call("decide", symbols={"n": str(2**53 + 1)}, expr=expr)
+    assert result["verdict"] == "true"
+
+
 def test_a_mask_is_not_encoded_as_a_power(client):
     result = client.call("decide", symbols={"a": {}}, expr="a & 4094 >= 0", explain=True)
     assert result["verdict"] == "true" and "(*" not in result["explanation"]["smtlib"]
