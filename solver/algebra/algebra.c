@@ -25,8 +25,8 @@ static sg_atom *new_atom(sg_algebra *algebra, sg_atom_kind kind) {
                       .id = (uint32_t)algebra->atoms.count,
                       .monomial = monomial,
                       .form = {.poly = {summand, 1, sg_int_of(0)}, .known.range = sg_range_all()}};
-    SG_PUSH(work, algebra->atoms, atom);
     sg_tick(work, 4);
+    SG_PUSH(work, algebra->atoms, atom); /* last, so that no limit leaves half an atom listed */
     return atom;
 }
 
@@ -90,8 +90,9 @@ sg_atom *sg_intern_atom(sg_algebra *algebra, sg_atom_kind kind, const sg_poly *a
     }
     if (depth >= SG_MAX_ALGEBRA_DEPTH)
         sg_fail(work, SG_GAVE_UP, "the normal form is too deep");
+    sg_poly *kept = sg_copy_in(work, &work->arena, args, count * sizeof *args);
     sg_atom *atom = new_atom(algebra, kind);
-    atom->args = sg_copy_in(work, &work->arena, args, count * sizeof *args);
+    atom->args = kept;
     atom->count = count;
     atom->condition = condition;
     atom->depth = depth + 1;

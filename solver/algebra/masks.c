@@ -50,8 +50,7 @@ void sg_describe_bit_and(sg_algebra *algebra, sg_poly a, sg_poly b, sg_poly both
             sg_learn_at_least(algebra, sg_poly_neg(algebra, either), 1, SG_DERIVED);
     }
     sg_int most = sg_int_max(ranges[0].max, ranges[1].max);
-    if (ranges[0].min.small >= 0 && ranges[1].min.small >= 0 && sg_int_finite(most) &&
-        sg_int_bits(most) <= WIDEST_MASK) {
+    if (ranges[0].min.small >= 0 && ranges[1].min.small >= 0 && sg_int_bits(most) <= WIDEST_MASK) {
         sg_poly limit = sg_poly_int(sg_int_pow(algebra->work, sg_int_of(2), sg_int_bits(most)));
         sg_learn_at_least(algebra, sg_poly_sub(algebra, limit, either), 1, SG_DERIVED);
     }
@@ -128,7 +127,7 @@ static bool simplify_by_mask(sg_algebra *algebra, sg_poly a, sg_poly mask, sg_po
 /* A mask in [0, 2**k) sees only a % 2**k, for either sign of a. */
 static sg_poly seen_through(sg_algebra *algebra, sg_poly a, sg_poly mask) {
     sg_range masks = sg_poly_range(algebra, mask), range = sg_poly_range(algebra, a);
-    if (masks.min.small < 0 || !sg_int_finite(masks.max) || sg_int_bits(masks.max) > NARROW_MASK)
+    if (masks.min.small < 0 || sg_int_bits(masks.max) > NARROW_MASK)
         return a;
     sg_int unit = sg_int_of((int64_t)1 << sg_int_bits(masks.max));
     if (range.min.small >= 0 && sg_int_less(range.max, unit))

@@ -14,8 +14,7 @@ enum {
 
 bool sg_narrower_than(sg_algebra *algebra, sg_poly p, size_t bits) {
     sg_range range = sg_poly_tight_range(algebra, p);
-    return sg_int_finite(range.min) && sg_int_finite(range.max) && sg_int_bits(range.min) <= bits &&
-           sg_int_bits(range.max) <= bits;
+    return sg_int_bits(range.min) <= bits && sg_int_bits(range.max) <= bits;
 }
 
 bool sg_is_tame(sg_algebra *algebra, const sg_float *a) {

@@ -187,6 +187,8 @@ sg_int sg_int_bitwise(sg_work *work, char operation, sg_int a, sg_int b) {
 }
 
 size_t sg_int_bits(sg_int a) {
+    if (!sg_int_finite(a))
+        return SIZE_MAX;
     if (a.big)
         return 64 * a.big->count - (size_t)__builtin_clzl(a.big->limbs[a.big->count - 1]);
     return a.small ? 64 - (size_t)__builtin_clzl(magnitude(a.small)) : 0;

@@ -10,7 +10,7 @@ typedef struct sg_big sg_big;
  *
  * Open bounds are the two infinities. Comparison, negation, addition (except of opposite
  * infinities), multiplication (where 0 times infinity is 0) and division by a finite number accept
- * them. Nothing else does. */
+ * them. Nothing else does, unless it says so. */
 typedef struct sg_int {
     int64_t small;     /* the value; with `big`, its sign */
     const sg_big *big; /* NULL exactly when the value fits in `small` */
@@ -105,7 +105,7 @@ sg_int sg_int_pow(sg_work *work, sg_int base, uint64_t exponent);
 /* `&`, `|` or `^`, named by its character, on two's complement of unlimited width. */
 sg_int sg_int_bitwise(sg_work *work, char operation, sg_int a, sg_int b);
 
-/* The bits in the magnitude: 0 for 0. */
+/* The bits in the magnitude: 0 for 0, and SIZE_MAX for an infinity. */
 size_t sg_int_bits(sg_int a);
 uint64_t sg_int_hash(sg_int a);
 

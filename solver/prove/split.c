@@ -162,7 +162,7 @@ static sg_formula *magnitude_split(sg_algebra *algebra, const sg_atom *variable)
     const sg_range *range = &variable->form.known.range;
     bool positive = range->min.small >= 0;
     sg_int near = positive ? range->min : range->max;
-    if (variable->kind != SG_VARIABLE || sg_int_bits(near) > WIDEST_CUT || !sg_int_finite(near))
+    if (variable->kind != SG_VARIABLE || sg_int_bits(near) > WIDEST_CUT)
         return NULL;
     sg_int cut = sg_int_plus(work, sg_int_mul(work, near, sg_int_of(8)), positive ? 8 : -8);
     sg_formula *literal = at_least(algebra, sg_poly_atom(variable), cut);

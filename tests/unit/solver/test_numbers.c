@@ -39,6 +39,13 @@ static void arithmetic_is_exact_across_the_word_boundary(sg_work *work) {
     }
 }
 
+static void an_infinity_is_wider_than_any_integer(sg_work *work) {
+    assert_int_equal(sg_int_bits(sg_int_of(INT64_MIN)), 64);
+    assert_int_equal(sg_int_bits(sg_int_pow(work, sg_int_of(2), 200)), 201);
+    assert_true(sg_int_bits(SG_INFINITY) == SIZE_MAX);
+    assert_true(sg_int_bits(SG_MINUS_INFINITY) == SIZE_MAX);
+}
+
 static void ratios_round_once_to_even(sg_work *work) {
     sg_int one = sg_int_of(1), two = sg_int_of(2);
     assert_true(sg_int_ratio(work, int_of(work, "9007199254740993"), one) == 0x1p53);
@@ -95,6 +102,7 @@ static void ranges_hold_every_result(sg_work *work) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         SOLVER_TEST(arithmetic_is_exact_across_the_word_boundary),
+        SOLVER_TEST(an_infinity_is_wider_than_any_integer),
         SOLVER_TEST(ratios_round_once_to_even),
         SOLVER_TEST(ranges_hold_every_result),
     };
