@@ -166,6 +166,7 @@ class CompiledModule(torch.nn.Module):  # type: ignore[misc]
         self._compiled = CompiledFunction(module, client, options)
 
     def forward(self, /, *args: Any, **kwargs: Any) -> Any:
+        # Dynamo 2.10 would take `_compiled` for a method, and pass it `self`.
         target = self._orig_mod if torch.compiler.is_dynamo_compiling() else self._compiled
         return target(*args, **kwargs)
 
