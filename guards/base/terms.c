@@ -20,6 +20,14 @@ const sg_term *sg_term_linear(sg_work *work, sg_terms *terms, sg_int factor, con
     return sg_int_is(offset, 0) ? term : sg_term_with(work, terms, SG_ADD, term, offset);
 }
 
+void sg_add_bound_tests(sg_work *work, sg_terms *terms, const sg_term *term, sg_int min, sg_int max,
+                        sg_term_list *tests) {
+    if (sg_int_finite(min))
+        SG_PUSH(work, *tests, sg_term_with(work, terms, SG_GE, term, min));
+    if (sg_int_finite(max))
+        SG_PUSH(work, *tests, sg_term_with(work, terms, SG_LE, term, max));
+}
+
 void sg_add_range_tests(sg_work *work, sg_terms *terms, const sg_term *term, const sg_range *range,
                         sg_term_list *tests) {
     if (sg_range_single(range)) {
@@ -47,19 +55,6 @@ void sg_add_conjuncts(sg_work *work, const sg_term *term, sg_term_list *conjunct
         for (size_t i = next->op == SG_AND ? next->count : 0; i--;)
             SG_PUSH(work, stack, next->args[i]);
     }
-}
-
-bool sg_constant_value(sg_work *work, const sg_term *term, sg_int *value) {
-    if (term->op == SG_CONSTANT) {
-        *value = term->integer;
-        return true;
-    }
-    if (term->op == SG_SYMBOL || sg_symbols_of(work, term).count)
-        return false;
-    sg_value result = sg_eval(work, term, NULL);
-    if (result.kind == SG_VALUE_INTEGER)
-        *value = result.integer;
-    return result.kind == SG_VALUE_INTEGER;
 }
 
 typedef struct part {

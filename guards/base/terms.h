@@ -21,15 +21,16 @@ static inline const sg_term *sg_term_join(sg_work *work, sg_terms *terms, sg_op 
     return sg_term_apply(work, terms, op, list->items, list->count);
 }
 
+/* Adds `term >= min` and `term <= max`, each unless that bound is open. */
+void sg_add_bound_tests(sg_work *work, sg_terms *terms, const sg_term *term, sg_int min, sg_int max,
+                        sg_term_list *tests);
+
 /* Adds conditions that together put the size `term` in `range`, beyond its being a size. */
 void sg_add_range_tests(sg_work *work, sg_terms *terms, const sg_term *term, const sg_range *range,
                         sg_term_list *tests);
 
 /* Adds the operands of a tree of `and`, from left to right. The tree holds where they all do. */
 void sg_add_conjuncts(sg_work *work, const sg_term *term, sg_term_list *conjuncts);
-
-/* Whether `term` has no symbols and an integer value. */
-bool sg_constant_value(sg_work *work, const sg_term *term, sg_int *value);
 
 /* factor*symbol + rest */
 typedef struct sg_linear_form {

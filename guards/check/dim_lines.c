@@ -70,9 +70,7 @@ static sg_int least_value(const writer *w, size_t root) {
     if (sg_int_finite(low))
         return low;
     low = estimate_of(w, w->scope, root).min;
-    return sg_int_finite(low) && sg_int_bits(low) <= OPEN_BITS
-               ? low
-               : sg_int_min(w->example[root], sg_int_of(0));
+    return sg_int_bits(low) <= OPEN_BITS ? low : sg_int_min(w->example[root], sg_int_of(0));
 }
 
 typedef struct tightening {
@@ -176,10 +174,7 @@ static void add_bounds_of_tied(writer *w, size_t index, sg_term_list *assumption
     const sg_symbol *symbol = &w->scope->symbols.items[index];
     sg_terms *terms = &w->scope->terms;
     const sg_term *term = sg_term_symbol(w->work, terms, index);
-    if (sg_int_finite(symbol->min))
-        SG_PUSH(w->work, *assumptions, sg_term_with(w->work, terms, SG_GE, term, symbol->min));
-    if (sg_int_finite(symbol->max))
-        SG_PUSH(w->work, *assumptions, sg_term_with(w->work, terms, SG_LE, term, symbol->max));
+    sg_add_bound_tests(w->work, terms, term, symbol->min, symbol->max, assumptions);
 }
 
 static void comment_on_the_rest(writer *w, const sg_term_list *assumptions) {

@@ -52,10 +52,10 @@ static const sg_term *translate(const reader *r, const sg_term *term) {
 
 static void require_bounds(reader *r, size_t index) {
     const sg_symbol *symbol = &r->declared->symbols.items[index];
-    if (sg_int_finite(symbol->min))
-        require(r, sg_term_with(r->work, r->terms, SG_GE, r->values[index], symbol->min), -1);
-    if (sg_int_finite(symbol->max))
-        require(r, sg_term_with(r->work, r->terms, SG_LE, r->values[index], symbol->max), -1);
+    sg_term_list tests = {0};
+    sg_add_bound_tests(r->work, r->terms, r->values[index], symbol->min, symbol->max, &tests);
+    for (size_t i = 0; i < tests.count; i++)
+        require(r, tests.items[i], -1);
 }
 
 /* The values of `factor*symbol + offset`. With a 64-bit factor and offset, the part of it that lies

@@ -4,9 +4,15 @@
 #define SG_ATOMS_H
 
 #include "solver/algebra/formula.h"
+#include "solver/algebra/poly.h"
 
 /* a // b, and 0 where b is 0. */
 sg_poly sg_quotient(sg_algebra *algebra, sg_poly a, sg_poly b);
+
+/* a % b, and a where b is 0. */
+static inline sg_poly sg_remainder(sg_algebra *algebra, sg_poly a, sg_poly b) {
+    return sg_poly_sub(algebra, a, sg_poly_mul(algebra, b, sg_quotient(algebra, a, b)));
+}
 
 /* a // b, and anything where b is 0. */
 sg_poly sg_quotient_if_defined(sg_algebra *algebra, sg_poly a, sg_poly b);

@@ -95,8 +95,7 @@ static bool simplify_by_mask(sg_algebra *algebra, sg_poly a, sg_poly mask, sg_po
         return apply_mask(algebra, a, mask.constant, result);
     sg_poly next = sg_poly_plus(algebra, mask, 1);
     if (is_power_of_two(algebra, next)) { /* a & (2**s - 1) == a % 2**s */
-        *result =
-            sg_poly_sub(algebra, a, sg_poly_mul(algebra, next, sg_quotient(algebra, a, next)));
+        *result = sg_remainder(algebra, a, next);
         return true;
     }
     if (is_power_of_two(algebra, mask)) { /* one bit is the difference of two tails */
@@ -132,8 +131,7 @@ static sg_poly seen_through(sg_algebra *algebra, sg_poly a, sg_poly mask) {
     sg_int unit = sg_int_of((int64_t)1 << sg_int_bits(masks.max));
     if (range.min.small >= 0 && sg_int_less(range.max, unit))
         return a;
-    return sg_poly_combine(algebra, sg_int_of(1), a, sg_int_neg(algebra->work, unit),
-                           sg_quotient(algebra, a, sg_poly_int(unit)));
+    return sg_remainder(algebra, a, sg_poly_int(unit));
 }
 
 static sg_poly bits_atom(sg_algebra *algebra, sg_poly a, sg_poly b) {

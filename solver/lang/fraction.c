@@ -1,6 +1,5 @@
 #include "solver/lang/fraction.h"
 
-#include "solver/lang/eval.h"
 #include "solver/lang/rewrite.h"
 
 enum {
@@ -233,12 +232,9 @@ static bool is_natural(const sg_scope *scope, const sg_term *term, int *looks) {
 /* An integer or a float. A root is no fraction, so it is left to floats. An exponent that is whole
  * only at some points is an integer there, but its type makes the power Python's. */
 static const sg_term *plain_exponent(const builder *b, sg_fraction exponent) {
-    const sg_term *whole = sg_fraction_if_whole(b->work, b->terms, exponent);
-    if (!sg_symbols_of(b->work, whole).count) {
-        sg_value value = sg_eval(b->work, whole, NULL);
-        if (value.kind == SG_VALUE_INTEGER)
-            return sg_term_int(b->work, b->terms, value.integer);
-    }
+    sg_int value;
+    if (sg_constant_value(b->work, sg_fraction_if_whole(b->work, b->terms, exponent), &value))
+        return sg_term_int(b->work, b->terms, value);
     return sg_term_if(b->work, b->terms, binary(b, SG_MOD, exponent.top, exponent.bottom),
                       sg_fraction_nearest(b->work, b->terms, exponent), floor_of(b, exponent));
 }

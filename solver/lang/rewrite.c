@@ -1,5 +1,6 @@
 #include "solver/lang/rewrite.h"
 
+#include "solver/lang/eval.h"
 #include "solver/lang/tape.h"
 
 static const sg_term *copy_constant(sg_work *work, sg_terms *terms, const sg_term *term) {
@@ -114,4 +115,17 @@ sg_index_list sg_symbols_of(sg_work *work, const sg_term *term) {
         if (tape.steps[i].term->op == SG_SYMBOL)
             SG_PUSH(work, symbols, tape.steps[i].term->index);
     return symbols;
+}
+
+bool sg_constant_value(sg_work *work, const sg_term *term, sg_int *value) {
+    if (term->op == SG_CONSTANT) {
+        *value = term->integer;
+        return true;
+    }
+    if (term->op == SG_SYMBOL || sg_symbols_of(work, term).count)
+        return false;
+    sg_value result = sg_eval(work, term, NULL);
+    if (result.kind == SG_VALUE_INTEGER)
+        *value = result.integer;
+    return result.kind == SG_VALUE_INTEGER;
 }

@@ -19,4 +19,7 @@ typedef SG_VECTOR(size_t) sg_index_list;
 /* The symbols that `term` mentions, each once, in the order in which it does. */
 sg_index_list sg_symbols_of(sg_work *work, const sg_term *term);
 
+/* Whether `term` has no symbols and an integer value. */
+bool sg_constant_value(sg_work *work, const sg_term *term, sg_int *value);
+
 #endif

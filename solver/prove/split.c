@@ -61,8 +61,7 @@ static sg_formula *value_split(sg_algebra *algebra, sg_poly p, int64_t most) {
 }
 
 static sg_formula *remainder_split(sg_algebra *algebra, sg_poly a, sg_poly divisor) {
-    sg_poly multiple = sg_poly_mul(algebra, divisor, sg_quotient(algebra, a, divisor));
-    return value_split(algebra, sg_poly_sub(algebra, a, multiple), FEW_VALUES);
+    return value_split(algebra, sg_remainder(algebra, a, divisor), FEW_VALUES);
 }
 
 /* The remainder of a product by a small number follows from those of its factors. So does that of

@@ -154,7 +154,6 @@ static const struct {
     {"solving the guards generated for ", read_solved, SG_CONCLUDES},
     {"The values of ", read_tie, SG_NEEDS_TRUE},
     {"Could not guard on data-dependent expression ", read_branch, SG_NEEDS_ONE_BRANCH},
-
 };
 
 static size_t kind_of(const char *line) {

@@ -1,8 +1,6 @@
 #include "clients/cli/input/draft.h"
 
 #include "clients/cli/input/bytes.h"
-#include "solver/lang/rewrite.h"
-#include "solver/lang/tape.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -89,44 +87,8 @@ const char *sg_range_condition(sg_work *work, const char *name, sg_int min, sg_i
     return sg_format(work, "%s <= %s <= %s", low, name, high);
 }
 
-/* Whether a step of the tape is `factor*symbol + offset` in the tape's only symbol, given that its
- * arguments are. Here the factor may have any sign. */
-static bool combine(sg_work *work, const sg_step *step, const sg_affine *forms, sg_affine *form) {
-    sg_op op = step->term->op;
-    *form = (sg_affine){.factor = sg_int_of(op == SG_SYMBOL), .offset = sg_int_of(op == SG_MUL)};
-    if (op == SG_CONSTANT)
-        form->offset = step->term->integer;
-    for (uint32_t i = 0; i < step->term->count; i++) {
-        const sg_affine *arg = &forms[step->args[i]];
-        if (op == SG_ADD) {
-            form->factor = sg_int_add(work, form->factor, arg->factor);
-            form->offset = sg_int_add(work, form->offset, arg->offset);
-        } else if (op == SG_NEG) {
-            form->factor = sg_int_neg(work, arg->factor);
-            form->offset = sg_int_neg(work, arg->offset);
-        } else if (op == SG_MUL && (sg_int_is(form->factor, 0) || sg_int_is(arg->factor, 0))) {
-            form->factor = sg_int_add(work, sg_int_mul(work, form->factor, arg->offset),
-                                      sg_int_mul(work, form->offset, arg->factor));
-            form->offset = sg_int_mul(work, form->offset, arg->offset);
-        } else {
-            return false;
-        }
-    }
-    return op != SG_REAL;
-}
-
-bool sg_as_affine(sg_work *work, const sg_term *term, sg_affine *affine) {
-    sg_index_list symbols = sg_symbols_of(work, term);
-    if (symbols.count != 1)
-        return false;
-    sg_tape tape = sg_tape_of(work, &term, 1);
-    sg_affine *forms = SG_NEW_ZEROED(work, sg_affine, tape.count);
-    for (size_t i = 0; i < tape.count; i++)
-        if (!combine(work, &tape.steps[i], forms, &forms[i]))
-            return false;
-    *affine = forms[tape.roots[0]];
-    affine->symbol = symbols.items[0];
-    return sg_int_sign(affine->factor) > 0;
+bool sg_match_increasing(sg_work *work, sg_scope *scope, const sg_term *term, sg_affine *affine) {
+    return sg_match_affine(work, &scope->terms, term, affine) && sg_int_sign(affine->factor) > 0;
 }
 
 void sg_affine_invert(sg_work *work, const sg_affine *affine, sg_int *min, sg_int *max) {

@@ -4,6 +4,7 @@
 #define SG_DRAFT_H
 
 #include "clients/cli/input/input.h"
+#include "guards/base/terms.h"
 #include "server/params.h"
 
 /* A contract that is being read. */
@@ -37,15 +38,10 @@ const char *sg_fresh_name(sg_work *work, const sg_scope *scope, const char *want
 /* "4 <= n <= 64", "n >= 4", "n <= 64" or "n == 4". At least one bound is finite. */
 const char *sg_range_condition(sg_work *work, const char *name, sg_int min, sg_int max);
 
-/* factor*symbol + offset, with a positive factor. */
-typedef struct sg_affine {
-    size_t symbol;
-    sg_int factor, offset;
-} sg_affine;
+/* Whether `term` is factor*symbol + offset, with a positive factor. */
+bool sg_match_increasing(sg_work *work, sg_scope *scope, const sg_term *term, sg_affine *affine);
 
-bool sg_as_affine(sg_work *work, const sg_term *term, sg_affine *affine);
-
-/* Turns bounds on the affine expression into bounds on its symbol. */
+/* Turns bounds on such an expression into bounds on its symbol. */
 void sg_affine_invert(sg_work *work, const sg_affine *affine, sg_int *min, sg_int *max);
 
 /* Reads the `models/NAME.json` of an archive. */

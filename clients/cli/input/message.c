@@ -3,6 +3,8 @@
 #include "clients/cli/input/bytes.h"
 #include "clients/cli/input/complaints.h"
 #include "clients/cli/input/draft.h"
+#include "guards/base/terms.h"
+#include "guards/check/causes.h"
 #include "solver/lang/parse.h"
 #include "solver/lang/print.h"
 #include "solver/lang/rewrite.h"
@@ -163,7 +165,8 @@ static void read_guard(sg_work *work, reading *self, const sg_stated_guard *guar
 /* The size that `text` is a multiple of, or NULL if the guards mention none such. */
 static named_size *find_size(sg_work *work, reading *self, const char *text, sg_affine *affine) {
     const sg_term *term = parse(work, self, text);
-    bool found = term && sg_as_affine(work, term, affine) && affine->symbol < self->sizes.count;
+    bool found = term && sg_match_increasing(work, self->scope, term, affine) &&
+                 affine->symbol < self->sizes.count;
     return found ? &self->sizes.items[affine->symbol] : NULL;
 }
 
@@ -261,17 +264,12 @@ static void read_sizes(sg_work *work, reading *self) {
 }
 
 static sg_scope *scope_with_ranges(sg_work *work, const reading *self) {
-    sg_scope *scope = sg_scope_fork(work, self->scope);
-    for (size_t i = 0; i < self->sizes.count; i++) {
-        const sg_int ends[] = {self->sizes.items[i].min, self->sizes.items[i].max};
-        for (size_t end = 0; end < 2; end++)
-            if (sg_int_finite(ends[end]))
-                sg_scope_assume(work, scope,
-                                sg_term_binary(work, &scope->terms, end ? SG_LE : SG_GE,
-                                               sg_term_symbol(work, &scope->terms, i),
-                                               sg_term_int(work, &scope->terms, ends[end])));
-    }
-    return scope;
+    sg_terms *terms = &self->scope->terms;
+    sg_term_list bounds = {0};
+    for (size_t i = 0; i < self->sizes.count; i++)
+        sg_add_bound_tests(work, terms, sg_term_symbol(work, terms, i), self->sizes.items[i].min,
+                           self->sizes.items[i].max, &bounds);
+    return sg_scope_where(work, self->scope, &bounds);
 }
 
 /* A branch that is never taken is as easy to compile as one that always is. */

@@ -127,7 +127,7 @@ static const sg_term *read_size(sg_work *work, sg_program *program, const cJSON 
     const cJSON *hint =
         sg_json_member(sg_json_member(sg_json_member(size, "as_expr"), "hint"), "as_int");
     sg_affine affine;
-    if (hint && sg_as_affine(work, term, &affine)) {
+    if (hint && sg_match_increasing(work, program->scope, term, &affine)) {
         sg_program_symbol *symbol = &program->symbols.items[affine.symbol];
         sg_int same = symbol->hint = sg_read_integer(work, hint, "a size's hint");
         sg_affine_invert(work, &affine, &symbol->hint, &same);
@@ -241,7 +241,7 @@ static void read_range(sg_work *work, void *data) {
         declare(work, program, key, strlen(key));
     const sg_term *term = sg_program_parse(work, program, key, SG_SYMPY);
     sg_affine affine;
-    if (sg_as_affine(work, term, &affine)) {
+    if (sg_match_increasing(work, program->scope, term, &affine)) {
         sg_program_symbol *symbol = &program->symbols.items[affine.symbol];
         if (is_name(key) && symbol->is_base && sg_int_finite(symbol->min)) {
             limit_base(work, program, symbol, min, max);

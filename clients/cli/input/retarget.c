@@ -229,13 +229,13 @@ void sg_apply_intents(sg_work *work, sg_draft *draft, const sg_intents *intents)
     sg_affine affine;
     for (size_t i = 0; i < targets.count; i++)
         if (targets.items[i].term->op == SG_SYMBOL &&
-            sg_as_affine(work, targets.items[i].term, &affine))
+            sg_match_increasing(work, self.scope, targets.items[i].term, &affine))
             retarget_affine(work, &self, &targets.items[i], &affine);
     for (size_t i = 0; i < targets.count; i++)
         if (targets.items[i].term->op != SG_SYMBOL &&
-            sg_as_affine(work, targets.items[i].term, &affine))
+            sg_match_increasing(work, self.scope, targets.items[i].term, &affine))
             retarget_affine(work, &self, &targets.items[i], &affine);
     for (size_t i = 0; i < targets.count; i++)
-        if (!sg_as_affine(work, targets.items[i].term, &affine))
+        if (!sg_match_increasing(work, self.scope, targets.items[i].term, &affine))
             retarget_derived(work, &self, &targets.items[i]);
 }
