@@ -1,6 +1,8 @@
 """Threads, forks, restarts, and daemons that are missing or misbehave."""
 
 import concurrent.futures
+import contextlib
+import contextvars
 import os
 import pickle
 import signal
@@ -150,3 +152,96 @@ def test_a_pickled_client_finds_the_same_daemon(daemon):
         with pickle.loads(pickle.dumps(client)) as twin:
             assert len(twin.cache("shared").dump()) == 1
     assert pickle.loads(pickle.dumps(shapeguard.default_client)) is shapeguard.default_client
+
+
+def is_open(env, question="n % 3 == 0"):
+    return env.decide(question, timeout_ms=GENEROUS_MS).verdict is Verdict.UNDECIDABLE
+
+
+def test_no_thread_sees_another_threads_block():
+    with shapeguard.Client() as client, concurrent.futures.ThreadPoolExecutor(1) as pool:
+        env = client.environment(symbols={"n": (1, 99, 6)})
+        with env.assuming("n % 3 == 0"):
+            assert not is_open(env)
+            assert pool.submit(is_open, env).result(10)
+            assert pool.submit(contextvars.copy_context().run, is_open, env).result(10)
+            env.assume("n <= 30")
+            assert client.bounds("n", env=env.id).max == 30
+            assert pool.submit(env.bounds, "n").result(10).max == 99
+            inherited = contextvars.copy_context()
+        assert inherited.run(is_open, env)
+        assert env.bounds("n").max == 99
+        assert client.status()["environments"]["count"] == 1
+
+
+def test_a_block_keeps_its_dialect_and_passes_its_guards_on():
+    with shapeguard.Client() as client, client.environment(symbols={"n": (0, 99, 6)}) as env:
+        with env.assuming("n ^ 2 == 4"):
+            assert env.bounds("n^2", dialect="jax").max == 36
+        with env.assuming("m >= n", symbols={"m": (0, 99, 8)}), env.assuming("n >= 2"):
+            assert env.guard_or_false("n <= 40", use_hints=True)
+            assert env.guard_or_false("m <= 50", use_hints=True)
+            assert env.contract()["guards"] == ["n <= 40", "m <= 50"]
+        assert env.contract()["guards"] == ["n <= 40"]
+
+
+@pytest.mark.parametrize("leave", ["block", "pop"])
+def test_an_assumption_ends_during_an_outage(start_daemon, tmp_path, leave):
+    first = start_daemon(path=tmp_path / "s")
+    with shapeguard.Client(tmp_path / "s", patience=0.3) as client:
+        env = client.environment(symbols={"n": (1, 99)})
+        with contextlib.ExitStack() as stack:
+            if leave == "block":
+                stack.enter_context(env.assuming("n % 3 == 0"))
+            else:
+                env.push()
+                stack.callback(env.pop)
+            env.assume("n % 6 == 0")
+            first.process.send_signal(signal.SIGSTOP)
+        first.process.send_signal(signal.SIGCONT)
+        assert is_open(env)
+
+
+def test_an_interrupted_change_is_not_made():
+    def interrupt(*_):
+        os.kill(client.daemon_pid, signal.SIGCONT)
+        raise KeyboardInterrupt
+
+    before = signal.signal(signal.SIGALRM, interrupt)
+    with shapeguard.Client() as client, client.environment(symbols={"n": (1, 99)}) as env:
+        client.cache("kept").add({"symbols": {"n": (1, 8)}, "inputs": {"x": ["n"]}})
+        os.kill(client.daemon_pid, signal.SIGSTOP)
+        signal.setitimer(signal.ITIMER_REAL, 0.1)
+        with pytest.raises(KeyboardInterrupt):
+            env.assume("n % 3 == 0")
+        signal.signal(signal.SIGALRM, before)
+        assert is_open(env)
+        assert len(client.cache("kept").dump()) == 1
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_child_has_only_the_blocks_of_the_thread_that_forked():
+    def fork():
+        with env.assuming("n % 5 == 0"):
+            if not (child := os.fork()):
+                os._exit(not (is_open(env) and not is_open(env, "n % 5 == 0")))
+        return os.waitpid(child, 0)[1]
+
+    with shapeguard.Client() as client, concurrent.futures.ThreadPoolExecutor(1) as pool:
+        env = client.environment(symbols={"n": (1, 99)})
+        with env.assuming("n % 3 == 0"):
+            assert pool.submit(fork).result(10) == 0
+
+
+@pytest.mark.parametrize("refused", [" " * (33 << 20), "\0", "\ud800"], ids=["long", "NUL", "half"])
+def test_a_refused_message_touches_no_other_thread(refused):
+    def add(_):
+        return client.cache("k").add({"symbols": {"n": (1, 8)}, "inputs": {"x": ["n"]}})
+
+    with shapeguard.Client() as client, concurrent.futures.ThreadPoolExecutor(2) as pool:
+        entries = pool.map(add, range(600))
+        for _ in range(3):
+            with pytest.raises((shapeguard.LimitError, shapeguard.InvalidRequestError)):
+                client.decide("1" + refused)
+        assert sorted(entries) == list(range(600))
+        assert client.cache("k").describe()["size"] == 600

@@ -5,6 +5,7 @@ to a private one that ends with this process.
 """
 
 from shapeguard._client import Client, default_client
+from shapeguard._environment import Environment
 from shapeguard._errors import (
     BusyError,
     ContradictionError,
@@ -17,7 +18,6 @@ from shapeguard._errors import (
     UnavailableError,
     UnknownSymbolError,
 )
-from shapeguard._questions import Environment
 from shapeguard._results import Bounds, Decision, Fallback, Report, Result, Verdict, Violation
 
 __version__ = "0.1.0"

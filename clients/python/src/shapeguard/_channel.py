@@ -1,18 +1,23 @@
-"""One connection to a daemon, shared by any number of threads."""
+"""Connections to a daemon, and the private daemon that a client may start for itself."""
 
 from __future__ import annotations
 
 import contextlib
 import json
 import os
+import secrets
 import shutil
 import socket
+import struct
 import subprocess
-import threading
+import tempfile
 import time
 from typing import Any
 
-from shapeguard._errors import UnavailableError, error_from
+from shapeguard._errors import UnavailableError
+
+_LONGEST_SOCKET_PATH = 107
+_CREDENTIALS = struct.Struct("iII")  # pid, uid and gid
 
 
 class ConnectionLostError(Exception):
@@ -31,18 +36,11 @@ def find_program(program: str | None = None) -> str:
 
 
 class Channel:
-    """Replies may come in any order. One waiting thread at a time reads them for all."""
+    """Carries one message at a time, so whatever goes wrong with it touches no other."""
 
-    def __init__(self, link: socket.socket, daemon: subprocess.Popen[bytes] | None = None) -> None:
-        self.daemon = daemon
+    def __init__(self, link: socket.socket) -> None:
         self._link = link
-        self._link.settimeout(1.0)  # only so that a waiting thread looks at its deadline
-        self._sending = threading.Lock()
-        self._arrival = threading.Condition(threading.Lock())
-        self._reading = False
-        self._buffer = bytearray()
-        self._replies: dict[int, Any] = {}
-        self._closed = False
+        self._seconds = 0.0
 
     @classmethod
     def connect(cls, path: str, wait: float) -> Channel:
@@ -61,108 +59,90 @@ class Channel:
             else:
                 return cls(link)
 
-    @classmethod
-    def start(cls, program: str) -> Channel:
-        """Starts a daemon that ends when this end of its standard input is closed."""
-        ours, theirs = socket.socketpair()
-        with theirs:
-            try:
-                # In its own session it does not get the Ctrl-C that is meant for Python.
-                command = [program, "serve", "--stdio", "--log-level", "error"]
-                daemon = subprocess.Popen(
-                    command, stdin=theirs.fileno(), stdout=theirs.fileno(), start_new_session=True
-                )
-            except OSError as error:
-                ours.close()
-                raise UnavailableError(f"cannot start {program}: {error}") from None
-        return cls(ours, daemon)
+    @property
+    def peer_user(self) -> int:
+        packed = self._link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
+        return int(_CREDENTIALS.unpack(packed)[1])
 
-    def exchange(self, message: bytes, key: int, seconds: float) -> Any:
-        """Sends a request, or a batch whose lowest id is `key`, and returns the reply."""
-        deadline = time.monotonic() + seconds
-        self._send(message, deadline)
-        with self._arrival:
-            while key not in self._replies:
-                if self._closed:
-                    raise ConnectionLostError
-                if time.monotonic() > deadline:
-                    raise TimeoutError
-                if self._reading:
-                    self._arrival.wait(1.0)
-                else:
-                    self._take_turn()
-            return self._replies.pop(key)
-
-    def _send(self, message: bytes, deadline: float) -> None:
-        rest = memoryview(message)
-        with self._sending:
+    def exchange(self, message: bytes, seconds: float) -> Any:
+        """Sends a request or a batch, and returns the reply. After any exception, close it."""
+        if seconds != self._seconds:
+            self._link.settimeout(seconds)
+            self._seconds = seconds
+        line = bytearray()
+        # Reading tells why sending failed: there is an error reply, or the stream has ended.
+        with contextlib.suppress(ConnectionError):
+            self._link.sendall(message, socket.MSG_NOSIGNAL)
+        while not line.endswith(b"\n"):
             try:
-                while rest:
-                    try:
-                        rest = rest[self._link.send(rest, getattr(socket, "MSG_NOSIGNAL", 0)) :]
-                    except TimeoutError:
-                        if time.monotonic() > deadline:
-                            raise
+                data = self._link.recv(1 << 16)
             except TimeoutError:
                 raise
             except OSError:
-                pass  # reading tells why: there is an error reply, or the stream has ended
-            except BaseException:
-                self._shut_down()  # half a message would garble the next one
-                raise
-
-    def _take_turn(self) -> None:
-        """Reads once, without holding the lock meanwhile."""
-        self._reading = True
-        self._arrival.release()
+                data = b""
+            if not data:
+                raise ConnectionLostError
+            line += data
         try:
-            data = self._link.recv(1 << 16)
-        except TimeoutError:
-            return
-        except OSError:
-            data = b""
-        finally:
-            self._arrival.acquire()
-            self._reading = False
-            self._arrival.notify_all()
-        self._closed |= not data
-        self._buffer += data
-        if b"\n" in data:
-            *lines, self._buffer = self._buffer.split(b"\n")
-            for line in lines:
-                self._file(line)
-
-    def _file(self, line: bytearray) -> None:
-        try:
-            reply = json.loads(line.decode())
-            keys = [item["id"] for item in reply] if isinstance(reply, list) else [reply["id"]]
-            key = min(keys)
-        except (ValueError, TypeError, KeyError):
-            self._shut_down()
+            return json.loads(line.decode())
+        except ValueError:
             raise UnavailableError(f"this is no reply of shapeguard's: {line[:80]!r}") from None
-        if key is None:  # the message was refused unread; others that wait will ask again
-            self._shut_down()
-            raise error_from(reply["error"])
-        self._replies[key] = reply
-
-    def _shut_down(self) -> None:
-        self._closed = True
-        with contextlib.suppress(OSError):
-            self._link.shutdown(socket.SHUT_RDWR)
 
     def close(self) -> None:
-        """Ends a private daemon too."""
-        self._shut_down()
         self._link.close()
-        if self.daemon:
-            try:
-                self.daemon.wait(2)
-            except subprocess.TimeoutExpired:
-                self.daemon.kill()
-                self.daemon.wait()
+
+
+class PrivateDaemon:
+    """Listens on a socket that only this user can open, and ends when its standard input does."""
+
+    def __init__(self, program: str) -> None:
+        name = f"shapeguard-{secrets.token_hex(8)}"
+        self._path = os.path.join(tempfile.gettempdir(), name)
+        if len(os.fsencode(self._path)) > _LONGEST_SOCKET_PATH:
+            self._path = os.path.join("/tmp", name)
+        self._lifeline, theirs = socket.socketpair()
+        ready, announcing = os.pipe()
+        command = [program, "serve", "--stdio", "--socket", self._path, "--log-level", "error"]
+        try:
+            # In its own session it does not get the Ctrl-C that is meant for Python.
+            self._process = subprocess.Popen(
+                [*command, "--ready-fd", str(announcing)],
+                stdin=theirs.fileno(),
+                stdout=theirs.fileno(),
+                pass_fds=[announcing],
+                start_new_session=True,
+            )
+        except OSError as error:
+            self._lifeline.close()
+            raise UnavailableError(f"cannot start {program}: {error}") from None
+        finally:
+            theirs.close()
+            os.close(announcing)
+            with open(ready, "rb", buffering=0) as announcement:
+                announcement.read(16)
+        self.pid = self._process.pid
+
+    def connect(self) -> Channel:
+        try:
+            channel = Channel.connect(self._path, 0)
+        except UnavailableError:
+            raise ConnectionLostError from None
+        if channel.peer_user != os.geteuid():  # the daemon has ended, and its name was taken
+            channel.close()
+            raise ConnectionLostError
+        return channel
+
+    def close(self) -> None:
+        self._lifeline.close()
+        try:
+            self._process.wait(2)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+        with contextlib.suppress(OSError):
+            os.unlink(self._path)
 
     def abandon(self) -> None:
-        """Lets go in a forked child, and leaves the parent's connection and daemon as they are."""
-        self._link.close()
-        if self.daemon:
-            self.daemon.returncode = 0  # it is not this process's to wait for
+        """Lets go in a forked child, and leaves the daemon to the parent."""
+        self._lifeline.close()
+        self._process.returncode = 0  # it is not this process's to wait for

@@ -6,7 +6,8 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
-from shapeguard._questions import Environment, Questions, Scope, with_plain_symbols
+from shapeguard._environment import Environment
+from shapeguard._questions import Questions, Scope, with_plain_symbols
 from shapeguard._results import Json, Report, Result
 from shapeguard._transport import Transport
 

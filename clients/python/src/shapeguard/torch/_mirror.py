@@ -16,8 +16,9 @@ from typing import Any
 import sympy
 
 from shapeguard._client import Client
+from shapeguard._environment import Environment
 from shapeguard._errors import ContradictionError
-from shapeguard._questions import Environment, Questions
+from shapeguard._questions import Questions
 from shapeguard._results import Json
 from shapeguard.torch._printer import Expr, Printed, printed
 
