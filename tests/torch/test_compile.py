@@ -223,3 +223,39 @@ def test_a_compiled_function_on_an_instance_is_not_bound_to_it():
     model.last = shapeguard.torch.compile(lambda *args: args[-1] * len(args), backend="eager")
     x = tensor(5)
     torch.testing.assert_close(torch.compile(lambda x: model.last(x), backend="eager")(x), x)
+
+
+def test_the_default_backend_and_a_guard_filter_are_heeded():
+    def backend(graph, _):
+        seen.append("backend")
+        return graph
+
+    def keep_all(guards):
+        seen.append("filter")
+        return [True] * len(guards)
+
+    seen, options = [], {"guard_filter_fn": keep_all}
+    shapeguard.torch.compile(lambda x: x + 1, backend=backend, options=options)(torch.ones(3))
+    assert (set(seen), len(options)) == ({"backend", "filter"}, 1)
+    if hasattr(torch.compiler, "set_default_backend"):
+        seen.clear()
+        torch.compiler.set_default_backend(backend)
+        try:
+            steps = [shapeguard.torch.compile(torch.sin, **o) for o in ({}, {"backend": None})]
+        finally:
+            torch.compiler.set_default_backend(None)
+        assert [step(torch.zeros(2)).tolist() for step in steps] == [[0, 0]] * 2
+        assert seen == ["backend"] * 2
+
+
+def test_contracts_answer_to_both_names():
+    step = shapeguard.torch.compile(lambda ids, *, more: ids + more["bias"][0], backend="eager")
+    ids = torch.ones(8)
+    mark_dynamic(ids, 0, min=2, max=16)
+    step(ids, more={"bias": [torch.ones(1)]})
+    emitted = {}
+    exec(shapeguard.guard(step.contracts), emitted)
+    for first, second in ("ids", "more.bias.0"), ("tensor0", "tensor1"):
+        request = {"symbols": {"n": "2..17"}, "inputs": {first: ["n"], second: [1]}}
+        assert shapeguard.coverage(step.contracts, request)["gap"] == {first: [17], second: [1]}
+        assert emitted["dispatch"]({first: (16,), second: (1,)}) == 0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import threading
 import types
 import warnings
@@ -17,8 +18,9 @@ from shapeguard._client import Client, default_client
 from shapeguard._errors import Error, ShapeguardWarning
 from shapeguard._results import Json
 from shapeguard.torch._assist import assist
+from shapeguard.torch._inputs import named_leaves
 from shapeguard.torch._marks import Mark, Marks, marked, read_marks
-from shapeguard.torch._variant import Variant, input_name
+from shapeguard.torch._variant import Variant, input_name, settled_options
 
 _REMEMBERED_CALLS = 4096
 _REUSE_MS = 2000
@@ -57,6 +59,24 @@ def _loosened(declared: tuple[Marks, ...], earlier: tuple[Marks, ...]) -> tuple[
     )
 
 
+def _is_input(leaf: object) -> bool:
+    return isinstance(leaf, torch.Tensor) and not leaf.is_nested
+
+
+def _argument_names(function: Callable[..., Any], args: Sequence[Any], kwargs: Json) -> list[str]:
+    """What an archive would call each tensor, in the order of the inputs."""
+    target = function.forward if isinstance(function, torch.nn.Module) else function
+    try:
+        parameters = list(inspect.signature(target).parameters.values())
+    except (TypeError, ValueError):
+        parameters = []
+    names = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    rest = next((p.name for p in parameters if p.kind == p.VAR_POSITIONAL), "args")
+    names += [f"{rest}_{index}" for index in range(len(args) - len(names))]
+    arguments = [*zip(names, args, strict=False), *sorted(kwargs.items())]
+    return [name for name, leaf in named_leaves(arguments) if _is_input(leaf)]
+
+
 class CompiledFunction:
     """What `compile` makes of a function. Marks that no earlier code serves get a variant."""
 
@@ -72,7 +92,8 @@ class CompiledFunction:
 
     @property
     def contracts(self) -> list[Json]:
-        """What each variant accepts. The inputs are the tensors among the arguments, in order."""
+        """What each variant accepts. The inputs are the tensors among the arguments, in order:
+        `tensor0`, `tensor1`... They answer to the arguments' names too."""
         return [variant.contract for variant in self._variants.values() if variant.contract]
 
     @property
@@ -105,7 +126,7 @@ class CompiledFunction:
         if torch.compiler.is_dynamo_compiling():
             return self._function(*args, **kwargs)
         leaves = pytree.tree_leaves((args, [kwargs[name] for name in sorted(kwargs)]))
-        tensors = [leaf for leaf in leaves if isinstance(leaf, torch.Tensor) and not leaf.is_nested]
+        tensors = [leaf for leaf in leaves if _is_input(leaf)]
         if any(map(is_fake, tensors)):
             return self._function(*args, **kwargs)
         declared = tuple(read_marks(t, input_name(i)) for i, t in enumerate(tensors))
@@ -114,16 +135,13 @@ class CompiledFunction:
         with marked(tensors, variant.attributes), assist(self._client):
             result = variant.run(*args, **kwargs)
         if call not in self._chosen:
-            self._remember(call, variant, tensors)
+            with self._lock:
+                if variant.contract is None:
+                    variant.settle(tensors, _argument_names(self._function, args, kwargs))
+                if len(self._chosen) >= _REMEMBERED_CALLS:
+                    del self._chosen[next(iter(self._chosen))]
+                self._chosen[call] = variant
         return result
-
-    def _remember(self, call: object, variant: Variant, tensors: list[torch.Tensor]) -> None:
-        with self._lock:
-            if variant.contract is None:
-                variant.settle(tensors)
-            if len(self._chosen) >= _REMEMBERED_CALLS:
-                del self._chosen[next(iter(self._chosen))]
-            self._chosen[call] = variant
 
     def _choose(self, declared: tuple[Marks, ...], tensors: list[torch.Tensor]) -> Variant:
         with self._lock:
@@ -208,4 +226,4 @@ def compile(
     if function is None:
         return functools.partial(compile, client=client, **options)
     kind = CompiledModule if isinstance(function, torch.nn.Module) else CompiledFunction
-    return kind(function, client or default_client, options)
+    return kind(function, client or default_client, settled_options(options))

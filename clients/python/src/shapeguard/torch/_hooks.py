@@ -81,9 +81,10 @@ def _maybe_evaluate_static(stock: Method) -> Method:
                 session.statistics._avert(self, expr)
                 _narrow_as_the_guard_would(session, self, expr, answer)
             return answer
-        # SymPy would use facts that we left out, and those of a specialised, frozen ShapeEnv.
+        # SymPy would use facts that we left out, and those of a specialised, frozen ShapeEnv. A
+        # size-oblivious question is about other ranges.
         same_knowledge = (use_facts or axioms is not None) and not self.frozen
-        if answer is Open.VARIES and same_knowledge:
+        if answer is Open.VARIES and same_knowledge and not options.get("size_oblivious"):
             return None
         return stock(self, expr, **options)
 
@@ -113,6 +114,10 @@ def _create_symbol(stock: Method) -> Method:
             constraint = signature.bind(self, *args, **options).arguments.get("constraint_dim")
             if (values := getattr(constraint, "vr", None)) is not None:
                 declared_ranges.setdefault(self, {}).setdefault(symbol, as_range(values))
+        elif symbol in (0, 1):
+            given = signature.bind(self, *args, **options).arguments
+            if given.get("constraint_dim") is not None:
+                _refusal.small_examples.setdefault(self, {})[given["source"].name] = int(symbol)
         return symbol
 
     return hook
@@ -134,22 +139,15 @@ def _guard_or_defer_runtime_assert(stock: Method) -> Method:
 
 
 def _get_pruned_guards(stock: Method) -> Method:
-    """Inductor's cache keeps only the guards on a graph's own inputs. A proof may rest on one that
-    is dropped, and then what it proved has to stand in for it."""
+    """PyTorch's caches keep only the guards on a graph's own inputs."""
 
     def hook(self: ShapeEnv, symints: Any) -> Any:
         guards = stock(self, symints)
-        session = _session()
-        if session is None or len(guards) == len(self.guards):
-            return guards
-        kept = {size.node.expr for size in symints}
-        for expr, value in session.proofs(self):
-            if expr.free_symbols <= kept:
-                if isinstance(expr, sympy.Expr):
-                    claim = sympy.Eq(expr, value, evaluate=False)
-                else:
-                    claim = expr if value else negated(expr)
-                guards.append(self.guards[0]._replace(expr=claim, size_oblivious=False))
+        if len(guards) < len(self.guards):
+            kept = {size.node.expr for size in symints}
+            for session in list(_sessions):
+                claims = session.stand_ins(self)
+                guards += [claim for claim in claims if claim.expr.free_symbols <= kept]
         return guards
 
     return hook

@@ -21,6 +21,7 @@ from shapeguard._errors import ContradictionError
 from shapeguard._questions import Questions
 from shapeguard._results import Json
 from shapeguard.torch._printer import Expr, Printed, printed
+from shapeguard.torch._regions import Asserts
 
 ShapeEnv = Any
 Range = tuple[int | None, int | None]
@@ -71,6 +72,7 @@ class Mirror:
         self._client = client
         self._lock = threading.RLock()
         self._seen: object = None
+        self._asserts = Asserts()
         self._ranges: dict[Expr, Range] = {}
         self._traced_minimums: dict[str, int] = {}  # where they are above the real ones
         self._answers: dict[tuple[Expr, bool], Answer] = {}
@@ -95,6 +97,29 @@ class Mirror:
                 self._answers[expr, use_facts] = known
             return known
 
+    def stands_alone(self, expr: Expr, timeout_ms: int) -> bool:
+        """Whether `expr` is still constant without the guards that a cache may drop: those on
+        symbols that neither it nor an assert mentions."""
+        with self._lock:
+            shape_env = self._shape_env()
+            assert shape_env
+            own = expr.free_symbols.union(*(fact.free_symbols for fact in self._asserts.all))
+            groups = [(guard.expr, guard.expr.free_symbols) for guard in shape_env.guards]
+            foreign = {guard for guard, group in groups if group & own and group - own}
+            question = self._readable(expr)
+            if not foreign or not question:
+                return not foreign
+            facts = set(self._facts(shape_env)).difference(self._texts(foreign))
+            params = {
+                "expr": question.text,
+                "symbols": self._declarations(shape_env, self._ranges),
+                "assume": [*facts, *self._texts(self._asserts.on_the_way_to(question.symbols))],
+                "timeout_ms": timeout_ms,
+            }
+            if isinstance(expr, sympy.Expr):
+                return not isinstance(_constant(self._client, params), Open)
+            return not isinstance(_truth(self._client, params, None), Open)
+
     def decision(self, expr: Expr, timeout_ms: int) -> Json | None:
         """The daemon's whole result for a truth, or None if it cannot be asked."""
         with self._lock:
@@ -104,7 +129,10 @@ class Mirror:
             environment = question and self._synchronise(shape_env)
             if not question or not environment:
                 return None
-            result: Json = environment.call("decide", expr=question.text, timeout_ms=timeout_ms)
+            assume = self._texts(self._asserts.on_the_way_to(question.symbols))
+            result: Json = environment.call(
+                "decide", expr=question.text, assume=assume, timeout_ms=timeout_ms
+            )
             return result
 
     def close(self) -> None:
@@ -127,6 +155,7 @@ class Mirror:
         self._seen = (list(guards), copied_asserts, dict(ranges), dict(replacements))
         self._answers.clear()
         self._up_to_date = False
+        self._asserts.read(shape_env)
         self._read_ranges(shape_env)
 
     def _read_ranges(self, shape_env: ShapeEnv) -> None:
@@ -161,13 +190,16 @@ class Mirror:
     def _facts(self, shape_env: ShapeEnv) -> list[str]:
         """Leaving one out loses proofs and nothing else."""
         exprs = [guard.expr for guard in shape_env.guards]
-        exprs += [a.expr for items in shape_env.deferred_runtime_asserts.values() for a in items]
+        exprs += self._asserts.everywhere()
         facts = [
             f"{symbol.name} == {value.text}"
             for symbol, replacement in shape_env.replacements.items()
             if symbol in self._ranges and (value := self._readable(replacement))
         ]
-        return facts + [fact.text for fact in map(self._readable, exprs) if fact]
+        return facts + self._texts(exprs)
+
+    def _texts(self, facts: Iterable[Expr]) -> list[str]:
+        return [fact.text for fact in map(self._readable, facts) if fact]
 
     def _synchronise(self, shape_env: ShapeEnv) -> Environment | None:
         """The environment with all that is known, or None if that has no point."""
@@ -219,11 +251,12 @@ class Mirror:
         asked: Questions | None = self._client
         if use_facts:
             asked = self._synchronise(shape_env)
+            given = [*given, *self._asserts.on_the_way_to(question.symbols)]
         else:
             params["symbols"] = self._declarations(shape_env, question.symbols)
             minimums = {name: low for name, low in minimums.items() if name in params["symbols"]}
         if given:
-            params["assume"] = [fact.text for fact in map(self._readable, given) if fact]
+            params["assume"] = self._texts(given)
         try:
             if asked is None:
                 return Open.UNKNOWN

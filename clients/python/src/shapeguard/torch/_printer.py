@@ -99,6 +99,13 @@ def negated(expr: Expr) -> Expr:
     return expr.negated if expr.is_Relational else sympy.Not(expr)
 
 
+def as_claim(expr: Expr, value: Expr) -> Expr:
+    """The truth that `expr` has this value."""
+    if isinstance(expr, sympy.Expr):
+        return sympy.Eq(expr, value, evaluate=False)
+    return expr if value else negated(expr)
+
+
 def renamed(expr: Expr, texts: Mapping[str, str]) -> str | None:
     """The text with another for each symbol's name, or None if one of them has none."""
     original = printed(expr)

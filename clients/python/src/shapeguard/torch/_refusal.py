@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import weakref
 from collections.abc import Mapping
 
 import sympy
@@ -13,6 +14,9 @@ from shapeguard.torch._mirror import Mirror, ShapeEnv, declared_ranges, hints_of
 from shapeguard.torch._printer import Expr, printed, renamed
 
 _CHECK_MS = 2000
+
+# By ShapeEnv and source, the sizes that were declared dynamic and are 0 or 1 in the example.
+small_examples: weakref.WeakKeyDictionary[ShapeEnv, dict[str, int]] = weakref.WeakKeyDictionary()
 
 
 def _name_of(source: str) -> str:
@@ -47,13 +51,18 @@ def explain_ranges(shape_env: ShapeEnv, client: Client) -> str | None:
     """A failing size for each cause, and the widest declaration that is proved to pass."""
     contract, has_dims = _declared_contract(shape_env)
     report = client.check(contract, timeout_ms=_CHECK_MS)
-    if not report.violations:
+    lines = [
+        f"  {shape_env.source_name_to_debug_name.get(source) or _name_of(source)} is {size} in the "
+        "example, and PyTorch fixes any size that is 0 or 1 there. Give an example of 2 or more."
+        for source, size in small_examples.get(shape_env, {}).items()
+    ]
+    lines = [*dict.fromkeys(lines), *(f"  {violation.message}" for violation in report.violations)]
+    if not lines:
         return None
-    lines = ["shapeguard:", *(f"  {violation.message}" for violation in report.violations)]
     if fix := report.fix or report.json.get("partial_fix"):
         lines.append(f"  Every guard is proved with {fix['summary']}{':' if has_dims else ''}")
         lines += [f"    {line}" for line in fix["dims"] if has_dims]
-    return "\n".join(lines)
+    return "\n".join(["shapeguard:", *lines])
 
 
 def _spell(point: Mapping[str, int], symbols: frozenset[Expr]) -> str:

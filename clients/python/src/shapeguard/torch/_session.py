@@ -6,11 +6,14 @@ import contextlib
 import traceback
 import warnings
 from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
 
 from shapeguard._client import Client
 from shapeguard._errors import Error, LimitError, ShapeguardWarning
-from shapeguard.torch._mirror import Answer, Mirrors, Open, ShapeEnv
-from shapeguard.torch._printer import Expr
+from shapeguard.torch._mirror import Answer, Mirrors, Open, ShapeEnv, hints_of
+from shapeguard.torch._printer import Expr, as_claim
 from shapeguard.torch._statistics import Statistics
 
 _SMALLEST_SHARE = 8
@@ -26,6 +29,7 @@ class Session:
         self.working = True
         self._warned = False
         self._asked: dict[tuple[ShapeEnv, Expr], Answer] = {}
+        self._from_facts: dict[ShapeEnv, dict[Expr, Expr]] = {}  # proofs that a cache may keep
         self._unsettled: set[Expr] = set()
         self._refusal: tuple[BaseException, str] | None = None
 
@@ -43,7 +47,13 @@ class Session:
         # Where one question is too hard many tend to be, so each leaves the next less time.
         timeout_ms = max(self.timeout_ms // min(1 + len(self._unsettled), _SMALLEST_SHARE), 1)
         try:
-            answer = self.mirrors.of(shape_env).answer(expr, timeout_ms, use_facts=use_facts)
+            mirror = self.mirrors.of(shape_env)
+            answer = mirror.answer(expr, timeout_ms, use_facts=use_facts)
+            if use_facts and not isinstance(answer, Open) and not torch.compiler.is_exporting():
+                if hints_of(shape_env).keys() >= expr.free_symbols:
+                    self._from_facts.setdefault(shape_env, {})[expr] = answer
+                elif not mirror.stands_alone(expr, timeout_ms):
+                    answer = Open.UNKNOWN  # no guard can say it, so no cache could keep it
         except (LimitError, RecursionError):
             answer = Open.GAVE_UP
         except Exception as error:
@@ -59,13 +69,26 @@ class Session:
             self.statistics.answered += not isinstance(answer, Open)
         return answer
 
-    def proofs(self, shape_env: ShapeEnv) -> list[tuple[Expr, Expr]]:
-        """Each expression that was proved constant, with its value."""
-        return [
-            (expr, answer)
-            for (owner, expr), answer in list(self._asked.items())
-            if owner is shape_env and not isinstance(answer, Open)
-        ]
+    def stand_ins(self, shape_env: ShapeEnv) -> list[Any]:
+        """Guards for what was proved from guards on other symbols. A cache drops those if the
+        symbols are no inputs of its graph, and must then keep what followed from them."""
+        proofs = self._from_facts.get(shape_env, {})
+        groups = [guard.expr.free_symbols for guard in shape_env.guards] if proofs else []
+        claims = []
+        for expr, value in list(proofs.items()):
+            own = expr.free_symbols
+            if any(group & own and group - own for group in groups) and self._needs_facts(
+                shape_env, expr
+            ):
+                claim = as_claim(expr, value)
+                claims.append(shape_env.guards[0]._replace(expr=claim, size_oblivious=False))
+        return claims
+
+    def _needs_facts(self, shape_env: ShapeEnv, expr: Expr) -> bool:
+        with contextlib.suppress(Error):
+            mirror = self.mirrors.of(shape_env)
+            return isinstance(mirror.answer(expr, self.timeout_ms, use_facts=False), Open)
+        return True
 
     def add_to_refusal(self, error: BaseException, explain: Callable[[], str | None]) -> None:
         try:
@@ -86,6 +109,10 @@ class Session:
 
     def close(self) -> None:
         self.working = False
+        # A cache may be written after the block, as AOTAutograd's is at `backward()`.
+        for shape_env in list(self._from_facts):
+            shape_env.guards += self.stand_ins(shape_env)
+        self._from_facts.clear()
         self._asked.clear()
         self._refusal = None
         with contextlib.suppress(Error):

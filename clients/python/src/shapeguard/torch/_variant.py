@@ -31,15 +31,34 @@ def _fresh_copy(function: Callable[..., Any]) -> Callable[..., Any]:
     return copy
 
 
-def _backend(options: dict[str, Any]) -> Callable[..., Any]:
+def settled_options(options: Json) -> Json:
+    """The options with the backend that is the default now. Raises if PyTorch refuses them."""
+    settled = dict(options)
+    if settled.get("backend") is None:
+        registry = torch._dynamo.backends.registry
+        settled["backend"] = getattr(registry, "get_default_backend", lambda: "inductor")()
+    if settled.get("mode") is not None and settled.get("options") is not None:
+        torch.compile(lambda: None, **settled)
+    return settled
+
+
+def _backend(options: Json) -> Callable[..., Any]:
     """Takes the backend and its settings out of the arguments for `torch.compile`."""
-    backend = options.pop("backend", "inductor")
-    settings = options.pop("mode", None), options.pop("options", None), options.get("dynamic")
+    backend, own = options.pop("backend"), dict(options.pop("options", None) or {})
+    if "guard_filter_fn" in own:  # this one is Dynamo's
+        options["options"] = {"guard_filter_fn": own.pop("guard_filter_fn")}
+    uses_aoti = own.pop("use_aoti", False)
+    settings = options.pop("mode", None), own or None, options.get("dynamic")
     wrapper: Callable[..., Any]
-    if backend == "inductor":
-        wrapper = torch._TorchCompileInductorWrapper(*settings)
-    else:
+    if backend != "inductor":
         wrapper = torch._TorchCompileWrapper(backend, *settings)
+    else:
+        kind = (
+            torch._TorchCompileAOTInductorWrapper
+            if uses_aoti
+            else torch._TorchCompileInductorWrapper
+        )
+        wrapper = kind(*settings, *([options["name"]] if options.get("name") else ()))
     return wrapper
 
 
@@ -73,8 +92,9 @@ class Variant:
 
         self.run = torch.compile(_fresh_copy(function), backend=observe, **options)
 
-    def settle(self, tensors: Sequence[torch.Tensor]) -> None:
-        """Makes the contract from what the first call, on these tensors, compiled."""
+    def settle(self, tensors: Sequence[torch.Tensor], names: Sequence[str]) -> None:
+        """Makes the contract from what the first call, on these tensors, compiled. `names` are
+        what the function calls them."""
         symbols: Json = {}
         inputs: dict[str, list[int | str]] = {}
         for index, marks in enumerate(self.marks):
@@ -87,6 +107,8 @@ class Variant:
         dims_by_id = dict(zip(map(id, tensors), inputs.values(), strict=True))
         guards = [guard for traced in self._traced for guard in _guards(traced, dims_by_id)]
         self.contract = {"version": 1, "symbols": symbols, "inputs": inputs, "guards": guards}
+        if inputs.keys().isdisjoint(names) and len(set(names)) == len(inputs):
+            self.contract["aliases"] = dict(zip(inputs, names, strict=True))
         self._traced = []
 
 
