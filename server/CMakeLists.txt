@@ -1,11 +1,10 @@
-pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET GLOBAL libcjson)
 pkg_check_modules(UV REQUIRED IMPORTED_TARGET GLOBAL libuv)
 
 # The service needs no event loop, so that the C library can link it without libuv.
-file(GLOB sources CONFIGURE_DEPENDS *.c json/*.c methods/*.c rpc/*.c state/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c methods/*.c rpc/*.c state/*.c)
 add_library(sg_service STATIC ${sources})
-target_link_libraries(sg_service PUBLIC $<TARGET_NAME_IF_EXISTS:sg_guards> sg_pool PkgConfig::CJSON)
+target_link_libraries(sg_service PUBLIC sg_guards sg_pool)
 
 file(GLOB sources CONFIGURE_DEPENDS daemon/*.c)
 add_library(sg_daemon STATIC ${sources})
-target_link_libraries(sg_daemon PUBLIC sg_service PkgConfig::UV)
+target_link_libraries(sg_daemon PUBLIC sg_service sg_worker PkgConfig::UV)

@@ -5,12 +5,11 @@
 enum {
     SG_MAX_MESSAGE_BYTES = 32 << 20,
     SG_MAX_HEADER_BYTES = 8192,
-    SG_MAX_JSON_DEPTH = 1000, /* which is also cJSON's limit */
-    SG_MAX_JSON_VALUES = 4000000,
     SG_MAX_BATCH_LENGTH = 100000,
     SG_MAX_BATCH_REPLY_BYTES = 256 << 20,
     SG_MAX_TIMEOUT_MS = 24 * 60 * 60 * 1000, /* a longer one is cut to this */
 
+    SG_MODEL_TIMEOUT_MS = 10000, /* added to the default budget of a request that reads a model */
     SG_MAX_ENVIRONMENTS = 10000,
     SG_MAX_NAME_BYTES = 1024, /* of a named object */
     SG_MAX_SHELF_MIB = 4096,  /* of all environments together, and of all caches */

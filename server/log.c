@@ -1,10 +1,11 @@
 #include "server/log.h"
 
+#include "guards/json/json.h"
 #include "server/buffer.h"
-#include "server/json.h"
 #include "solver/z3/threads.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -25,6 +26,17 @@ struct sg_log {
     uint64_t lost;
 };
 
+/* Returns how many lines could not be written whole. */
+static uint64_t write_each(const sg_buffer *lines) {
+    uint64_t lost = 0;
+    for (const char *line = lines->data, *end = line + lines->length, *next; line < end;
+         line = next) {
+        next = (const char *)memchr(line, '\n', (size_t)(end - line)) + 1;
+        lost += !sg_write_all(STDERR_FILENO, line, (size_t)(next - line));
+    }
+    return lost;
+}
+
 static void *write_lines(void *data) {
     sg_log *log = data;
     pthread_mutex_lock(&log->mutex);
@@ -36,9 +48,10 @@ static void *write_lines(void *data) {
         sg_buffer lines = log->unwritten;
         log->unwritten = (sg_buffer){0};
         pthread_mutex_unlock(&log->mutex);
-        sg_write_all(STDERR_FILENO, lines.data, lines.length);
+        uint64_t lost = write_each(&lines);
         sg_buffer_free(&lines);
         pthread_mutex_lock(&log->mutex);
+        log->lost += lost;
     }
     log->ended = true;
     pthread_cond_broadcast(&log->changed);

@@ -6,7 +6,7 @@
 #ifndef SG_METHOD_H
 #define SG_METHOD_H
 
-#include "server/params.h"
+#include "guards/contract/scope_json.h"
 #include "server/service.h"
 #include "server/state/registry.h"
 #include "solver/search.h"
@@ -17,6 +17,7 @@ typedef struct sg_call {
     const cJSON *params; /* an object with every required member, and no unknown one */
     sg_stage by;         /* a method sets this to be counted under the stage that answered */
     bool never_remember; /* a method sets this to be run again for the same params */
+    bool reads_models;   /* it has had the time for that added to its budget */
 
     /* For the functions below. */
     sg_hold hold;
@@ -97,6 +98,6 @@ void sg_call_release(sg_call *call);
 void sg_call_remove_held(sg_call *call);
 
 /* The names of all objects of a kind, sorted. */
-sg_name_list sg_call_names(sg_call *call, const sg_kind *kind);
+sg_strings sg_call_names(sg_call *call, const sg_kind *kind);
 
 #endif

@@ -20,7 +20,8 @@ typedef struct sg_service_options {
     int64_t environment_idle_ms; /* after which an unused environment expires */
     int64_t slow_ms;             /* a request that takes this long is logged */
     bool verify;                 /* have Z3 recheck what the cheap stages prove */
-    sg_log_level log_level;      /* of the lines written to standard error */
+    bool opens_any_file;    /* pipes and standard input too, for a command that serves itself */
+    sg_log_level log_level; /* of the lines written to standard error */
 } sg_service_options;
 
 /* No Z3, no log, and otherwise what docs/operation.md gives for `serve`. */

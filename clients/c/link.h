@@ -3,8 +3,8 @@
 #ifndef SG_LINK_H
 #define SG_LINK_H
 
+#include "guards/json/json.h"
 #include "server/buffer.h"
-#include "server/json.h"
 #include "server/service.h"
 
 #include <sys/un.h>

@@ -1,10 +1,8 @@
-pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET GLOBAL libzip)
-
-# All but `main`, so that tests can link the file readers.
+# All but `main`, so that tests can link it.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
 add_library(sg_cli STATIC ${sources})
-target_link_libraries(sg_cli PUBLIC sg_link sg_daemon sg_worker PkgConfig::ZIP)
+target_link_libraries(sg_cli PUBLIC sg_link sg_daemon)
 
 add_executable(shapeguard main.c)
 target_link_libraries(shapeguard PRIVATE sg_cli)

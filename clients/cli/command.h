@@ -15,7 +15,7 @@ typedef enum sg_exit_status {
 typedef struct sg_cli {
     sg_work *work; /* has no deadline, and its memory lasts until the command ends */
     sg_arguments arguments;
-    struct sg_link *link; /* made by the first call; see connection.h */
+    struct sg_link *own, *daemon; /* each made by its first call; see connection.h */
 } sg_cli;
 
 enum {

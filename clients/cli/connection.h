@@ -3,7 +3,7 @@
 #define SG_CLI_CONNECTION_H
 
 #include "clients/cli/command.h"
-#include "server/json.h"
+#include "guards/json/json.h"
 
 /* --socket and --timeout-ms, for every command that calls a method. */
 extern const sg_option sg_connection_options[];
@@ -12,6 +12,9 @@ extern const sg_option sg_connection_options[];
  * message, expression, column and suggestion. --timeout-ms replaces `timeout_ms` in `params`, so
  * put the command's own default there. */
 cJSON *sg_cli_call(sg_cli *cli, const char *method, cJSON *params);
+
+/* The same in this process, which can read whatever the command can. */
+cJSON *sg_cli_call_here(sg_cli *cli, const char *method, cJSON *params);
 
 /* --socket, or else SHAPEGUARD_SOCKET, or else NULL. */
 const char *sg_socket_option(const sg_cli *cli);

@@ -1,10 +1,12 @@
 #include "clients/cli/contract_files.h"
 
-#include "clients/cli/input/bytes.h"
 #include "clients/cli/terminal.h"
-#include "server/params.h"
+#include "guards/base/blame.h"
+#include "guards/json/utf8.h"
+#include "guards/json/values.h"
+#include "guards/read/file.h"
 
-#include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 
 enum {
@@ -12,7 +14,8 @@ enum {
 };
 
 const sg_option sg_intent_options[] = {
-    {"dim", "INPUT.AXIS=RANGE", .help = "The sizes that a dimension is meant to take: x.0=4..64.",
+    {"dim", "SIZE=RANGE",
+     .help = "The sizes that a dimension is meant to take: x.0=4..64, or batch=1..8.",
      .repeats = true},
     {"dims", "FILE", .help = "A file of such ranges, or of TensorRT's flags.", .repeats = true},
     {"minShapes", "SHAPES", .help = "As for TensorRT: x:1x3x224x224,y:1x8."},
@@ -26,16 +29,27 @@ const sg_option sg_text_or_json_options[] = {
     {0},
 };
 
+typedef struct range_file {
+    sg_intents *intents;
+    const char *text;
+} range_file;
+
+static void read_ranges(sg_work *work, void *data) {
+    const range_file *file = data;
+    sg_intend_text(work, file->intents, file->text);
+}
+
 sg_intents sg_cli_intents(sg_cli *cli) {
     const sg_arguments *arguments = &cli->arguments;
     sg_intents intents = {0};
-    sg_string_list files = sg_option_values(cli->work, arguments, "dims");
+    sg_strings files = sg_option_values(cli->work, arguments, "dims");
     for (size_t i = 0; i < files.count; i++)
-        sg_intend_file(cli->work, &intents, files.items[i]);
+        sg_in_place(cli->work, sg_file_label(files.items[i]), read_ranges,
+                    &(range_file){&intents, sg_read_text(cli->work, files.items[i])});
     sg_intend_shapes(cli->work, &intents, sg_option_value(arguments, "minShapes"),
                      sg_option_value(arguments, "optShapes"),
                      sg_option_value(arguments, "maxShapes"));
-    sg_string_list dims = sg_option_values(cli->work, arguments, "dim");
+    sg_strings dims = sg_option_values(cli->work, arguments, "dim");
     for (size_t i = 0; i < dims.count; i++)
         sg_intend_dim(cli->work, &intents, dims.items[i]);
     return intents;
@@ -46,34 +60,42 @@ bool sg_wants_json(sg_cli *cli) {
     return sg_option_choice(cli->work, &cli->arguments, "format", formats) == 1;
 }
 
-static void put_strings(sg_work *work, cJSON *contract, const char *name,
-                        const sg_strings *strings) {
-    if (!strings->count || sg_json_member(contract, name))
-        return;
-    cJSON *list = sg_json_put(contract, name, sg_json_array(work));
-    for (size_t i = 0; i < strings->count; i++)
-        sg_json_append(list, sg_json_string(work, strings->items[i]));
+/* JSON cannot spell a name that is not UTF-8, so such a file is named by a descriptor. */
+static const char *spelt_in_json(sg_work *work, const char *path) {
+    uint32_t code;
+    const char *at = path;
+    for (size_t length; *at && (length = sg_utf8_decode(at, strnlen(at, 4), &code));)
+        at += length;
+    int descriptor = *at ? open(path, O_PATH | O_CLOEXEC) : -1;
+    return descriptor < 0 ? path : sg_format(work, "/proc/self/fd/%d", descriptor);
 }
 
-cJSON *sg_contract_json(sg_work *work, const sg_loaded *loaded, const char *path) {
-    cJSON *contract = sg_json_parse(work, loaded->contract, strlen(loaded->contract));
-    put_strings(work, contract, "notes", &loaded->notes);
-    put_strings(work, contract, "unread", &loaded->unread);
+cJSON *sg_model_params(sg_cli *cli, const char *path, const sg_intents *intents) {
+    cJSON *model = sg_json_object(cli->work);
+    sg_json_put(model, "path", sg_json_string(cli->work, spelt_in_json(cli->work, path)));
+    sg_json_put(model, "name", sg_json_string(cli->work, sg_file_label(path)));
+    if (intents)
+        sg_json_put(model, "dims", sg_intents_json(cli->work, intents));
+    return model;
+}
+
+cJSON *sg_import_contract(sg_cli *cli, const char *path, const sg_intents *intents) {
+    return sg_cli_call_here(cli, "import", sg_model_params(cli, path, intents));
+}
+
+cJSON *sg_load_contract(sg_cli *cli, const char *path, const sg_intents *intents) {
+    if (!sg_socket_option(cli))
+        return sg_model_params(cli, path, intents);
+    cJSON *contract = sg_import_contract(cli, path, intents);
     sg_json_remove(contract, "name");
-    sg_json_put(contract, "name", sg_json_string(work, sg_file_label(path)));
+    sg_json_put(contract, "name", sg_json_string(cli->work, sg_file_label(path)));
     return contract;
-}
-
-cJSON *sg_load_contract(sg_work *work, const char *path, const sg_intents *intents) {
-    sg_loaded loaded = sg_load_file(work, path, intents);
-    return sg_contract_json(work, &loaded, path);
 }
 
 cJSON *sg_load_contracts(sg_cli *cli, const sg_intents *intents) {
     cJSON *contracts = sg_json_array(cli->work);
     for (size_t i = 0; i < cli->arguments.operands.count; i++)
-        sg_json_append(contracts,
-                       sg_load_contract(cli->work, cli->arguments.operands.items[i], intents));
+        sg_json_append(contracts, sg_load_contract(cli, cli->arguments.operands.items[i], intents));
     return contracts;
 }
 
@@ -84,7 +106,7 @@ cJSON *sg_file_params(sg_work *work) {
 }
 
 const char *sg_entry_path(sg_cli *cli, const cJSON *entry) {
-    const sg_string_list *paths = &cli->arguments.operands;
+    const sg_strings *paths = &cli->arguments.operands;
     return sg_printable(cli->work,
                         paths->items[sg_read_size(cli->work, entry, "an entry", paths->count - 1)]);
 }
@@ -114,16 +136,4 @@ const char *sg_ranges_text(sg_work *work, const cJSON *symbols) {
             sg_text_printf(work, &text, "..%s", max ? max : "");
     }
     return sg_printable(work, sg_text_string(&text));
-}
-
-void sg_write_output(sg_cli *cli, const char *text) {
-    const char *path = sg_option_value(&cli->arguments, "output");
-    if (!path) {
-        (void)fputs(text, stdout);
-        return;
-    }
-    FILE *stream = fopen(path, "we");
-    bool failed = !stream || fputs(text, stream) < 0;
-    if ((stream && fclose(stream) != 0) || failed)
-        sg_fail(cli->work, SG_INVALID, "cannot write %s: %s", path, strerror(errno));
 }

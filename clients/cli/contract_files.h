@@ -3,7 +3,8 @@
 #define SG_CONTRACT_FILES_H
 
 #include "clients/cli/connection.h"
-#include "clients/cli/input/input.h"
+#include "guards/contract/intents.h"
+#include "guards/read/file.h"
 
 /* --dim, --dims, and TensorRT's --minShapes, --optShapes and --maxShapes. */
 extern const sg_option sg_intent_options[];
@@ -16,10 +17,15 @@ extern const sg_option sg_request_options[];
 extern const sg_option sg_text_or_json_options[];
 bool sg_wants_json(sg_cli *cli);
 
-/* The loaded contract with its notes and unread guards, and named after `path`, so that errors
- * name the file. */
-cJSON *sg_contract_json(sg_work *work, const sg_loaded *loaded, const char *path);
-cJSON *sg_load_contract(sg_work *work, const char *path, const sg_intents *intents);
+/* The params of `import` and `shapes` for a file. `intents` may be NULL. */
+cJSON *sg_model_params(sg_cli *cli, const char *path, const sg_intents *intents);
+
+/* The file's contract, read by this process. */
+cJSON *sg_import_contract(sg_cli *cli, const char *path, const sg_intents *intents);
+
+/* What stands for the file in a call. A daemon gets its contract, since it may be another user's or
+ * see other folders. */
+cJSON *sg_load_contract(sg_cli *cli, const char *path, const sg_intents *intents);
 
 /* The contracts of all operands. */
 cJSON *sg_load_contracts(sg_cli *cli, const sg_intents *intents);
@@ -38,8 +44,5 @@ const char *sg_shapes_text(sg_work *work, const cJSON *shapes);
 
 /* "n=4..64 m=2..", from an object of symbols, safe to print. */
 const char *sg_ranges_text(sg_work *work, const cJSON *symbols);
-
-/* Writes to the file that --output names, or else to standard output. */
-void sg_write_output(sg_cli *cli, const char *text);
 
 #endif

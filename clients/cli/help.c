@@ -1,7 +1,5 @@
 #include "clients/cli/help.h"
 
-#include "solver/base/text.h"
-
 #include <string.h>
 
 enum {

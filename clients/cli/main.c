@@ -1,7 +1,7 @@
 #include "clients/cli/connection.h"
 #include "clients/cli/help.h"
 #include "clients/cli/terminal.h"
-#include "server/params.h"
+#include "guards/json/values.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,7 +16,7 @@ typedef struct {
 } invocation;
 
 static const sg_command *find_command(sg_work *work, const char *name) {
-    sg_string_list names = {0};
+    sg_strings names = {0};
     for (size_t i = 0; sg_commands[i]; i++) {
         if (strcmp(sg_commands[i]->name, name) == 0)
             return sg_commands[i];
@@ -35,7 +35,7 @@ static void run_command(sg_work *work, invocation *run) {
         sg_print_help(work, command);
         return;
     }
-    const sg_string_list *operands = &run->cli.arguments.operands;
+    const sg_strings *operands = &run->cli.arguments.operands;
     if (operands->count < command->min_operands)
         sg_fail(work, SG_INVALID, "`%s` needs %s", command->name, command->operands);
     if (operands->count > command->max_operands)
@@ -74,7 +74,6 @@ static void fill_closed_streams(void) {
 
 int main(int count, char **words) {
     fill_closed_streams();
-    sg_json_take_hooks();
     sg_work work = {0};
     sg_work_begin(&work, INT64_MAX);
     invocation run = {words + (count > 0), .cli.work = &work};

@@ -1,6 +1,6 @@
 #include "clients/cli/options.h"
 
-#include "server/params.h"
+#include "guards/json/values.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -16,7 +16,7 @@ static const sg_option *find_short(const option_list *known, const char *word) {
 
 static const sg_option *find_long(sg_work *work, const option_list *known, const char *word) {
     const char *given = sg_copy_string(work, &work->arena, word, strcspn(word, "="));
-    sg_string_list names = {0};
+    sg_strings names = {0};
     for (size_t i = 0; i < known->count; i++) {
         if (strcmp(known->items[i]->name, given + 2) == 0)
             return known->items[i];
@@ -69,8 +69,8 @@ const char *sg_option_value(const sg_arguments *arguments, const char *name) {
     return NULL;
 }
 
-sg_string_list sg_option_values(sg_work *work, const sg_arguments *arguments, const char *name) {
-    sg_string_list values = {0};
+sg_strings sg_option_values(sg_work *work, const sg_arguments *arguments, const char *name) {
+    sg_strings values = {0};
     for (size_t i = 0; i < arguments->options.count; i++)
         if (strcmp(arguments->options.items[i].option->name, name) == 0)
             SG_PUSH(work, values, arguments->options.items[i].value);

@@ -3,7 +3,7 @@
 #ifndef SG_OPTIONS_H
 #define SG_OPTIONS_H
 
-#include "solver/base/work.h"
+#include "guards/json/json.h"
 
 /* A group of options is an array that ends with a NULL name. */
 typedef struct sg_option {
@@ -14,15 +14,13 @@ typedef struct sg_option {
     char letter;  /* of its short form, or 0 */
 } sg_option;
 
-typedef SG_VECTOR(const char *) sg_string_list;
-
 typedef struct sg_given_option {
     const sg_option *option;
     const char *value; /* "" if it takes none */
 } sg_given_option;
 
 typedef struct sg_arguments {
-    sg_string_list operands;
+    sg_strings operands;
     SG_VECTOR(sg_given_option) options; /* in the order given */
     bool wants_help;
 } sg_arguments;
@@ -33,7 +31,7 @@ sg_arguments sg_parse_arguments(sg_work *work, char *const *words, const sg_opti
 
 /* NULL if the option was not given. */
 const char *sg_option_value(const sg_arguments *arguments, const char *name);
-sg_string_list sg_option_values(sg_work *work, const sg_arguments *arguments, const char *name);
+sg_strings sg_option_values(sg_work *work, const sg_arguments *arguments, const char *name);
 
 int64_t sg_option_integer(sg_work *work, const sg_arguments *arguments, const char *name,
                           int64_t min, int64_t max, int64_t otherwise);

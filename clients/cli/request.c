@@ -1,8 +1,8 @@
 /* The request of `reuse` and `coverage`, from the command line. */
 #include "clients/cli/contract_files.h"
 
-#include "server/params.h"
-#include "solver/lang/lexer.h"
+#include "guards/base/strings.h"
+#include "guards/json/values.h"
 
 #include <string.h>
 
@@ -20,15 +20,16 @@ static cJSON *dimension_json(sg_work *work, cJSON *symbols, const char *input, s
     sg_read_range(work, text, &min, &max);
     if (sg_int_equal(min, max))
         return sg_json_int(work, min);
-    const char *name = sg_format(work, "%s_%zu", input, axis);
-    while (!sg_is_identifier(name) || sg_json_member(symbols, name))
-        name = sg_is_identifier(name) ? sg_format(work, "%s_", name)
-                                      : sg_format(work, "s%zu", sg_json_count(symbols));
+    bool is_plain = !input[sg_word_length(input)] && !sg_is_digit(*input);
+    const char *name = is_plain ? sg_format(work, "%s_%zu", input, axis)
+                                : sg_format(work, "s%zu", sg_json_count(symbols));
+    while (sg_json_member(symbols, name))
+        name = sg_format(work, "%s_", name);
     sg_json_put(symbols, name, sg_json_string(work, text));
     return sg_json_string(work, name);
 }
 
-static cJSON *request_from_inputs(sg_work *work, const sg_string_list *given) {
+static cJSON *request_from_inputs(sg_work *work, const sg_strings *given) {
     cJSON *request = sg_json_object(work);
     cJSON *symbols = sg_json_put(request, "symbols", sg_json_object(work));
     cJSON *inputs = sg_json_put(request, "inputs", sg_json_object(work));
@@ -51,15 +52,12 @@ static cJSON *request_from_inputs(sg_work *work, const sg_string_list *given) {
 }
 
 static cJSON *scope_of(sg_work *work, cJSON *contract) {
-    const cJSON *version = sg_json_member(contract, "version");
-    if (version && !sg_int_is(sg_read_integer(work, version, "`version`"), 1))
-        sg_fail(work, SG_INVALID,
-                "%s: the contract has version %s, and this release reads version 1",
-                sg_json_member_text(contract, "name"), version->valuestring);
-    static const char *const others[] = {"version", "guards", "name", "notes", "unread"};
-    for (size_t i = 0; i < SG_COUNT_OF(others); i++)
-        sg_json_remove(contract, others[i]);
-    return contract;
+    static const char *const members[] = {"symbols", "inputs", "assume"};
+    cJSON *scope = sg_json_object(work);
+    for (size_t i = 0; i < SG_COUNT_OF(members); i++)
+        if (sg_json_member(contract, members[i]))
+            sg_json_put(scope, members[i], sg_json_remove(contract, members[i]));
+    return scope;
 }
 
 /* The example of a variant says nothing about a request. */
@@ -78,19 +76,19 @@ static cJSON *without_examples(cJSON *scope) {
 static cJSON *read_request(sg_cli *cli) {
     sg_work *work = cli->work;
     const char *path = sg_option_value(&cli->arguments, "request");
-    sg_string_list inputs = sg_option_values(work, &cli->arguments, "input");
+    sg_strings inputs = sg_option_values(work, &cli->arguments, "input");
     sg_intents intents = sg_cli_intents(cli);
     if (inputs.count && (path || intents.count))
         sg_fail(work, SG_INVALID, "--input goes with neither --request nor --dim");
     if (inputs.count)
         return request_from_inputs(work, &inputs);
     if (path)
-        return scope_of(work, sg_load_contract(work, path, &intents));
+        return scope_of(work, sg_import_contract(cli, path, &intents));
     if (!intents.count)
         sg_fail(work, SG_INVALID,
                 "say which shapes to ask about, with --input, --dim or --request");
     path = cli->arguments.operands.items[0];
-    return without_examples(scope_of(work, sg_load_contract(work, path, &intents)));
+    return without_examples(scope_of(work, sg_import_contract(cli, path, &intents)));
 }
 
 cJSON *sg_variant_params(sg_cli *cli) {

@@ -1,7 +1,6 @@
 #include "clients/cli/terminal.h"
 
-#include "server/json/utf8.h"
-#include "solver/base/text.h"
+#include "guards/json/utf8.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef SG_TERMINAL_H
 #define SG_TERMINAL_H
 
-#include "solver/base/work.h"
+#include "guards/json/json.h"
 
 #include <stdio.h>
 

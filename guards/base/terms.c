@@ -134,6 +134,25 @@ bool sg_match_affine(sg_work *work, sg_terms *terms, const sg_term *term, sg_aff
            (!form.rest || sg_constant_value(work, form.rest, &affine->offset));
 }
 
+bool sg_match_increasing(sg_work *work, sg_terms *terms, const sg_term *term, sg_affine *affine) {
+    return sg_match_affine(work, terms, term, affine) && sg_int_sign(affine->factor) > 0;
+}
+
+void sg_affine_invert(sg_work *work, const sg_affine *affine, sg_int *min, sg_int *max) {
+    *min = sg_int_ceil_div(work, sg_int_sub(work, *min, affine->offset), affine->factor);
+    *max = sg_int_floor_div(work, sg_int_sub(work, *max, affine->offset), affine->factor);
+}
+
+bool sg_term_set_add(sg_work *work, sg_table *set, const sg_term *term) {
+    uint64_t hash = sg_hash_step(0, term->id);
+    sg_probe probe = sg_table_probe(set, hash);
+    for (const void *item; (item = sg_probe_next(&probe));)
+        if (item == term)
+            return false;
+    sg_table_add(work, &work->arena, set, hash, term);
+    return true;
+}
+
 bool sg_list_has(const sg_index_list *list, size_t index) {
     for (size_t i = 0; i < list->count; i++)
         if (list->items[i] == index)

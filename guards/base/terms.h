@@ -48,6 +48,15 @@ typedef struct sg_affine {
 
 bool sg_match_affine(sg_work *work, sg_terms *terms, const sg_term *term, sg_affine *affine);
 
+/* The same, with a positive factor. */
+bool sg_match_increasing(sg_work *work, sg_terms *terms, const sg_term *term, sg_affine *affine);
+
+/* Turns bounds on such an expression into bounds on its symbol. */
+void sg_affine_invert(sg_work *work, const sg_affine *affine, sg_int *min, sg_int *max);
+
+/* Adds the term to a set of terms of one scope, and returns whether it was new. */
+bool sg_term_set_add(sg_work *work, sg_table *set, const sg_term *term);
+
 bool sg_list_has(const sg_index_list *list, size_t index);
 
 /* Every size: 0 to 2^63-1. */

@@ -35,7 +35,7 @@ sg_term_list sg_guards_at(sg_work *work, const sg_contract *contract,
                           const sg_index_list *indices) {
     sg_term_list guards = {0};
     for (size_t i = 0; i < indices->count; i++)
-        SG_PUSH(work, guards, contract->guards.items[indices->items[i]]);
+        SG_PUSH(work, guards, contract->guards.items[indices->items[i]].term);
     return guards;
 }
 
@@ -55,7 +55,7 @@ const sg_int *sg_find_anchor(sg_work *work, const sg_scope *scope) {
 
 sg_violation sg_lone_violation(sg_work *work, const sg_contract *contract, const sg_scope *scope,
                                size_t guard, const sg_int *at) {
-    const sg_term *term = contract->guards.items[guard];
+    const sg_term *term = contract->guards.items[guard].term;
     bool about_data = sg_mentions_data_dependent(work, scope, term);
     sg_violation violation = {
         .kind = about_data ? SG_DATA_DEPENDENT : SG_OUT_OF_RANGE, .scope = scope, .at = at};
@@ -68,7 +68,7 @@ sg_violation sg_lone_violation(sg_work *work, const sg_contract *contract, const
 }
 
 static const sg_term *first_guard(const grouping *g, const sg_violation *violation) {
-    return g->contract->guards.items[violation->guards.items[0]];
+    return g->contract->guards.items[violation->guards.items[0]].term;
 }
 
 static sg_outcome search_failure(sg_work *work, sg_scope *fork, const sg_term *guard) {
@@ -291,9 +291,9 @@ void sg_shrink_violation(sg_work *work, const sg_contract *contract, sg_violatio
     sg_scope *fork = sg_scope_fork(work, violation->scope);
     size_t *guards = violation->guards.items, count = violation->guards.count;
     sg_term_list failures = {0};
-    size_t fewest = sg_symbols_of(work, contract->guards.items[guards[0]]).count;
+    size_t fewest = sg_symbols_of(work, contract->guards.items[guards[0]].term).count;
     for (size_t i = 0; i < count; i++) {
-        const sg_term *guard = contract->guards.items[guards[i]];
+        const sg_term *guard = contract->guards.items[guards[i]].term;
         bool central = sg_symbols_of(work, guard).count <= fewest;
         SG_PUSH(work, failures,
                 central ? sg_fails(work, &fork->terms, guard)
@@ -302,12 +302,14 @@ void sg_shrink_violation(sg_work *work, const sg_contract *contract, sg_violatio
     shrinking job = {fork, sg_term_join(work, &fork->terms, SG_OR, &failures), violation->at};
     sg_run_on(work, sg_share(work, 2), shrink, &job);
 
-    const char *const *texts = contract->spec.guards.items;
-    size_t lead = count;
-    for (size_t i = 0; i < count; i++)
-        if ((lead == count || strlen(texts[guards[i]]) < strlen(texts[guards[lead]])) &&
-            sg_value_true(sg_eval(work, failures.items[i], job.point)))
-            lead = i;
+    size_t lead = count, shortest = SIZE_MAX;
+    for (size_t i = 0; i < count; i++) {
+        if (!sg_value_true(sg_eval(work, failures.items[i], job.point)))
+            continue;
+        size_t length = strlen(sg_guard_text(work, contract, guards[i]));
+        lead = length < shortest ? i : lead;
+        shortest = length < shortest ? length : shortest;
+    }
     if (lead == count)
         return;
     size_t first = guards[lead];

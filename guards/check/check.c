@@ -56,7 +56,7 @@ static void report_pinned_relaxed(sg_work *work, checker *c, size_t symbol, cons
     SG_PUSH(work, violation.symbols, symbol);
     for (size_t i = 0; i < c->narrowing.count; i++) {
         size_t guard = c->narrowing.items[i];
-        if (!sg_value_true(sg_eval(work, c->contract->guards.items[guard], elsewhere))) {
+        if (!sg_value_true(sg_eval(work, c->contract->guards.items[guard].term, elsewhere))) {
             SG_PUSH(work, violation.guards, guard);
             c->proved[guard] = false;
         }
@@ -161,7 +161,7 @@ static void collect_findings(sg_work *work, checker *c) {
         else
             leave_open(
                 work, c, (ptrdiff_t)guard, finding->reason,
-                sg_describe_term(work, c->contract->scope, c->contract->guards.items[guard]));
+                sg_describe_term(work, c->contract->scope, c->contract->guards.items[guard].term));
     }
     for (size_t i = 0; i < c->contract->guards.count; i++)
         c->result.proved += c->proved[i];
@@ -183,7 +183,7 @@ static void find_fix(sg_work *work, void *data) {
     sg_term_list guards = {0};
     for (size_t i = 0; i < c->judged.count; i++)
         if (c->findings[i].outcome != SG_NONE)
-            SG_PUSH(work, guards, c->contract->guards.items[c->judged.items[i]]);
+            SG_PUSH(work, guards, c->contract->guards.items[c->judged.items[i]].term);
     sg_finding example = sg_search_example(work, sg_scope_where(work, c->scope, &guards));
     c->anchor = example.point;
     if (example.outcome == SG_FOUND)
@@ -253,13 +253,14 @@ static void omit_surplus(checker *c) {
 }
 
 static void add_notes(sg_work *work, checker *c) {
-    const sg_contract_spec *spec = &c->contract->spec;
-    for (size_t i = 0; i < spec->unread.count; i++)
-        SG_PUSH(work, c->result.unproved, (sg_open_question){-1, "unread", spec->unread.items[i]});
-    for (size_t i = 0; i < spec->notes.count; i++)
-        SG_PUSH(work, c->result.notes, spec->notes.items[i]);
+    const sg_contract *contract = c->contract;
+    for (size_t i = 0; i < contract->unread.count; i++)
+        SG_PUSH(work, c->result.unproved,
+                (sg_open_question){-1, "unread", contract->unread.items[i]});
+    for (size_t i = 0; i < contract->notes.count; i++)
+        SG_PUSH(work, c->result.notes, contract->notes.items[i]);
     for (size_t i = 0; i < c->narrowing.count; i++) {
-        const sg_term *guard = c->contract->guards.items[c->narrowing.items[i]];
+        const sg_term *guard = c->contract->guards.items[c->narrowing.items[i]].term;
         if (c->proved[c->narrowing.items[i]])
             SG_PUSH(work, c->result.notes,
                     sg_format(work, "relaxed symbols are narrowed to %s",
@@ -268,11 +269,11 @@ static void add_notes(sg_work *work, checker *c) {
 }
 
 sg_check sg_check_contract(sg_work *work, const sg_contract *contract, bool brief) {
-    checker c = {.contract = contract, .fixable = !contract->spec.unread.count};
+    checker c = {.contract = contract, .fixable = !contract->unread.count};
     c.proved = SG_NEW_ZEROED(work, bool, contract->guards.count);
     c.findings = SG_NEW(work, sg_finding, contract->guards.count);
     for (size_t i = 0; i < contract->guards.count; i++) {
-        bool narrowing = narrows(work, contract->scope, contract->guards.items[i]);
+        bool narrowing = narrows(work, contract->scope, contract->guards.items[i].term);
         sg_index_list *list = narrowing ? &c.narrowing : &c.judged;
         SG_PUSH(work, *list, i);
         c.findings[i] = (sg_finding){.outcome = SG_UNSETTLED, .reason = SG_OUT_OF_TIME};
@@ -303,6 +304,7 @@ sg_check sg_check_contract(sg_work *work, const sg_contract *contract, bool brie
     for (size_t i = 0; i < c.result.violations.count; i++)
         sg_word_violation(work, contract, &c.result.violations.items[i]);
     add_notes(work, &c);
+    c.result.is_proved = c.proved;
     return c.result;
 }
 

@@ -3,7 +3,7 @@
 #define SG_CHECK_H
 
 #include "guards/check/fix.h"
-#include "guards/contract.h"
+#include "guards/contract/contract.h"
 #include "solver/lang/rewrite.h"
 #include "solver/search.h"
 
@@ -14,7 +14,7 @@ typedef enum sg_violation_kind {
     SG_OUT_OF_RANGE
 } sg_violation_kind;
 
-/* The guards that fail for one cause. SG_BAD_EXAMPLE has only `message` and `advice`. */
+/* The guards that fail for one cause. One without guards has only a kind and its words. */
 typedef struct sg_violation {
     sg_violation_kind kind;
     const sg_scope *scope; /* in which they fail */
@@ -25,9 +25,18 @@ typedef struct sg_violation {
         *pinned;         /* a point with the one value that is left to each of `symbols`; or NULL */
     const sg_fix *holds; /* or NULL */
     const char *message, *advice;
+    const sg_origin *origin; /* or NULL */
 } sg_violation;
 
 typedef SG_VECTOR(sg_violation) sg_violations;
+
+#define SG_SMALL_EXAMPLE_ADVICE                                                                    \
+    "PyTorch fixes any size that is 0 or 1 in the example, whatever the code does. Give an "       \
+    "example of 2 or more there; the range may still start at 1."
+#define SG_SPECIALIZED_ADVICE                                                                      \
+    "A size became a plain number while tracing. The usual causes are len(x), int(size), a size "  \
+    "used in range(), as a key or in a set, and a reshape or a weight that has the example's "     \
+    "size written into it. Use x.shape[0] and -1 instead, or declare the dimension static."
 
 typedef struct sg_open_question {
     ptrdiff_t guard;    /* or -1 */
@@ -36,13 +45,14 @@ typedef struct sg_open_question {
 } sg_open_question;
 
 typedef struct sg_check {
-    size_t proved; /* guards */
+    size_t proved;         /* guards */
+    const bool *is_proved; /* of each */
     sg_violations violations;
     size_t omitted; /* violations beyond the limits on listing them */
     SG_VECTOR(sg_open_question) unproved;
-    const sg_fix *fix;      /* or NULL */
-    sg_sentences dim_lines; /* the fixed contract, for torch.export */
-    sg_sentences notes;
+    const sg_fix *fix;    /* or NULL */
+    sg_strings dim_lines; /* the fixed contract, for torch.export */
+    sg_strings notes;
 } sg_check;
 
 /* Fails with SG_CONTRADICTION if the contract declares nothing. Running out of time is a result,

@@ -21,7 +21,7 @@ typedef struct writer {
     sg_range *ranges;      /* of the roots */
     sg_budget searching;   /* for all of those ranges */
     sg_scope *inner_names; /* has a symbol for each root that is made up */
-    sg_sentences lines;
+    sg_strings lines;
 } writer;
 
 static bool is_declarable(const sg_symbol *symbol) {
@@ -244,7 +244,7 @@ static sg_term_list assumptions_on_inputs(sg_work *work, const sg_scope *scope) 
     return assumptions;
 }
 
-sg_sentences sg_dim_lines(sg_work *work, const sg_scope *scope, const sg_int *example) {
+sg_strings sg_dim_lines(sg_work *work, const sg_scope *scope, const sg_int *example) {
     size_t count = scope->symbols.count;
     writer w = {.work = work,
                 .scope = sg_scope_fork(work, scope),

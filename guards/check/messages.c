@@ -46,9 +46,9 @@ static const char *failure_clause(sg_work *work, const sg_contract *contract,
                                   const sg_violation *violation) {
     const sg_scope *scope = violation->scope;
     size_t index = violation->guards.items[0];
-    const sg_term *guard = contract->guards.items[index];
+    const sg_term *guard = contract->guards.items[index].term;
     const char *text =
-        sg_abridged(work, sg_print_or(work, scope, guard, contract->spec.guards.items[index]));
+        sg_abridged(work, sg_print_or(work, scope, guard, sg_guard_text(work, contract, index)));
     const char *verb = sg_value_exists(sg_eval(work, guard, violation->at)) ? "fails" : "raises";
     sg_index_list symbols = sg_symbols_of(work, guard);
     if (!symbols.count)
@@ -67,15 +67,23 @@ static const char *names_of(sg_work *work, const sg_violation *violation) {
     return sg_abridged(work, sg_text_string(&text));
 }
 
+static bool pinned_by_the_example(const sg_violation *violation) {
+    for (size_t i = 0; i < violation->symbols.count; i++) {
+        size_t index = violation->symbols.items[i];
+        const sg_symbol *symbol = &violation->scope->symbols.items[index];
+        if (!symbol->has_hint || !sg_int_equal(symbol->hint, violation->pinned[index]) ||
+            !(sg_int_is(symbol->hint, 0) || sg_int_is(symbol->hint, 1)))
+            return false;
+    }
+    return true;
+}
+
 static const char *advice_on(const sg_violation *violation) {
     switch (violation->kind) {
     case SG_BAD_EXAMPLE:
         return "Export with an example that the declared ranges allow, or widen them.";
     case SG_SPECIALIZED:
-        return "A size became a plain number while tracing. The usual causes are len(x), "
-               "int(size), a size used in range(), as a key or in a set, and a reshape or a "
-               "weight that has the example's size written into it. Use x.shape[0] and -1 "
-               "instead, or declare the dimension static.";
+        return pinned_by_the_example(violation) ? SG_SMALL_EXAMPLE_ADVICE : SG_SPECIALIZED_ADVICE;
     case SG_DATA_DEPENDENT:
         return violation->pinned
                    ? "The example's count was baked in. The usual causes are a literal size in "
@@ -84,9 +92,10 @@ static const char *advice_on(const sg_violation *violation) {
                    : "The data decide whether this holds. If they always keep it, promise so "
                      "with torch._check(), or under `assume`. Otherwise pad the result, or branch "
                      "with torch.cond().";
-    default:
-        return NULL;
+    case SG_OUT_OF_RANGE:
+        break;
     }
+    return NULL;
 }
 
 void sg_word_violation(sg_work *work, const sg_contract *contract, sg_violation *violation) {
@@ -95,6 +104,7 @@ void sg_word_violation(sg_work *work, const sg_contract *contract, sg_violation 
         violation->message = sg_describe_bad_example(work, violation->scope);
         return;
     }
+    violation->origin = contract->guards.items[violation->guards.items[0]].origin;
     const char *failure = failure_clause(work, contract, violation);
     const char *names = names_of(work, violation);
     bool one = violation->symbols.count == 1;

@@ -21,7 +21,7 @@ typedef struct writer {
     sg_needs needs;
 } writer;
 
-static void write_joined(sg_work *work, sg_text *text, const char *open, const sg_sentences *parts,
+static void write_joined(sg_work *work, sg_text *text, const char *open, const sg_strings *parts,
                          const char *joint, const char *close) {
     size_t width = 4 + strlen(open) + strlen(close);
     for (size_t i = 0; i < parts->count; i++)
@@ -39,7 +39,7 @@ static void write_joined(sg_work *work, sg_text *text, const char *open, const s
 
 static void write_rank_test(writer *w, const sg_routine *routine) {
     const sg_scope *scope = routine->plan->acceptor->scope;
-    sg_sentences parts = {0};
+    sg_strings parts = {0};
     for (size_t slot = 0; slot < w->all->inputs.count; slot++) {
         const char *name = w->all->inputs.items[slot].name;
         ptrdiff_t input = sg_scope_find_input(scope, name, strlen(name));
@@ -88,7 +88,7 @@ static void write_statements(writer *w, const sg_routine *routine) {
                 sg_c_integer(work, sg_code_atom(routine->names.items[i]), false, range->min,
                              range->max));
     }
-    sg_sentences tests = {0};
+    sg_strings tests = {0};
     for (size_t i = 0; i < routine->statements.count; i++) {
         const sg_statement *statement = &routine->statements.items[i];
         if (!statement->defines) {

@@ -2,6 +2,8 @@
 
 #include "solver/base/text.h"
 
+#include <dlfcn.h>
+#include <gnu/lib-names.h>
 #include <string.h>
 
 enum {
@@ -24,6 +26,12 @@ static const char reserved[] =
     " linux unix sun mips sparc math_errhandling offsetof unreachable ceil fabs floor fmax fmin"
     " frexp ldexp nearbyint sqrt trunc shapes ranges ranks mins maxs as_int floor_div floor_mod"
     " smaller larger magnitude power capped_add capped_mul true_divide compare_real rounded wide ";
+
+/* What C's headers define with no function behind it, or its library links in statically. */
+static const char library_macros[] =
+    " fpclassify isfinite isnormal isgreater isgreaterequal isless islessequal islessgreater"
+    " isunordered issubnormal iszero iscanonical iseqsig issignaling signbit va_start va_arg va_end"
+    " va_copy alloca atexit at_quick_exit sigsetjmp complex imaginary noreturn ";
 
 /* These are ASCII whatever the locale is. */
 static bool is_upper(char c) {
@@ -83,7 +91,20 @@ const char *sg_take_name(sg_work *work, sg_namer *namer, const char *wish) {
     return name;
 }
 
-void sg_check_function_name(sg_work *work, const char *name) {
+/* Defining such a name would clash with a header, or replace the function for the whole program. */
+static bool c_library_has(sg_work *work, const char *name) {
+    static const char *const libraries[] = {LIBC_SO, LIBM_SO};
+    bool found = false;
+    for (size_t i = 0; i < SG_COUNT_OF(libraries); i++) {
+        void *library = dlopen(libraries[i], RTLD_LAZY | RTLD_NOLOAD);
+        found |= library && dlsym(library, name);
+        if (library)
+            dlclose(library);
+    }
+    return found || strstr(library_macros, sg_format(work, " %s ", name));
+}
+
+void sg_check_function_name(sg_work *work, const char *name, bool in_c) {
     bool valid = strlen(name) <= LONGEST_FUNCTION_NAME && (is_lower(*name) || is_upper(*name));
     bool has_lower = false;
     for (const char *c = name; valid && *c; c++) {
@@ -97,5 +118,8 @@ void sg_check_function_name(sg_work *work, const char *name) {
                 name);
     if (is_reserved(work, name))
         sg_fail(work, SG_INVALID, "'%s' cannot name a function: the emitted code needs that word",
+                name);
+    if (in_c && c_library_has(work, name))
+        sg_fail(work, SG_INVALID, "'%s' cannot name a function: C's library has one of that name",
                 name);
 }

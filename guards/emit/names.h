@@ -14,6 +14,6 @@ typedef struct sg_namer {
 const char *sg_take_name(sg_work *work, sg_namer *namer, const char *wish);
 
 /* Fails with SG_INVALID unless a function can have this name. */
-void sg_check_function_name(sg_work *work, const char *name);
+void sg_check_function_name(sg_work *work, const char *name, bool in_c);
 
 #endif

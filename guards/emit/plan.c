@@ -192,7 +192,19 @@ static void replace_condition(planner *p, size_t index, const sg_term *term) {
     p->conditions.items[index] = first;
 }
 
-/* Simplifying may add or remove a raise, so both forms must be proved to have none. */
+static size_t count_powers(sg_work *work, const sg_term *term) {
+    sg_tape tape = sg_tape_of(work, &term, 1);
+    size_t count = 0;
+    for (size_t i = 0; i < tape.count; i++) {
+        const sg_term *step = tape.steps[i].term;
+        count +=
+            (step->op == SG_SHIFT_LEFT || step->op == SG_POW) && step->args[1]->op != SG_CONSTANT;
+    }
+    return count;
+}
+
+/* Simplifying may bring in a power, which can exhaust memory where a right shift would not. It may
+ * also add or remove a raise, so both forms must be proved to have none. */
 static void simplify_conditions(sg_work *work, void *data) {
     planner *p = data;
     size_t dims = p->acceptor->dim_count;
@@ -208,7 +220,9 @@ static void simplify_conditions(sg_work *work, void *data) {
         if (!never_raises(p, scope, c->term))
             continue;
         const sg_term *simpler = sg_simplify(work, scope, c->term);
-        if (cost_of(work, simpler) < c->cost && never_raises(p, scope, simpler))
+        if (cost_of(work, simpler) < c->cost &&
+            count_powers(work, simpler) <= count_powers(work, c->term) &&
+            never_raises(p, scope, simpler))
             replace_condition(p, i, sg_substitute(work, &p->home->terms, simpler, symbols));
     }
 }

@@ -40,7 +40,7 @@ static const char *operand(writer *w, const sg_routine *routine, const sg_term *
 }
 
 /* Writes `open`, the parts joined by `joint`, and `close`: on one line if they fit. */
-static void write_joined(writer *w, const char *open, const sg_sentences *parts, const char *joint,
+static void write_joined(writer *w, const char *open, const sg_strings *parts, const char *joint,
                          const char *close, bool brackets) {
     size_t width = strlen(w->indent) + strlen(open) + strlen(close) + 2;
     for (size_t i = 0; i < parts->count; i++)
@@ -72,11 +72,27 @@ static const char *lookup(sg_work *work, const char *argument, const sg_input *i
     return text.data;
 }
 
+static void write_aliases(writer *w, const sg_routine *routine, const char *argument) {
+    const sg_acceptor *twin = routine->plan->acceptor->twin;
+    sg_text keys = {0}, renamed = {0};
+    for (size_t place = 0; twin && place < twin->scope->inputs.count; place++) {
+        const sg_input *alias = &twin->scope->inputs.items[twin->input_order[place]];
+        sg_text_add(w->work, &keys, place ? ", " : "");
+        sg_text_add_python_string(w->work, &keys, alias->name);
+        sg_text_add(w->work, &renamed, place ? ", " : "");
+        sg_text_add_python_string(w->work, &renamed, sg_routine_input(routine, place)->name);
+        sg_text_printf(w->work, &renamed, ": %s", lookup(w->work, argument, alias));
+    }
+    if (keys.data && strcmp(twin->layout, routine->plan->acceptor->layout) != 0)
+        sg_text_printf(w->work, &w->text, "    if %s.keys() == {%s}:\n        %s = {%s}\n",
+                       argument, keys.data, argument, renamed.data);
+}
+
 static void write_layout_test(writer *w, const sg_routine *routine, const char *argument) {
     sg_work *work = w->work;
     size_t inputs = routine->plan->scope->inputs.count;
     sg_text keys = {0};
-    sg_sentences parts = {0};
+    sg_strings parts = {0};
     sg_text_printf(work, &keys, inputs ? "%s.keys() != {" : "%s", argument);
     for (size_t place = 0; place < inputs; place++) {
         sg_text_add_python_string(work, &keys, sg_routine_input(routine, place)->name);
@@ -127,7 +143,7 @@ static void write_sizes(writer *w, const sg_routine *routine, const char *argume
 
 static void write_statements(writer *w, const sg_routine *routine) {
     size_t variable = routine->ends * routine->plan->acceptor->dim_count;
-    sg_sentences tests = {0};
+    sg_strings tests = {0};
     for (size_t i = 0; i < routine->statements.count; i++) {
         const sg_statement *statement = &routine->statements.items[i];
         if (!statement->defines) {
@@ -158,6 +174,7 @@ static void write_function(writer *w, const sg_emission *emission, size_t index,
                        box ? "True only if it accepts every shape in these (min, max) ranges."
                            : "Whether the compiled code accepts these input shapes.");
     w->indent = "    ";
+    write_aliases(w, &routine, argument);
     write_layout_test(w, &routine, argument);
     write_sizes(w, &routine, argument);
     if (routine.may_raise) {

@@ -20,7 +20,7 @@ typedef struct sg_routine {
     const char **arrays;   /* the sizes of input i are in `arrays[i*ends + end]`; NULL if unused */
     const char **elements; /* "x[0]" for each size that is used, and else NULL */
     bool *checked;         /* for each dimension: a statement keeps its sizes in range */
-    sg_sentences names;    /* of each variable; a size without one of its own has its element */
+    sg_strings names;      /* of each variable; a size without one of its own has its element */
     SG_VECTOR(sg_statement) statements;
     /* Whether a float operation raises cannot be said in Python, so for it those tests are left out
      * and this says that a statement may raise. For C none does, and they hold SG_HAS_VALUE. */

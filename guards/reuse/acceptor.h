@@ -3,10 +3,12 @@
 #ifndef SG_ACCEPTOR_H
 #define SG_ACCEPTOR_H
 
-#include "guards/contract.h"
+#include "guards/contract/contract.h"
 #include "guards/reuse/layout.h"
 #include "solver/base/range.h"
 #include "solver/search.h"
+
+#include <string.h>
 
 typedef struct sg_dimension {
     sg_range range;   /* as the declarations give it */
@@ -35,14 +37,23 @@ typedef struct sg_acceptor {
     SG_VECTOR(sg_clause) clauses;
     SG_VECTOR(sg_reading) readings;
     size_t *input_order; /* the contract's inputs, as indices into the scope's */
-    sg_sentences guards; /* their texts; one without a clause is about data-dependent sizes */
+    sg_strings guards;   /* their texts; one without a clause is about data-dependent sizes */
     size_t unread;       /* guards that are missing, so that it may accept too much */
     const char *name;    /* or NULL */
+    const struct sg_acceptor *twin; /* the same under the inputs' aliases, or NULL */
 } sg_acceptor;
 
 /* Never asks Z3. Fails with SG_INVALID if a symbol cannot be read off the inputs, and with
  * SG_CONTRADICTION if the contract is found to declare nothing. */
 const sg_acceptor *sg_acceptor_new(sg_work *work, sg_arena *arena, const sg_contract *contract);
+
+/* Its twin, if only that has this layout; or else itself. */
+static inline const sg_acceptor *sg_acceptor_for(const sg_acceptor *acceptor, const char *layout) {
+    const sg_acceptor *twin = acceptor->twin;
+    return twin && strcmp(acceptor->layout, layout) != 0 && strcmp(twin->layout, layout) == 0
+               ? twin
+               : acceptor;
+}
 
 /* A fork of its scope whose points are the accepted sizes. */
 sg_scope *sg_accepted_scope(sg_work *work, const sg_acceptor *acceptor);

@@ -27,6 +27,7 @@ struct sg_cache_view {
     counters *counters;
     _Atomic(built_index *) index;
     size_t count, next_number, bytes;
+    bool has_twins;
     sg_cache_entry **entries; /* follows `variants` in the same allocation */
     sg_variant variants[];
 };
@@ -90,6 +91,7 @@ static sg_cache_view *new_view(counters *shared, size_t capacity) {
 
 static void append(sg_cache_view *view, sg_cache_entry *entry, size_t number) {
     retain(&entry->references);
+    view->has_twins |= entry->acceptor->twin != NULL;
     view->variants[view->count] = (sg_variant){entry->acceptor, number};
     view->entries[view->count++] = entry;
     view->bytes += entry->arena.bytes;
@@ -190,7 +192,7 @@ size_t sg_cache_clear(sg_work *work, sg_cache *cache) {
 }
 
 sg_variants sg_cache_variants(const sg_cache_view *view) {
-    return (sg_variants){view->variants, view->count, NULL};
+    return (sg_variants){view->variants, view->count, NULL, view->has_twins};
 }
 
 typedef struct index_job {
@@ -219,7 +221,7 @@ sg_variants sg_cache_indexed_variants(sg_work *work, sg_cache_view *view) {
         else
             free_index(job.built);
     }
-    return (sg_variants){view->variants, view->count, built->index};
+    return (sg_variants){view->variants, view->count, built->index, view->has_twins};
 }
 
 const char *sg_cache_text(const sg_cache_view *view, size_t position) {

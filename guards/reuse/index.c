@@ -184,3 +184,13 @@ size_t sg_next_candidate(const sg_variants *variants, const char *layout, const 
     }
     return best;
 }
+
+sg_variants sg_variants_for(sg_work *work, const sg_variants *variants, const char *layout) {
+    if (!variants->has_twins)
+        return *variants;
+    sg_variant *items =
+        sg_copy_in(work, &work->arena, variants->items, variants->count * sizeof *items);
+    for (size_t i = 0; i < variants->count; i++)
+        items[i].acceptor = sg_acceptor_for(items[i].acceptor, layout);
+    return (sg_variants){.items = items, .count = variants->count};
+}

@@ -16,7 +16,11 @@ typedef struct sg_variants {
     const sg_variant *items;
     size_t count;
     const sg_index *index; /* or NULL */
+    bool has_twins;
 } sg_variants;
+
+/* The variants under the names that this layout gives their inputs. */
+sg_variants sg_variants_for(sg_work *work, const sg_variants *variants, const char *layout);
 
 /* Immutable. It borrows from the acceptors. */
 const sg_index *sg_index_new(sg_work *work, sg_arena *arena, const sg_variants *variants);

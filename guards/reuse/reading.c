@@ -204,8 +204,9 @@ static void require_conditions(reader *r, const sg_contract *contract) {
             require(r, translate(r, fact->term), -1);
     }
     for (size_t i = 0; i < contract->guards.count; i++) {
-        const sg_term *guard = contract->guards.items[i];
-        SG_PUSH_IN(r->work, r->arena, r->acceptor->guards, keep(r, contract->spec.guards.items[i]));
+        const sg_term *guard = contract->guards.items[i].term;
+        SG_PUSH_IN(r->work, r->arena, r->acceptor->guards,
+                   keep(r, sg_guard_text(r->work, contract, i)));
         if (!sg_mentions_data_dependent(r->work, r->declared, guard))
             require(r, translate(r, guard), (ptrdiff_t)i);
     }
@@ -266,7 +267,7 @@ static void estimate_hulls(sg_work *work, void *data) {
                         sg_estimate(work, accepted, sg_term_symbol(work, &accepted->terms, dim)));
 }
 
-const sg_acceptor *sg_acceptor_new(sg_work *work, sg_arena *arena, const sg_contract *contract) {
+static sg_acceptor *acceptor_of(sg_work *work, sg_arena *arena, const sg_contract *contract) {
     sg_settle_on(work, sg_cheap_share(work, 2), contract->scope);
     reader r = {.work = work, .arena = arena, .declared = sg_scope_fork(work, contract->scope)};
     if (!sg_fix_at_hints(work, r.declared, SG_STATIC))
@@ -279,8 +280,8 @@ const sg_acceptor *sg_acceptor_new(sg_work *work, sg_arena *arena, const sg_cont
     r.spent = SG_NEW(work, bool, r.layout.dims.count);
     r.acceptor = sg_alloc_in(work, arena, sizeof *r.acceptor);
     *r.acceptor = (sg_acceptor){.layout = keep(&r, r.layout.key),
-                                .unread = contract->spec.unread.count,
-                                .name = keep(&r, contract->spec.name)};
+                                .unread = contract->unread.count,
+                                .name = keep(&r, contract->name)};
     sg_index_list order = declare_dims(&r);
     read_symbols(&r, &order);
     require_other_dims(&r, &order);
@@ -290,4 +291,20 @@ const sg_acceptor *sg_acceptor_new(sg_work *work, sg_arena *arena, const sg_cont
     if (r.acceptor->clauses.count)
         sg_run_on(work, sg_cheap_share(work, 2), estimate_hulls, &r);
     return r.acceptor;
+}
+
+const sg_acceptor *sg_acceptor_new(sg_work *work, sg_arena *arena, const sg_contract *contract) {
+    sg_acceptor *acceptor = acceptor_of(work, arena, contract);
+    if (!contract->aliases.count)
+        return acceptor;
+    sg_contract renamed = *contract;
+    renamed.scope = sg_scope_fork(work, contract->scope);
+    size_t count = renamed.scope->inputs.count;
+    sg_input *inputs =
+        sg_copy_in(work, &work->arena, renamed.scope->inputs.items, count * sizeof *inputs);
+    for (size_t i = 0; i < count; i++)
+        inputs[i].name = contract->aliases.items[i];
+    renamed.scope->inputs.items = inputs;
+    acceptor->twin = acceptor_of(work, arena, &renamed);
+    return acceptor;
 }

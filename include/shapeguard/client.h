@@ -53,6 +53,20 @@ SHAPEGUARD_API void shapeguard_set_timeout(shapeguard *handle, int64_t milliseco
 SHAPEGUARD_API shapeguard_status shapeguard_call(shapeguard *handle, const char *method,
                                                  const char *params, const char **result);
 
+/* The contract of a model or a contract file, as JSON. `dims` is NULL, or the intended ranges as in
+ * a file of them: "x.0=4..64\nbatch=1..8". */
+SHAPEGUARD_API shapeguard_status shapeguard_import(shapeguard *handle, const char *path,
+                                                   const char *dims, const char **contract);
+
+/* The same for a model in memory, which needs no weights. */
+SHAPEGUARD_API shapeguard_status shapeguard_import_bytes(shapeguard *handle, const void *bytes,
+                                                         size_t length, const char *dims,
+                                                         const char **contract);
+
+/* What one of PyTorch's errors about shapes means: the result of the method `explain`, as JSON. */
+SHAPEGUARD_API shapeguard_status shapeguard_explain(shapeguard *handle, const char *error,
+                                                    const char **result);
+
 /* Symbols and assumptions that many questions share. A call that fails leaves it unchanged. */
 typedef struct shapeguard_env shapeguard_env;
 

@@ -6,6 +6,9 @@
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum {
     ROUND_MS = 1,
@@ -56,11 +59,18 @@ void sg_connection_close(sg_connection *connection) {
     sg_buffer_clear(&connection->client.daemon->output);
 }
 
+static void note_lost_replies(sg_connection *connection, int error) {
+    if (connection->in != connection->out && error != UV_ECANCELED)
+        connection->client.daemon->streams.write_error = -error;
+}
+
 static void on_written(uv_write_t *write, int status) {
     sg_connection *connection = write->handle->data;
     sg_buffer_free(&connection->sending);
-    if (status < 0)
+    if (status < 0) {
+        note_lost_replies(connection, status);
         sg_connection_close(connection);
+    }
     sg_connection_carry_on(connection);
 }
 
@@ -71,8 +81,10 @@ static bool send_output(sg_connection *connection, const sg_buffer *output) {
         return false;
     if (output->length && !connection->sending.length && !connection->unsent.length) {
         int count = uv_try_write(connection->out, &(uv_buf_t){output->data, output->length}, 1);
-        if (count < 0 && count != UV_EAGAIN)
+        if (count < 0 && count != UV_EAGAIN) {
+            note_lost_replies(connection, count);
             return false;
+        }
         sent = count < 0 ? 0 : (size_t)count;
     }
     if (sent < output->length)
@@ -252,6 +264,16 @@ static sg_connection *new_connection(sg_daemon *daemon, int handles) {
     return connection;
 }
 
+static sg_peer peer_of(uv_stream_t *stream) {
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    uv_os_fd_t socket;
+    if (uv_fileno((uv_handle_t *)stream, &socket) != 0 ||
+        getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
+        return (sg_peer){.is_stranger = true, .is_remote = true};
+    return (sg_peer){peer.uid != geteuid(), true, peer.pid};
+}
+
 bool sg_connection_accept(sg_daemon *daemon) {
     sg_connection *connection = new_connection(daemon, 1);
     if (!connection)
@@ -261,6 +283,8 @@ bool sg_connection_accept(sg_daemon *daemon) {
     } else if (daemon->service->counters.connections > daemon->connection_limit) {
         sg_client_refuse(&connection->client, SG_BUSY, "the daemon has too many connections");
         connection->has_ended = true;
+    } else {
+        connection->client.peer = peer_of(connection->in);
     }
     sg_connection_carry_on(connection);
     return true;
@@ -273,6 +297,9 @@ int sg_connection_open(sg_daemon *daemon, int in, int out) {
     int error = uv_pipe_open(&connection->pipes[0], in);
     if (!error)
         error = uv_pipe_open(&connection->pipes[1], out);
+    struct stat input; /* a socket may have been accepted from anyone, as inetd does */
+    if (!error && fstat(in, &input) == 0 && S_ISSOCK(input.st_mode))
+        connection->client.peer = peer_of(connection->in);
     if (error)
         sg_connection_close(connection);
     sg_connection_carry_on(connection);

@@ -61,7 +61,8 @@ static void *work_on_tasks(void *data) {
     for (sg_task *task; (task = await_task(crew));) {
         pthread_mutex_unlock(&crew->mutex);
         sg_answer(crew->service, &work, &task->message,
-                  &(sg_conditions){.cancellation = &task->cancellation}, &task->reply);
+                  &(sg_conditions){.cancellation = &task->cancellation, .peer = task->peer},
+                  &task->reply);
         pthread_mutex_lock(&crew->mutex);
         enqueue(&crew->done, task);
         crew->wake(crew->context); /* under the lock, or the loop might have ended by now */

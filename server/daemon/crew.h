@@ -8,6 +8,7 @@
 /* From `sg_crew_add` until it is handed back, only `cancellation` may be touched. */
 typedef struct sg_task {
     struct sg_task *next;
+    sg_peer peer;
     sg_message message;
     sg_buffer reply;
     sg_cancellation cancellation;

@@ -2,6 +2,7 @@
 #include "server/daemon/connection.h"
 #include "server/daemon/heap.h"
 #include "server/limits.h"
+#include "solver/z3/worker.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -209,13 +210,16 @@ static void start(sg_work *work, void *data) {
            {"on", .text = options->socket_path ? options->socket_path : "stdio"});
 }
 
-static void free_daemon(sg_daemon *daemon) {
+/* Returns the `errno` with which a reply on standard output was lost, or 0. */
+static int free_daemon(sg_daemon *daemon) {
     sg_crew_free(daemon->crew);
     sg_streams_restore(&daemon->streams);
     sg_work_free(&daemon->work);
     sg_buffer_free(&daemon->reply);
     sg_buffer_free(&daemon->output);
+    int error = daemon->streams.write_error;
     free(daemon);
+    return error;
 }
 
 void sg_daemon_run(sg_work *work, sg_service *service, const sg_daemon_options *options) {
@@ -236,9 +240,14 @@ void sg_daemon_run(sg_work *work, sg_service *service, const sg_daemon_options *
     }
     uv_run(&daemon->loop, UV_RUN_DEFAULT);
     uv_loop_close(&daemon->loop);
-    free_daemon(daemon);
+    error = free_daemon(daemon);
     if (status != SG_OK)
         sg_fail_again(work);
+    require(work, -error, "write replies to standard output");
     SG_LOG(service->log, SG_LOG_INFO, "stopped",
            {"connections", .number = (int64_t)service->counters.accepted});
+}
+
+void sg_daemon_work(void) {
+    sg_worker_run();
 }

@@ -20,4 +20,7 @@ typedef struct sg_daemon_options {
 /* Serves until a signal or one of the options ends it. Fails with SG_INVALID if it cannot start. */
 void sg_daemon_run(sg_work *work, sg_service *service, const sg_daemon_options *options);
 
+/* Runs Z3 for the process that started this one. Returns only if there is no such process. */
+void sg_daemon_work(void);
+
 #endif

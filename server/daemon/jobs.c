@@ -99,7 +99,7 @@ static bool add_job(sg_client *client, const sg_message *message) {
     job *added = malloc(sizeof *added + message->length);
     if (!added)
         return false;
-    *added = (job){.task = {.message = *message, .reply = daemon->reply},
+    *added = (job){.task = {.message = *message, .reply = daemon->reply, .peer = client->peer},
                    .client = client,
                    .length = message->length,
                    .id = message->id,
@@ -132,7 +132,7 @@ void sg_client_take(sg_client *client, const char *text, size_t length, int64_t 
     int64_t turn_ms = daemon->service->counters.connections > 1 ? TURN_MS : LONE_TURN_MS;
     sg_message message = {text, length, .started = now};
     sg_conditions conditions = {now + turn_ms * SG_NANOSECONDS_PER_MS, client->ordered > 0,
-                                .cancel = cancel_request, .client = client};
+                                .cancel = cancel_request, .client = client, .peer = client->peer};
     if (length <= LONGEST_READ_ON_LOOP &&
         sg_answer(daemon->service, &daemon->work, &message, &conditions, &daemon->reply))
         send_reply(client, &daemon->reply);

@@ -10,6 +10,7 @@
 typedef struct sg_client {
     sg_daemon *daemon;
     sg_framer framer;
+    sg_peer peer;
     struct sg_job *jobs; /* oldest first */
     size_t count, bytes, running, ordered;
     bool has_news; /* a job has been added or cancelled */

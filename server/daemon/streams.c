@@ -11,11 +11,16 @@
 /* The relay of the input may block for ever, and so outlive whatever else would hold these. */
 static int relay_ends[2];
 
-static void copy(int from, int to) {
+static int output_error; /* read once that relay has been joined */
+
+/* Returns the `errno` of a write that failed, or 0. */
+static int copy(int from, int to) {
     char bytes[16384];
     ssize_t count;
-    while ((count = read(from, bytes, sizeof bytes)) > 0 && sg_write_all(to, bytes, (size_t)count))
-        continue;
+    while ((count = read(from, bytes, sizeof bytes)) > 0)
+        if (!sg_write_all(to, bytes, (size_t)count))
+            return errno;
+    return 0;
 }
 
 static void *relay(void *data) {
@@ -23,7 +28,7 @@ static void *relay(void *data) {
     if (end == &relay_ends[STDIN_FILENO])
         copy(STDIN_FILENO, *end);
     else
-        copy(*end, STDOUT_FILENO);
+        output_error = copy(*end, STDOUT_FILENO);
     close(*end);
     return NULL;
 }
@@ -51,6 +56,8 @@ void sg_streams_restore(sg_streams *streams) {
         pthread_detach(streams->relays[STDIN_FILENO]);
     if (streams->is_relayed[STDOUT_FILENO])
         pthread_join(streams->relays[STDOUT_FILENO], NULL);
+    if (output_error)
+        streams->write_error = output_error;
     for (int stream = STDIN_FILENO; stream <= STDOUT_FILENO; stream++)
         if (streams->is_open[stream])
             fcntl(stream, F_SETFL, streams->flags[stream]);

@@ -11,6 +11,7 @@ typedef struct sg_streams {
     bool is_open[2], is_relayed[2];
     int flags[2];
     pthread_t relays[2];
+    int write_error; /* the `errno` with which a reply was lost, or 0 */
 } sg_streams;
 
 /* A descriptor that stands for the stream and that the caller closes, or -1 with `errno` set. */

@@ -1,5 +1,6 @@
 /* The methods `cache.*`. */
 #include "server/methods/contract.h"
+#include "server/methods/model.h"
 
 static void *create(void) {
     return sg_cache_new();
@@ -38,12 +39,13 @@ typedef struct addition {
     size_t first;
 } addition;
 
-static void make_entry(sg_work *work, void *data) {
+/* What is kept of a model is its contract, since its file may change. */
+static void make_entry(sg_work *work, const sg_contract *contract, void *data) {
     addition *job = data;
-    sg_contract contract = sg_read_contract(work, job->next);
     sg_text text = {0};
-    sg_json_write(work, &text, job->next);
-    job->entries[job->made] = sg_cache_entry_new(work, &contract, text.data);
+    sg_json_write(work, &text,
+                  sg_is_model(job->next) ? sg_contract_json(work, contract) : job->next);
+    job->entries[job->made] = sg_cache_entry_new(work, contract, text.data);
 }
 
 static void make_and_add(sg_work *work, void *data) {
@@ -51,10 +53,10 @@ static void make_and_add(sg_work *work, void *data) {
     for (; job->made < job->count; job->made++, job->next = job->next->next) {
         sg_arena_mark mark = sg_arena_here(&work->arena);
         if (!cJSON_IsNull(job->next))
-            sg_in_contract(work, job->next,
-                           job->count > 1 ? sg_format(work, "contract %zu", job->made)
-                                          : "the contract",
-                           make_entry, job);
+            sg_with_contract(job->call, job->next,
+                             job->count > 1 ? sg_format(work, "contract %zu", job->made)
+                                            : "the contract",
+                             make_entry, job);
         sg_arena_release(&work->arena, mark);
     }
     job->first = sg_cache_add(work, hold(job->call, SG_CREATE), job->entries, job->count);
@@ -179,7 +181,7 @@ static cJSON *run_list(sg_call *call) {
     if (sg_call_param(call, "cache"))
         return sg_with_cache(call, cache_name(call), list_entries, (void *)cache_name(call));
     cJSON *json = sg_json_object(work), *list = sg_json_put(json, "caches", sg_json_array(work));
-    sg_name_list names = sg_call_names(call, &sg_cache_kind);
+    sg_strings names = sg_call_names(call, &sg_cache_kind);
     for (size_t i = 0; i < names.count; i++) {
         sg_status status = sg_try(work, list_one, &(listing){call, names.items[i], list});
         if (status != SG_OK && status != SG_NOT_FOUND) /* another client may have dropped it */
@@ -201,7 +203,7 @@ const sg_method sg_cache_add_method = {
     .name = "cache.add",
     .summary = "Adds a contract to a cache, which is made if it is new.",
     .params = (const sg_param[]){SG_CACHE_PARAM(true),
-                                 {"contract", "@contract", "The contract of compiled code.", false},
+                                 {"contract", "@code", "The contract of compiled code.", false},
                                  SG_ENV_PARAM,
                                  {0}},
     .result = COUNT_SCHEMA("entry"),

@@ -1,12 +1,15 @@
-/* The method `check`. */
+/* The methods `check` and `explain`. */
 #include "guards/check/check.h"
 
 #include "guards/base/words.h"
+#include "guards/read/file.h"
+#include "guards/read/message/message.h"
 #include "server/methods/contract.h"
 
 static cJSON *put_guard(sg_work *work, cJSON *json, const sg_contract *contract, size_t index) {
-    const char *text = contract->spec.guards.items[index];
-    const char *condition = sg_print_or(work, contract->scope, contract->guards.items[index], text);
+    const char *text = sg_guard_text(work, contract, index);
+    const char *condition =
+        sg_print_or(work, contract->scope, contract->guards.items[index].term, text);
     sg_json_put(json, "index", sg_json_size(work, index));
     sg_json_put(json, "guard", sg_json_string(work, text));
     sg_json_put(json, "condition", sg_json_string(work, condition));
@@ -21,7 +24,9 @@ static cJSON *violation_json(sg_work *work, const sg_contract *contract,
     sg_json_put(json, "message", sg_json_string(work, violation->message));
     if (violation->advice)
         sg_json_put(json, "advice", sg_json_string(work, violation->advice));
-    if (violation->kind == SG_BAD_EXAMPLE)
+    if (violation->origin)
+        sg_json_put(json, "origin", sg_place_json(work, violation->origin));
+    if (!violation->guards.count)
         return json;
     put_guard(work, json, contract, violation->guards.items[0]);
     cJSON *related = sg_json_put(json, "related", sg_json_array(work));
@@ -66,14 +71,14 @@ static cJSON *fix_json(sg_work *work, const sg_scope *scope, const sg_check *che
         sg_json_append(assume,
                        sg_json_string(work, sg_rule_text(work, scope, &fix->rules.items[i])));
     sg_json_put(json, "summary", sg_json_string(work, sg_fix_summary(work, scope, fix)));
-    sg_json_put(json, "dims", sg_sentences_json(work, &check->dim_lines));
+    sg_json_put(json, "dims", sg_json_strings(work, &check->dim_lines));
     return json;
 }
 
 static cJSON *check_json(sg_work *work, const sg_contract *contract, const sg_check *check) {
     cJSON *json = sg_json_object(work);
     sg_json_put(json, "status", sg_json_string(work, sg_check_status(check)));
-    sg_json_put(json, "guards", sg_json_size(work, contract->spec.guards.count));
+    sg_json_put(json, "guards", sg_json_size(work, contract->guards.count));
     sg_json_put(json, "proved", sg_json_size(work, check->proved));
     cJSON *violations = sg_json_put(json, "violations", sg_json_array(work));
     for (size_t i = 0; i < check->violations.count; i++)
@@ -86,23 +91,64 @@ static cJSON *check_json(sg_work *work, const sg_contract *contract, const sg_ch
     if (check->fix)
         sg_json_put(json, check->fix->widest ? "fix" : "partial_fix",
                     fix_json(work, contract->scope, check));
-    sg_json_put(json, "notes", sg_sentences_json(work, &check->notes));
+    sg_json_put(json, "notes", sg_json_strings(work, &check->notes));
+    cJSON *unchecked = sg_json_put(json, "unchecked", sg_json_array(work));
+    for (size_t i = 0; i < contract->unchecked.count; i++)
+        sg_json_put(sg_json_append(unchecked, sg_json_object(work)), "message",
+                    sg_json_string(work, contract->unchecked.items[i]));
     return json;
 }
 
+typedef struct checking {
+    bool brief;
+    cJSON *result;
+} checking;
+
+static void check_contract(sg_work *work, const sg_contract *contract, void *data) {
+    checking *job = data;
+    sg_check check = sg_check_contract(work, contract, job->brief);
+    job->result = check_json(work, contract, &check);
+}
+
 static cJSON *run(sg_call *call) {
+    checking job = {sg_read_flag(call->work, sg_call_param(call, "brief"), "`brief`"), NULL};
+    sg_with_contract(call, sg_call_contract_param(call, "contract"), NULL, check_contract, &job);
+    return job.result;
+}
+
+/* Each item like `n=4..64`, from a list of those or from an object. */
+static sg_strings read_facts(sg_call *call, const char *name) {
     sg_work *work = call->work;
-    bool brief = sg_read_flag(work, sg_call_param(call, "brief"), "`brief`");
-    sg_contract contract = sg_read_contract(work, sg_call_contract_param(call, "contract"));
-    sg_check check = sg_check_contract(work, &contract, brief);
-    return check_json(work, &contract, &check);
+    const cJSON *json = sg_call_param(call, name);
+    const char *what = sg_format(work, "an item of `%s`", name);
+    if (!cJSON_IsObject(json))
+        return sg_read_strings(work, json, what, sg_read_string);
+    sg_strings facts = {0};
+    for (const cJSON *item = json->child; item; item = item->next)
+        SG_PUSH(work, facts,
+                sg_format(work, "%s=%s", item->string, sg_read_expression(work, item, what)));
+    return facts;
+}
+
+static cJSON *explain(sg_call *call) {
+    sg_work *work = call->work;
+    const char *text = sg_read_string(work, sg_call_param(call, "text"), "`text`");
+    sg_message_facts facts = {read_facts(call, "ranges"), read_facts(call, "examples")};
+    sg_explained explained =
+        sg_explain_message(work, sg_decode_text(work, (sg_bytes){text, strlen(text)}), &facts);
+    cJSON *json = check_json(work, &explained.contract, &explained.check);
+    sg_strings holding = {0};
+    for (size_t i = 0; i < explained.contract.guards.count; i++)
+        if (explained.check.is_proved[i])
+            SG_PUSH(work, holding, sg_guard_text(work, &explained.contract, i));
+    sg_json_put(json, "holding", sg_json_strings(work, &holding));
+    return json;
 }
 
 static cJSON *out_of_time(sg_call *call) {
     sg_work *work = call->work;
     sg_contract unread = {0};
-    unread.spec.guards.count =
-        sg_json_count(sg_json_member(sg_call_param(call, "contract"), "guards"));
+    unread.guards.count = sg_json_count(sg_json_member(sg_call_param(call, "contract"), "guards"));
     cJSON *json = check_json(work, &unread, &(sg_check){0});
     sg_json_remove(json, "status");
     sg_json_put(json, "status", sg_json_string(work, "unproved"));
@@ -120,28 +166,52 @@ static cJSON *out_of_time(sg_call *call) {
     "'symbols':@symbols,'assume':" SG_STRINGS_SCHEMA ",'summary':{'type':'string'},"               \
     "'dims':" SG_STRINGS_SCHEMA "}}"
 
+static const char result_schema[] =
+    "{'type':'object','required':['status','violations','unproved'],'properties':{"
+    "'status':{'enum':['ok','violated','unproved']},"
+    "'guards':{'type':'integer'},'proved':{'type':'integer'},"
+    "'omitted':{'type':'integer'},"
+    "'violations':{'type':'array','items':{'type':'object',"
+    "'required':['kind','message'],'properties':{"
+    "'kind':{'enum':['example','data_dependent','specialized','range']},"
+    "'message':{'type':'string'},'advice':{'type':'string'}," GUARD_MEMBERS ","
+    "'related':{'type':'array','items':{'type':'object','properties':{" GUARD_MEMBERS
+    "}}},'symbols':" SG_STRINGS_SCHEMA ",'at':@point,'shapes':@shapes,"
+    "'holds':{'type':'string'},'origin':{'type':'object','properties':{"
+    "'node':{'type':'string'},'op':{'type':'string'},'file':{'type':'string'},'line':{'type':'"
+    "integer'}}}}}},"
+    "'unchecked':{'type':'array','items':{'type':'object','required':['message']}},"
+    "'holding':" SG_STRINGS_SCHEMA ","
+    "'unproved':{'type':'array','items':{'type':'object','properties':{"
+    "'reason':{'enum':['timeout','unsupported','worker_failed','unread']},"
+    "'message':{'type':'string'}," GUARD_MEMBERS "}}},"
+    "'fix':" FIX_SCHEMA ",'partial_fix':" FIX_SCHEMA ",'notes':" SG_STRINGS_SCHEMA "}}";
+
 const sg_method sg_check_method = {
     .name = "check",
     .summary = "Proves a contract's guards over all that it declares, or says where they fail.",
-    .params = (const sg_param[]){{"contract", "@contract", "The contract to check.", false},
-                                 SG_ENV_PARAM,
-                                 SG_BRIEF_PARAM("Leave out smallest shapes, `holds` and the fix."),
-                                 {0}},
-    .result = "{'type':'object','required':['status','violations','unproved'],'properties':{"
-              "'status':{'enum':['ok','violated','unproved']},"
-              "'guards':{'type':'integer'},'proved':{'type':'integer'},"
-              "'omitted':{'type':'integer'},"
-              "'violations':{'type':'array','items':{'type':'object',"
-              "'required':['kind','message'],'properties':{"
-              "'kind':{'enum':['example','data_dependent','specialized','range']},"
-              "'message':{'type':'string'},'advice':{'type':'string'}," GUARD_MEMBERS ","
-              "'related':{'type':'array','items':{'type':'object','properties':{" GUARD_MEMBERS
-              "}}},'symbols':" SG_STRINGS_SCHEMA ",'at':@point,'shapes':@shapes,"
-              "'holds':{'type':'string'}}}},"
-              "'unproved':{'type':'array','items':{'type':'object','properties':{"
-              "'reason':{'enum':['timeout','unsupported','worker_failed','unread']},"
-              "'message':{'type':'string'}," GUARD_MEMBERS "}}},"
-              "'fix':" FIX_SCHEMA ",'partial_fix':" FIX_SCHEMA ",'notes':" SG_STRINGS_SCHEMA "}}",
+    .params =
+        (const sg_param[]){{"contract", "@code", "The contract or the model to check.", false},
+                           SG_ENV_PARAM,
+                           SG_BRIEF_PARAM("Leave out smallest shapes, `holds` and the fix."),
+                           {0}},
+    .result = result_schema,
     .run = run,
+    .out_of_time = out_of_time,
+};
+
+#define FACTS_SCHEMA "{'type':['object','array','string']}"
+
+const sg_method sg_explain_method = {
+    .name = "explain",
+    .summary = "Explains an error or a log of PyTorch's about shapes, and checks the guards in it.",
+    .params =
+        (const sg_param[]){
+            {"text", "{'type':'string'}", "The error, with whatever surrounds it.", true},
+            {"ranges", FACTS_SCHEMA, "The ranges of Dims that the text lacks, as n=1..64.", false},
+            {"examples", FACTS_SCHEMA, "Sizes that a fix has to keep, as n=13.", false},
+            {0}},
+    .result = result_schema,
+    .run = explain,
     .out_of_time = out_of_time,
 };

@@ -1,90 +1,60 @@
 #include "server/methods/contract.h"
 
+#include "guards/base/blame.h"
+#include "server/methods/model.h"
 #include "solver/lang/eval.h"
 
-static void check_version(sg_work *work, const cJSON *json) {
-    const cJSON *member = sg_json_member(json, "version");
-    sg_int version = member ? sg_read_integer(work, member, "`version`") : sg_int_of(1);
-    if (sg_int_less(sg_int_of(SG_CONTRACT_VERSION), version))
-        sg_fail(work, SG_INVALID,
-                "the contract has version %s, and this release reads version %d: it needs a newer "
-                "shapeguard",
-                sg_int_string(work, version), SG_CONTRACT_VERSION);
-    if (sg_int_sign(version) <= 0)
-        sg_fail(work, SG_INVALID, "there is no contract version %s: the first is 1",
-                sg_int_string(work, version));
-}
-
-static sg_sentences read_list(sg_work *work, const cJSON *list, const char *what,
-                              const char *(*read)(sg_work *, const cJSON *, const char *)) {
-    sg_sentences items = {0};
-    SG_EACH (item, list)
-        SG_PUSH(work, items, read(work, item, what));
-    return items;
-}
-
-sg_contract sg_read_contract(sg_work *work, const cJSON *json) {
-    static const char *const members[] = {"version", SG_SCOPE_MEMBERS, "guards", "name",
-                                          "notes",   "unread",         NULL};
-    /* The version goes first, since a newer one explains members that are unknown here. */
-    check_version(work, sg_read_object(work, json, "a contract"));
-    sg_check_members(work, json, "a contract", members);
-    const cJSON *name = sg_json_member(json, "name");
-    sg_contract_spec spec = {
-        .scope = sg_read_scope(work, json),
-        .guards = read_list(work, sg_json_member(json, "guards"), "a guard", sg_read_expression),
-        .notes = read_list(work, sg_json_member(json, "notes"), "a note", sg_read_string),
-        .unread =
-            read_list(work, sg_json_member(json, "unread"), "an item of `unread`", sg_read_string),
-        .name = name ? sg_read_string(work, name, "`name`") : NULL};
-    return sg_parse_contract(work, &spec);
-}
-
-static void fail_with_label(sg_work *work, void *label) {
-    sg_fail(work, work->error.status, "%s: %s", (const char *)label, work->error.message);
-}
-
-void sg_in_contract(sg_work *work, const cJSON *json, const char *label,
-                    void (*body)(sg_work *, void *), void *data) {
-    sg_status status = sg_try(work, body, data);
-    if (status == SG_OK)
-        return;
-    if (status <= SG_LIMIT) {
-        const char *name = sg_json_member_text(json, "name");
-        sg_error cause = work->error;
-        sg_try(work, fail_with_label, (void *)(name ? name : label));
-        work->error.expression = cause.expression;
-        work->error.column = cause.column;
-        work->error.suggestion = cause.suggestion;
-    }
-    sg_fail_again(work);
-}
-
-typedef struct reading {
+typedef struct using {
+    sg_call *call;
     const cJSON *json;
-    const sg_acceptor *acceptor;
-} reading;
+    sg_contract_user *use;
+    void *data;
+}
+using;
 
-static void read_acceptor(sg_work *work, void *data) {
-    reading *job = data;
-    sg_contract contract = sg_read_contract(work, job->json);
-    job->acceptor = sg_acceptor_new(work, &work->arena, &contract);
+static void read_and_use(sg_work *work, void *data) {
+    const using *job = data;
+    sg_contract contract;
+    if (sg_is_model(job->json)) {
+        contract = sg_call_model(job->call, job->json).contract;
+        contract.name = sg_model_label(job->json);
+    } else {
+        contract = sg_read_contract(work, job->json);
+    }
+    job->use(work, &contract, job->data);
 }
 
-const sg_acceptor *sg_read_acceptor(sg_work *work, const cJSON *json, const char *label) {
-    reading job = {json, NULL};
-    sg_in_contract(work, json, label, read_acceptor, &job);
-    return job.acceptor;
+void sg_with_contract(sg_call *call, const cJSON *json, const char *label, sg_contract_user *use,
+                      void *data) {
+    using job = {call, json, use, data};
+    const char *name = sg_is_model(json) ? sg_model_label(json) : sg_json_member_text(json, "name");
+    if (label || sg_is_model(json))
+        sg_in_place(call->work, name ? name : label, read_and_use, &job);
+    else
+        read_and_use(call->work, &job);
 }
 
-sg_variants sg_read_variants(sg_work *work, const cJSON *list) {
+static void make_acceptor(sg_work *work, const sg_contract *contract, void *acceptor) {
+    *(const sg_acceptor **)acceptor = sg_acceptor_new(work, &work->arena, contract);
+}
+
+const sg_acceptor *sg_read_acceptor(sg_call *call, const cJSON *json, const char *label) {
+    const sg_acceptor *acceptor = NULL;
+    sg_with_contract(call, json, label, make_acceptor, &acceptor);
+    return acceptor;
+}
+
+sg_variants sg_read_variants(sg_call *call, const cJSON *list) {
     SG_VECTOR(sg_variant) variants = {0};
+    bool has_twins = false;
     SG_EACH (json, list) {
         size_t entry = variants.count;
-        const char *label = sg_format(work, "contract %zu", entry);
-        SG_PUSH(work, variants, (sg_variant){sg_read_acceptor(work, json, label), entry});
+        const sg_acceptor *acceptor =
+            sg_read_acceptor(call, json, sg_format(call->work, "contract %zu", entry));
+        has_twins |= acceptor->twin != NULL;
+        SG_PUSH(call->work, variants, (sg_variant){acceptor, entry});
     }
-    return (sg_variants){variants.items, variants.count, NULL};
+    return (sg_variants){variants.items, variants.count, NULL, has_twins};
 }
 
 const char *sg_cache_or(sg_call *call, const char *list) {
@@ -129,11 +99,4 @@ cJSON *sg_shapes_json(sg_work *work, const sg_scope *scope, const sg_int *point)
                            sg_json_int(work, sg_eval(work, input->dims[axis], point).integer));
     }
     return shapes;
-}
-
-cJSON *sg_sentences_json(sg_work *work, const sg_sentences *sentences) {
-    cJSON *list = sg_json_array(work);
-    for (size_t i = 0; i < sentences->count; i++)
-        sg_json_append(list, sg_json_string(work, sentences->items[i]));
-    return list;
 }

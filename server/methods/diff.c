@@ -18,8 +18,10 @@ static cJSON *verdict_json(sg_work *work, sg_outcome lost, const char *reason) {
 static cJSON *run(sg_call *call) {
     sg_work *work = call->work;
     const cJSON *new_json = sg_call_contract_param(call, "new");
-    const sg_acceptor *old = sg_read_acceptor(work, sg_call_param(call, "old"), "`old`");
-    const sg_acceptor *new = sg_read_acceptor(work, new_json, "`new`");
+    const sg_acceptor *old = sg_read_acceptor(call, sg_call_param(call, "old"), "`old`");
+    const sg_acceptor *new = sg_read_acceptor(call, new_json, "`new`");
+    new = sg_acceptor_for(new, old->layout);
+    old = sg_acceptor_for(old, new->layout);
     sg_diff diff = sg_diff_acceptors(work, old, new);
     cJSON *json = verdict_json(work, diff.lost.outcome, diff.lost.reason);
     if (diff.lost.outcome == SG_FOUND)
@@ -39,8 +41,8 @@ static cJSON *out_of_time(sg_call *call) {
 const sg_method sg_diff_method = {
     .name = "diff",
     .summary = "Says whether a new contract still accepts every shape that an old one did.",
-    .params = (const sg_param[]){{"old", "@contract", "The contract of the code in use.", true},
-                                 {"new", "@contract", "That of the code to replace it.", false},
+    .params = (const sg_param[]){{"old", "@code", "The contract of the code in use.", true},
+                                 {"new", "@code", "That of the code to replace it.", false},
                                  SG_ENV_PARAM,
                                  {0}},
     .result = "{'type':'object','required':['status'],'properties':{"

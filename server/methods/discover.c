@@ -28,6 +28,12 @@ static const char *const shared_schemas[][2] = {
     {"scope", "{'type':'object','properties':{" SCOPE_PROPERTIES "}}"},
     {"contract", "{'type':'object','properties':{'version':@integer," SCOPE_PROPERTIES
                  ",'guards':@expressions}}"},
+    {"dims", "{'description':'Intended ranges: an object such as {x.0: 4..64}, the text of a file "
+             "of ranges, or a list of either.','type':['object','string','array']}"},
+    {"model", "{'anyOf':[{'type':'string','description':'A path.'},{'type':'object','properties':{"
+              "'path':{'type':'string'},'bytes':{'type':'string'},'dims':@dims,"
+              "'name':{'type':'string'}}}]}"},
+    {"code", "{'anyOf':[@contract,@model]}"},
 };
 
 static cJSON *schema_json(sg_work *work, const char *schema) {

@@ -42,7 +42,7 @@ sg_open_environment *sg_call_environment(sg_call *call, sg_access access) {
 static cJSON *contract_of(sg_work *work, const sg_environment *environment) {
     cJSON *contract = sg_json_object(work);
     sg_json_put(contract, "version", sg_json_size(work, 1));
-    cJSON *scope = sg_scope_json(work, sg_environment_scope(environment));
+    cJSON *scope = sg_scope_json(work, sg_environment_scope(environment), NULL);
     while (scope->child) {
         const char *name = scope->child->string;
         sg_json_put(contract, name, sg_json_remove(scope, name));
@@ -61,7 +61,7 @@ static const cJSON *param_or_environment(sg_call *call, const char *name, bool w
         return given;
     const sg_environment *environment = sg_call_environment(call, SG_READ)->environment;
     cJSON *json = with_guards ? contract_of(call->work, environment)
-                              : sg_scope_json(call->work, sg_environment_scope(environment));
+                              : sg_scope_json(call->work, sg_environment_scope(environment), NULL);
     json = sg_json_copy(call->work, json); /* it borrows the environment's strings */
     sg_call_release(call);
     return json;

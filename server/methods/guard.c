@@ -17,7 +17,7 @@ typedef struct order {
     bool dispatches;
 } order;
 
-static void read_names(sg_call *call, sg_emission *emission) {
+static void read_names(sg_call *call, sg_emission *emission, bool in_c) {
     static const char *const members[] = {"accepts", "contains", "dispatch", NULL};
     const char **names[] = {&emission->accepts, &emission->contains, &emission->dispatch};
     const cJSON *json = sg_call_param(call, "names");
@@ -26,7 +26,7 @@ static void read_names(sg_call *call, sg_emission *emission) {
     for (size_t i = 0; members[i]; i++) {
         const cJSON *name = sg_json_member(json, members[i]);
         *names[i] = name ? sg_read_string(call->work, name, "a function's name") : members[i];
-        sg_check_function_name(call->work, *names[i]);
+        sg_check_function_name(call->work, *names[i], in_c);
     }
     if (strcmp(emission->accepts, emission->contains) == 0)
         sg_fail(call->work, SG_INVALID, "two functions cannot both be named '%s'",
@@ -102,18 +102,18 @@ static cJSON *run(sg_call *call) {
     const cJSON *format = sg_call_param(call, "format"), *list = sg_call_param(call, "contracts");
     order wanted = {.format = format ? sg_read_choice(work, format, "`format`", formats) : 0,
                     .dispatches = list || sg_call_param(call, "cache")};
-    read_names(call, &wanted.emission);
+    read_names(call, &wanted.emission, emitters[wanted.format] == sg_emit_c);
     if (!wanted.dispatches) {
         const cJSON *json = sg_call_contract_param(call, "contract");
-        sg_variant only = {sg_read_acceptor(work, json, "the contract"), 0};
-        return emit(work, &(sg_variants){&only, 1, NULL}, &wanted);
+        sg_variant only = {sg_read_acceptor(call, json, "the contract"), 0};
+        return emit(work, &(sg_variants){.items = &only, .count = 1}, &wanted);
     }
     if (sg_call_param(call, "contract") || sg_call_param(call, "env"))
         sg_fail(work, SG_INVALID, "give only one of `contract`, `env`, `contracts` and `cache`");
     const char *cache = sg_cache_or(call, "contracts");
     if (cache)
         return sg_with_cache(call, cache, emit_cache, &wanted);
-    sg_variants variants = sg_read_variants(work, list);
+    sg_variants variants = sg_read_variants(call, list);
     return emit(work, &variants, &wanted);
 }
 
@@ -122,7 +122,7 @@ const sg_method sg_guard_method = {
     .summary = "Emits code that tests shapes against a contract, or picks among several.",
     .params =
         (const sg_param[]){
-            {"contract", "@contract", "The contract, for `accepts` and `contains`.", false},
+            {"contract", "@code", "The contract, for `accepts` and `contains`.", false},
             {"contracts", SG_CONTRACTS_SCHEMA, "Or several, for `dispatch`.", false},
             SG_CACHE_PARAM(false),
             SG_ENV_PARAM,

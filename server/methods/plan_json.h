@@ -3,7 +3,7 @@
 #define SG_PLAN_JSON_H
 
 #include "guards/emit/emit.h"
-#include "server/json.h"
+#include "guards/json/json.h"
 
 const char *sg_emit_json(sg_work *work, const sg_emission *emission);
 

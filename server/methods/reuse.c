@@ -3,6 +3,7 @@
 
 #include "guards/reuse/coverage.h"
 #include "server/methods/contract.h"
+#include "server/methods/model.h"
 #include "solver/lang/parse.h"
 
 typedef struct question {
@@ -10,17 +11,27 @@ typedef struct question {
     bool brief;
 } question;
 
+static void take_scope(sg_work *work, const sg_contract *contract, void *scope) {
+    (void)work;
+    *(sg_scope **)scope = contract->scope;
+}
+
 static question read_question(sg_call *call) {
     static const char *const members[] = {SG_SCOPE_MEMBERS, NULL};
     sg_work *work = call->work;
     const cJSON *json = sg_call_scope_param(call, "request");
+    bool brief = sg_read_flag(work, sg_call_param(call, "brief"), "`brief`");
+    if (sg_is_model(json)) {
+        sg_scope *declared = NULL;
+        sg_with_contract(call, json, NULL, take_scope, &declared);
+        return (question){sg_demand_of(work, declared), brief};
+    }
     sg_check_members(work, json, "`request`", members);
     if (!sg_json_member(json, "inputs"))
         sg_fail(work, SG_INVALID, "the request has no `inputs`, so it declares no shapes");
     sg_scope_spec spec = sg_read_scope(work, json);
     sg_scope *scope = sg_scope_new(work, &work->arena);
     sg_scope_apply(work, scope, &spec);
-    bool brief = sg_read_flag(work, sg_call_param(call, "brief"), "`brief`");
     return (question){sg_demand_of(work, scope), brief};
 }
 
@@ -50,13 +61,14 @@ static cJSON *reuse_json(sg_work *work, const sg_variants *variants, const quest
             sg_json_put(item, "shapes", sg_shapes_json(work, q->demand.scope, miss->point));
     }
     sg_json_put(json, "suggestion",
-                sg_scope_json(work, sg_suggest_ranges(work, variants, &q->demand)));
+                sg_scope_json(work, sg_suggest_ranges(work, variants, &q->demand), NULL));
     return json;
 }
 
 static cJSON *reuse_from_cache(sg_call *call, sg_cache_view *view, void *data) {
     const question *q = data;
     sg_variants variants = sg_cache_indexed_variants(call->work, view);
+    variants = sg_variants_for(call->work, &variants, q->demand.layout.key);
     sg_reuse reuse = sg_decide_reuse(call->work, &variants, &q->demand, q->brief);
     cJSON *json = reuse_json(call->work, &variants, q, &reuse);
     if (reuse.action == SG_REUSE)
@@ -71,7 +83,8 @@ static cJSON *run_reuse(sg_call *call) {
     question q = read_question(call);
     if (cache)
         return sg_with_cache(call, cache, reuse_from_cache, &q);
-    sg_variants variants = sg_read_variants(call->work, sg_call_param(call, "compiled"));
+    sg_variants variants = sg_read_variants(call, sg_call_param(call, "compiled"));
+    variants = sg_variants_for(call->work, &variants, q.demand.layout.key);
     sg_reuse reuse = sg_decide_reuse(call->work, &variants, &q.demand, q.brief);
     return reuse_json(call->work, &variants, &q, &reuse);
 }
@@ -109,7 +122,30 @@ static cJSON *unsettled_coverage(sg_work *work, const char *reason) {
     return json;
 }
 
-static cJSON *cover(sg_work *work, const sg_variants *variants, const question *q) {
+static bool has_input(const sg_acceptor *acceptor, const char *name) {
+    return acceptor && (sg_scope_find_input(acceptor->scope, name, strlen(name)) >= 0 ||
+                        has_input(acceptor->twin, name));
+}
+
+/* A misspelt name would otherwise look like a gap in the sizes. */
+static void put_unknown_inputs(sg_work *work, cJSON *json, const sg_variants *variants,
+                               const sg_scope *scope) {
+    sg_strings unknown = {0};
+    for (size_t i = 0; variants->count && i < scope->inputs.count; i++) {
+        size_t position = 0;
+        while (position < variants->count &&
+               !has_input(variants->items[position].acceptor, scope->inputs.items[i].name))
+            position++;
+        if (position == variants->count)
+            SG_PUSH(work, unknown, scope->inputs.items[i].name);
+    }
+    if (unknown.count)
+        sg_json_put(json, "unknown_inputs", sg_json_strings(work, &unknown));
+}
+
+static cJSON *cover(sg_work *work, const sg_variants *given, const question *q) {
+    const sg_variants named = sg_variants_for(work, given, q->demand.layout.key),
+                      *variants = &named;
     const sg_scope *scope = q->demand.scope;
     if (q->demand.empty)
         sg_fail(work, SG_CONTRADICTION, "the request declares nothing: %s", q->demand.rejection);
@@ -123,6 +159,7 @@ static cJSON *cover(sg_work *work, const sg_variants *variants, const question *
     if (q->brief)
         return json;
     if (coverage.gap == SG_FOUND) {
+        put_unknown_inputs(work, json, given, scope);
         cJSON *boxes = sg_json_put(json, "uncovered", sg_json_array(work));
         for (size_t i = 0; i < coverage.uncovered.count; i++)
             sg_json_append(boxes, box_json(work, scope, coverage.uncovered.items[i]));
@@ -145,7 +182,7 @@ static cJSON *run_coverage(sg_call *call) {
     question q = read_question(call);
     if (cache)
         return sg_with_cache(call, cache, cover_from_cache, &q);
-    sg_variants variants = sg_read_variants(call->work, sg_call_param(call, "compiled"));
+    sg_variants variants = sg_read_variants(call, sg_call_param(call, "compiled"));
     return cover(call->work, &variants, &q);
 }
 
@@ -157,8 +194,9 @@ static cJSON *coverage_out_of_time(sg_call *call) {
     (const sg_param[]) {                                                                           \
         {"compiled", SG_CONTRACTS_SCHEMA, "The contracts of the compiled variants.", false},       \
             SG_CACHE_PARAM(false),                                                                 \
-            {"request", "@scope", "The shapes that code is wanted for.", false}, SG_ENV_PARAM,     \
-            SG_BRIEF_PARAM(brief), {                                                               \
+            {"request", "{'anyOf':[@scope,@model]}", "The shapes that code is wanted for.",        \
+             false},                                                                               \
+            SG_ENV_PARAM, SG_BRIEF_PARAM(brief), {                                                 \
             0                                                                                      \
         }                                                                                          \
     }
@@ -186,7 +224,7 @@ const sg_method sg_coverage_method = {
               "'covered':{'type':['boolean','null']},'gap':@shapes,"
               "'reason':{'enum':['timeout','unsupported','worker_failed','unread']},"
               "'uncovered':{'type':'array','items':@symbols},"
-              "'uncovered_complete':{'type':'boolean'},"
+              "'uncovered_complete':{'type':'boolean'},'unknown_inputs':" SG_STRINGS_SCHEMA ","
               "'unused':" SG_INDICES_SCHEMA ",'unused_complete':{'type':'boolean'}}}",
     .run = run_coverage,
     .out_of_time = coverage_out_of_time,

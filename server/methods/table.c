@@ -20,6 +20,8 @@
     METHOD(guard) \
     METHOD(coverage) \
     METHOD(diff) \
+    METHOD(import) \
+    METHOD(explain) \
     METHOD(cache_add) \
     METHOD(cache_list) \
     METHOD(cache_remove) \

@@ -10,7 +10,7 @@ const sg_method *sg_find_method(sg_work *work, const char *name) {
     for (size_t i = 0; sg_methods[i]; i++)
         if (strcmp(sg_methods[i]->name, name) == 0)
             return sg_methods[i];
-    sg_name_list names = {0};
+    sg_strings names = {0};
     for (size_t i = 0; sg_methods[i]; i++)
         SG_PUSH(work, names, sg_methods[i]->name);
     SG_PUSH(work, names, NULL);
@@ -64,7 +64,7 @@ static bool takes(const sg_method *method, const char *name) {
 }
 
 _Noreturn static void refuse_param(sg_work *work, const sg_method *method, const char *name) {
-    sg_name_list names = {0};
+    sg_strings names = {0};
     for (const sg_param *param = method->params; param && param->name; param++)
         SG_PUSH(work, names, param->name);
     for (size_t i = 0; method->takes_scope && i < SG_COUNT_OF(scope_members); i++)
@@ -146,7 +146,7 @@ static void remember(sg_memo *memo, const sg_key *key, const sg_text *text) {
 sg_result sg_dispatch(sg_call *call, const sg_method *method) {
     sg_result result = {0};
     /* No scope's key looks like this one: a method's name is no JSON value. */
-    sg_key key = {.parts = {{method->name, strlen(method->name), 0}, call->request->params}};
+    sg_key key = {.parts = {{method->name, strlen(method->name)}, call->request->params}};
     bool repeatable = !sg_touches_state(method, call->request);
     result.remembered = repeatable && recall(call, &key, &result.text);
     if (result.remembered)
@@ -177,6 +177,6 @@ void sg_call_remove_held(sg_call *call) {
     call->hold.removes = call->hold.writes;
 }
 
-sg_name_list sg_call_names(sg_call *call, const sg_kind *kind) {
+sg_strings sg_call_names(sg_call *call, const sg_kind *kind) {
     return sg_registry_names(call->work, call->service->registry, kind->shelf);
 }

@@ -1,6 +1,6 @@
 #include "server/rpc/errors.h"
 
-#include "server/params.h"
+#include "guards/json/values.h"
 
 #include <string.h>
 

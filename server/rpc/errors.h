@@ -2,7 +2,7 @@
 #ifndef SG_ERRORS_H
 #define SG_ERRORS_H
 
-#include "server/json.h"
+#include "guards/json/json.h"
 
 enum {
     SG_PARSE_ERROR = -32700,

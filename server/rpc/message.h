@@ -22,6 +22,13 @@ typedef struct sg_message {
     size_t batch_offset; /* after the last item that was answered, or 0 */
 } sg_message;
 
+/* Who sent a message. All zeros is this process itself. */
+typedef struct sg_peer {
+    bool is_stranger; /* it runs as another user, or as one that is not known */
+    bool is_remote;   /* it is another process */
+    int64_t process;  /* its id; 0 if that cannot be seen from here */
+} sg_peer;
+
 /* All zeros answers everything, however long it takes. */
 typedef struct sg_conditions {
     int64_t defer_at;   /* unless 0, put off what is not done by then, or would have to wait */
@@ -32,6 +39,7 @@ typedef struct sg_conditions {
     /* Carries out `$/cancelRequest`. May be NULL. */
     void (*cancel)(void *client, uint64_t id);
     void *client;
+    sg_peer peer;
 } sg_conditions;
 
 /* Writes the reply, if the message calls for one, to the empty `reply`. Returns false if something

@@ -20,7 +20,7 @@ const char *sg_answerer_name(int answerer) {
  * That is printed in Python's syntax, and so suits only an expression in the same. */
 static void inline_environment(sg_work *work, cJSON *params, const sg_scope *scope) {
     static const char *const replaced[] = {"env", SG_SCOPE_MEMBERS};
-    cJSON *members = sg_scope_json(work, scope);
+    cJSON *members = sg_scope_json(work, scope, NULL);
     for (size_t i = 0; i < SG_COUNT_OF(replaced); i++) {
         cJSON *member = sg_json_remove(members, replaced[i]);
         sg_json_remove(params, replaced[i]);

@@ -6,7 +6,6 @@ static sg_span scan_params(sg_scanner *scanner, sg_request *request) {
     if (sg_scan_peek(scanner) != '{')
         return sg_scan_value(scanner);
     const char *start = scanner->at;
-    size_t numbers = scanner->numbers;
     sg_span name;
     for (bool first = true; sg_scan_member(scanner, first, &name); first = false) {
         sg_span value = sg_scan_value(scanner);
@@ -14,7 +13,7 @@ static sg_span scan_params(sg_scanner *scanner, sg_request *request) {
             request->members[request->member_count++] =
                 (sg_member){sg_span_string(scanner->work, name), value};
     }
-    return (sg_span){start, (size_t)(scanner->at - start), scanner->numbers - numbers};
+    return (sg_span){start, (size_t)(scanner->at - start)};
 }
 
 static bool is_string(sg_span span) {
@@ -65,9 +64,8 @@ void sg_request_scan(sg_scanner *scanner, sg_request *request) {
         return;
     }
     const char *start = scanner->at;
-    size_t numbers = scanner->numbers;
     request->problem = scan_members(scanner, request);
-    request->text = (sg_span){start, (size_t)(scanner->at - start), scanner->numbers - numbers};
+    request->text = (sg_span){start, (size_t)(scanner->at - start)};
 }
 
 sg_span sg_request_param(const sg_request *request, const char *name) {

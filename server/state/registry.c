@@ -154,7 +154,7 @@ void sg_registry_release(sg_registry *registry, sg_hold *hold, bool succeeded) {
 
 typedef struct {
     const sg_index *shelf;
-    sg_name_list names;
+    sg_strings names;
 } listing;
 
 static void copy_names(sg_work *work, void *data) {
@@ -169,7 +169,7 @@ static int compare_names(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-sg_name_list sg_registry_names(sg_work *work, sg_registry *registry, sg_shelf shelf) {
+sg_strings sg_registry_names(sg_work *work, sg_registry *registry, sg_shelf shelf) {
     listing list = {.shelf = &registry->shelves[shelf]};
     pthread_mutex_lock(&registry->mutex);
     sg_status status = sg_try(work, copy_names, &list);

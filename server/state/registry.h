@@ -2,7 +2,7 @@
 #ifndef SG_REGISTRY_H
 #define SG_REGISTRY_H
 
-#include "solver/base/work.h"
+#include "solver/base/text.h"
 
 typedef enum sg_shelf {
     SG_ENVIRONMENTS,
@@ -34,8 +34,6 @@ typedef struct sg_hold {
     bool writes, created, removes;
 } sg_hold;
 
-typedef SG_VECTOR(const char *) sg_name_list;
-
 /* NULL if there is no memory. */
 sg_registry *sg_registry_new(void);
 void sg_registry_free(sg_registry *registry);
@@ -47,7 +45,7 @@ void *sg_registry_hold(sg_work *work, sg_registry *registry, const sg_kind *kind
                        sg_access access, sg_hold *hold);
 void sg_registry_release(sg_registry *registry, sg_hold *hold, bool succeeded);
 
-sg_name_list sg_registry_names(sg_work *work, sg_registry *registry, sg_shelf shelf);
+sg_strings sg_registry_names(sg_work *work, sg_registry *registry, sg_shelf shelf);
 
 /* Removes the objects that nobody has held since `time`. */
 void sg_registry_expire(sg_registry *registry, sg_shelf shelf, int64_t time);

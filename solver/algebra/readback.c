@@ -96,7 +96,11 @@ static sg_spelling spell_atom(sg_readback *r, const sg_atom *atom) {
     for (size_t i = 0; i < atom->count; i++)
         args[i + 1] = sg_read_poly(r, atom->args[i]);
     switch (atom->kind) {
-    case SG_QUOTIENT:
+    case SG_QUOTIENT: /* `a // (1 << b)` would compute a power that `a >> b` does not */
+        if (args[2].term && args[2].term->op == SG_SHIFT_LEFT && atom->args[1].count == 1 &&
+            sg_poly_equal(atom->args[1], sg_poly_atom(sg_poly_top(atom->args[1]))))
+            return binary(r, SG_SHIFT_RIGHT, args[1],
+                          sg_read_poly(r, sg_poly_top(atom->args[1])->args[1]));
         return binary(r, SG_FLOOR_DIV, args[1], args[2]);
     case SG_MAXIMUM:
         return apply(r, SG_MAX, NULL, args + 1, atom->count);

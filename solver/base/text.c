@@ -136,3 +136,12 @@ void sg_nearest_consider(sg_nearest *nearest, const char *name) {
         nearest->distance = distance;
     }
 }
+
+char *sg_duplicate(sg_work *work, const char *text) {
+    return sg_copy_string(work, &work->arena, text, strlen(text));
+}
+
+const char *sg_after(const char *text, const char *prefix) {
+    size_t length = strlen(prefix);
+    return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+}

@@ -4,6 +4,8 @@
 
 #include "solver/base/integer.h"
 
+typedef SG_VECTOR(const char *) sg_strings;
+
 /* All zeros is empty. Growing past SG_MAX_TEXT_BYTES fails with SG_LIMIT. */
 typedef struct sg_text {
     char *data; /* NUL-terminated once anything has been added */
@@ -22,6 +24,11 @@ static inline const char *sg_text_string(const sg_text *text) {
 
 /* A formatted string that lasts as long as the request. */
 const char *sg_format(sg_work *work, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+char *sg_duplicate(sg_work *work, const char *text);
+
+/* What follows `prefix`, or NULL if the text does not start with it. */
+const char *sg_after(const char *text, const char *prefix);
 
 /* These two ignore the locale, which a host program may have set to one with a decimal comma. */
 

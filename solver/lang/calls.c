@@ -95,6 +95,52 @@ static sg_fraction ceil_div(const call *c) {
                            sg_parser_binary(c->parser, SG_FLOOR_DIV, negated, c->args[1]));
 }
 
+/* PyTorch's CeilDiv is `(a + b - 1) // b`, which rounds up only if b is positive, unless it sees
+ * that the division is exact. Between numbers it sees that whenever the gcd is b, so never for a
+ * negative b. */
+static sg_fraction torch_ceil_div(const call *c) {
+    sg_parser *parser = c->parser;
+    sg_fraction sum = sg_parser_binary(parser, SG_ADD, c->args[0], c->args[1]);
+    sum = sg_parser_binary(parser, SG_ADD, sum, sg_parser_number(parser, -1));
+    return sg_parser_binary(parser, SG_FLOOR_DIV, sum, c->args[1]);
+}
+
+/* Whether it is plain from the top of the term that it is never an integer. */
+static bool is_float(const sg_term *term) {
+    bool inherits = term->op == SG_ADD || term->op == SG_MUL || term->op == SG_NEG;
+    for (size_t i = 0; inherits && i < term->count; i++)
+        if (term->args[i]->op == SG_REAL)
+            return true;
+    return term->op == SG_REAL || term->op == SG_TO_FLOAT || term->op == SG_TRUE_DIV ||
+           term->op == SG_MATH;
+}
+
+/* Unlike Python's, PyTorch's maximum is a float if any argument is. */
+static sg_fraction promoted(const call *c, sg_op op) {
+    sg_work *work = c->parser->work;
+    sg_fraction result = sg_fraction_apply(work, c->parser->terms, op, c->args, c->count);
+    for (size_t i = 0; i < c->count; i++) {
+        const sg_fraction *arg = &c->args[i];
+        if (arg->bottom || arg->top->type != SG_NUMBER)
+            continue;
+        if (is_float(arg->top))
+            return sg_parser_unary(c->parser, SG_TO_FLOAT, result);
+        /* `1**abs(x)` is 1 or 1.0 as x is an integer or a float, also for an infinity. */
+        sg_fraction unit = sg_parser_binary(c->parser, SG_POW, sg_parser_number(c->parser, 1),
+                                            sg_parser_unary(c->parser, SG_ABS, *arg));
+        result = sg_parser_binary(c->parser, SG_MUL, result, unit);
+    }
+    return result;
+}
+
+static sg_fraction torch_max(const call *c) {
+    return promoted(c, SG_MAX);
+}
+
+static sg_fraction torch_min(const call *c) {
+    return promoted(c, SG_MIN);
+}
+
 static sg_fraction modular_indexing(const call *c) {
     sg_fraction quotient = sg_parser_binary(c->parser, SG_FLOOR_DIV, c->args[0], c->args[1]);
     return sg_parser_binary(c->parser, SG_MOD, quotient, c->args[2]);
@@ -178,8 +224,10 @@ static sg_fraction dense_indicator(const call *c) {
 static const function functions[] = {
     {"max ", 1, MANY, .op = SG_MAX, .arguments = ITEMS},
     {"min ", 1, MANY, .op = SG_MIN, .arguments = ITEMS},
-    {"Max sym_max ", 1, MANY, .op = SG_MAX},
-    {"Min sym_min ", 1, MANY, .op = SG_MIN},
+    {"Max ", 1, MANY, .op = SG_MAX},
+    {"Min ", 1, MANY, .op = SG_MIN},
+    {"sym_max ", 1, MANY, .build = torch_max},
+    {"sym_min ", 1, MANY, .build = torch_min},
     {"Mod PythonMod mod ", 2, 2, .op = SG_MOD},
     {"Eq Equality ", 2, 2, .op = SG_EQ},
     {"Ne Unequality ", 2, 2, .op = SG_NE},
@@ -212,7 +260,8 @@ static const function functions[] = {
     {"sum sym_sum ", 0, MANY, .build = sum, .arguments = ITEMS},
     {"prod ", 0, MANY, .build = product, .arguments = ITEMS},
     {"IntTrueDiv FloatTrueDiv ", 2, 2, .op = SG_TRUE_DIV},
-    {"CeilDiv ", 2, 2, .build = ceil_div},
+    {"CeilDiv ", 2, 2, .build = torch_ceil_div},
+    {"ceildiv cdiv ceil_div ", 2, 2, .build = ceil_div},
     {"ModularIndexing ", 3, 3, .build = modular_indexing},
     {"PowByNatural ", 2, 2, .op = SG_POW},
     {"Pow ", 2, 2, .build = exact_power},

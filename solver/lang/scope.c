@@ -95,6 +95,16 @@ static sg_symbol *own_symbol(sg_work *work, sg_scope *scope, size_t index) {
     return &scope->symbols.items[index];
 }
 
+void sg_scope_redeclare(sg_work *work, sg_scope *scope, size_t index, const sg_symbol *symbol) {
+    sg_symbol changed = *symbol, *own = own_symbol(work, scope, index);
+    changed.is_size = own->is_size;
+    changed.name = strcmp(own->name, symbol->name) == 0
+                       ? own->name
+                       : add_name(work, scope, &scope->symbol_names, symbol->name, index);
+    *own = changed;
+    scope->point.count = scope->facts_at_point = 0;
+}
+
 static void add_fact(sg_work *work, sg_scope *scope, sg_fact fact) {
     if (scope->facts.count >= SG_MAX_FACTS)
         sg_fail(work, SG_LIMIT, "a scope may have at most %d assumptions", SG_MAX_FACTS);
@@ -154,6 +164,22 @@ void sg_scope_add_input(sg_work *work, sg_scope *scope, const char *name,
     }
     name = add_name(work, scope, &scope->input_names, name, scope->inputs.count);
     SG_PUSH_IN(work, arena, scope->inputs, (sg_input){name, kept, rank});
+}
+
+void sg_scope_reshape(sg_work *work, sg_scope *scope, const sg_input *inputs) {
+    sg_scope before = *scope;
+    scope->inputs.items =
+        sg_copy_in(work, scope->terms.arena, inputs, before.inputs.count * sizeof *inputs);
+    scope->inputs.capacity = scope->facts.count = scope->facts.capacity = 0;
+    scope->point.count = scope->facts_at_point = 0;
+    for (size_t i = 0; i < scope->symbols.count; i++)
+        own_symbol(work, scope, i)->is_size = false;
+    for (size_t i = 0; i < scope->inputs.count; i++)
+        for (size_t axis = 0; axis < inputs[i].rank; axis++)
+            require_size(work, scope, inputs[i].dims[axis]);
+    for (size_t i = 0; i < before.facts.count; i++)
+        if (before.facts.items[i].assumption != SG_IMPLICIT)
+            add_fact(work, scope, before.facts.items[i]);
 }
 
 void sg_scope_assume(sg_work *work, sg_scope *scope, const sg_term *fact) {

@@ -2,6 +2,7 @@
 #ifndef SG_SCOPE_H
 #define SG_SCOPE_H
 
+#include "solver/base/text.h"
 #include "solver/lang/term.h"
 
 typedef enum sg_dialect {
@@ -17,11 +18,11 @@ typedef enum sg_mode {
     SG_STATIC
 } sg_mode;
 
-typedef enum sg_origin {
+typedef enum sg_symbol_origin {
     SG_DECLARED,
     SG_ANY_SIZE, /* a "_" dimension, named like `x.shape[1]` */
     SG_LAYOUT,   /* a stride or storage offset that an expression mentions, like `x.stride(0)` */
-} sg_origin;
+} sg_symbol_origin;
 
 typedef struct sg_symbol {
     const char *name;
@@ -29,7 +30,7 @@ typedef struct sg_symbol {
     sg_int hint;
     bool has_hint, data_dependent;
     sg_mode mode;
-    sg_origin origin;
+    sg_symbol_origin origin;
     bool is_size; /* it is a whole dimension of an input, so lies in [0, 2^63-1] as well */
 } sg_symbol;
 
@@ -79,7 +80,7 @@ typedef struct sg_input_spec {
 typedef struct sg_scope_spec {
     SG_VECTOR(sg_symbol) symbols;
     SG_VECTOR(sg_input_spec) inputs;
-    SG_VECTOR(const char *) assume;
+    sg_strings assume;
     sg_dialect dialect;
 } sg_scope_spec;
 
@@ -93,6 +94,12 @@ sg_scope *sg_scope_fork(sg_work *work, const sg_scope *parent);
 /* Returns the symbol's index. Fails with SG_INVALID if the name is taken or, for a declared
  * symbol, no identifier, and with SG_CONTRADICTION if min > max. Copies what it keeps. */
 size_t sg_scope_declare(sg_work *work, sg_scope *scope, const sg_symbol *symbol);
+
+/* Gives a symbol another name, range or mode. It keeps its index, so terms stay valid. */
+void sg_scope_redeclare(sg_work *work, sg_scope *scope, size_t index, const sg_symbol *symbol);
+
+/* Gives the inputs other dimensions. Their names and ranks stay. */
+void sg_scope_reshape(sg_work *work, sg_scope *scope, const sg_input *inputs);
 
 /* A NULL dimension is "_". Fails with SG_INVALID if the name is taken. */
 void sg_scope_add_input(sg_work *work, sg_scope *scope, const char *name,

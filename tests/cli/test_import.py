@@ -254,7 +254,7 @@ def test_a_missing_file_or_a_folder(refusal, tmp_path):
         "x.0=VR[4, 64]",
         '{"x.0": [4, 64]}',
         '{"x.0": {"min": "4", "max": 64.0}, "x.1": 2}',
-        "--minShapes=x:4x2 \\\n  --optShapes='x':8x2 --maxShapes x:64x2",
+        "--minShapes=x:4x2 \\\n  --optShapes='x':7x2 --maxShapes x:64x2",
     ],
 )
 def test_every_way_to_give_ranges(imported, tmp_path, content):

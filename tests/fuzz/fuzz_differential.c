@@ -46,7 +46,7 @@ static const char *const relations[] = {"@ == @", "@ != @", "@ < @", "@ <= @", "
 
 typedef struct {
     fuzz_input *input;
-    SG_VECTOR(const char *) parts;
+    sg_strings parts;
     sg_scope *scope;
     const sg_term *term;
     SG_VECTOR(const sg_int *) points; /* at which `term` has a value */

@@ -1,5 +1,5 @@
 #include "clients/cli/connection.h"
-#include "server/params.h"
+#include "guards/json/values.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -17,7 +17,7 @@ static sg_text read_standard_input(sg_work *work) {
 
 static sg_exit_status run(sg_cli *cli) {
     sg_work *work = cli->work;
-    const sg_string_list *operands = &cli->arguments.operands;
+    const sg_strings *operands = &cli->arguments.operands;
     const char *given = operands->count > 1 ? operands->items[1] : "{}";
     sg_text text = {0};
     if (strcmp(given, "-") == 0)

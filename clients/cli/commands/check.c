@@ -1,8 +1,9 @@
 /* `shapeguard check`. */
 #include "clients/cli/contract_files.h"
-#include "clients/cli/input/bytes.h"
+#include "clients/cli/output.h"
 #include "clients/cli/report/report.h"
 #include "clients/cli/terminal.h"
+#include "guards/read/file.h"
 
 typedef enum format {
     TEXT,
@@ -15,23 +16,20 @@ typedef struct checking {
     sg_cli *cli;
     const sg_intents *intents;
     sg_checked checked;
-    bool loaded;
 } checking;
 
 static void check_file(sg_work *work, void *data) {
     checking *job = data;
-    sg_loaded loaded = sg_load_file(work, job->checked.path, job->intents);
-    job->loaded = true;
-    job->checked.is_text = !loaded.is_archive;
     cJSON *params = sg_file_params(work);
-    sg_json_put(params, "contract", sg_contract_json(work, &loaded, job->checked.path));
+    sg_json_put(params, "contract", sg_load_contract(job->cli, job->checked.path, job->intents));
     job->checked.result = sg_cli_call(job->cli, "check", params);
 }
 
-/* The loader's errors name the file already. */
+/* Most errors name the file already. */
 static void report_error(sg_work *work, checking *job) {
-    const char *place = job->loaded ? sg_file_label(job->checked.path) : NULL;
     const sg_error *error = &work->error;
+    const char *place = sg_file_label(job->checked.path);
+    place = sg_after(error->message, sg_format(work, "%s: ", place)) ? NULL : place;
     sg_text text = {0};
     sg_text_printf(work, &text, "%s%s%s", place ? place : "", place ? ": " : "", error->message);
     if (error->expression)
@@ -72,10 +70,11 @@ static sg_exit_status run(sg_cli *cli) {
     sg_work *work = cli->work;
     format chosen = (format)sg_option_choice(work, &cli->arguments, "format", formats);
     bool to_file = sg_option_value(&cli->arguments, "output"), talks = to_file || chosen == TEXT;
+    sg_check_output(cli);
     sg_intents intents = sg_cli_intents(cli);
     sg_checked_files files = {0};
     for (size_t i = 0; i < cli->arguments.operands.count; i++) {
-        checking job = {cli, &intents, {.path = cli->arguments.operands.items[i]}, false};
+        checking job = {cli, &intents, {.path = cli->arguments.operands.items[i]}};
         show_progress(cli, i);
         sg_status status = sg_try(work, check_file, &job);
         hide_progress(cli);

@@ -1,8 +1,8 @@
 #include "clients/cli/contract_files.h"
-#include "clients/cli/input/message.h"
 #include "clients/cli/report/report.h"
 #include "clients/cli/terminal.h"
-#include "server/params.h"
+#include "guards/base/blame.h"
+#include "guards/json/values.h"
 
 #include <string.h>
 
@@ -13,42 +13,32 @@ static const sg_option options[] = {
     {0},
 };
 
-static sg_strings values_of(sg_cli *cli, const char *option) {
-    sg_string_list values = sg_option_values(cli->work, &cli->arguments, option);
-    return (sg_strings){values.items, values.count, 0};
+static void print_holding(sg_work *work, const cJSON *guards) {
+    SG_EACH (guard, guards)
+        printf("  %sholds:%s %s\n", sg_style_code(stdout, SG_GREEN),
+               sg_style_code(stdout, SG_PLAIN),
+               sg_printable(work, sg_read_string(work, guard, "a guard")));
+    if (sg_json_count(guards))
+        printf("      PyTorch failed to prove %s, and no narrower range is needed for that:\n"
+               "      export inside `with shapeguard.torch.assist():`\n",
+               sg_json_count(guards) == 1 ? "this" : "these");
 }
 
-/* Marks the guard that each item names, and those related to it. */
-static void mark_guards(sg_work *work, const cJSON *items, bool *marked, size_t count) {
-    SG_EACH (item, items) {
-        const cJSON *index = sg_json_member(item, "index");
-        if (index)
-            marked[sg_read_size(work, index, "a guard's index", count - 1)] = true;
-        mark_guards(work, sg_json_member(item, "related"), marked, count);
-    }
-}
+typedef struct explaining {
+    sg_cli *cli;
+    const char *text;
+    const cJSON *result;
+} explaining;
 
-static void print_proved_guards(sg_work *work, const cJSON *guards, const cJSON *result) {
-    size_t count = sg_json_count(guards);
-    bool *doubted = SG_NEW_ZEROED(work, bool, count + 1);
-    mark_guards(work, sg_json_member(result, "violations"), doubted, count);
-    mark_guards(work, sg_json_member(result, "unproved"), doubted, count);
-    size_t index = 0;
-    size_t proved = 0;
-    SG_EACH (guard, guards)
-        proved += !doubted[index++];
-    /* They differ if the check stopped early, as it does at an impossible example. */
-    if (!proved ||
-        proved != sg_read_size(work, sg_json_member(result, "proved"), "`proved`", count))
-        return;
-    index = 0;
-    SG_EACH (guard, guards)
-        if (!doubted[index++])
-            printf("  %sholds:%s %s\n", sg_style_code(stdout, SG_GREEN),
-                   sg_style_code(stdout, SG_PLAIN), sg_printable(work, guard->valuestring));
-    printf("      PyTorch failed to prove %s, and no narrower range is needed for that:\n"
-           "      export inside `with shapeguard.torch.assist():`\n",
-           proved == 1 ? "this" : "these");
+static void explain(sg_work *work, void *data) {
+    explaining *job = data;
+    sg_strings ranges = sg_option_values(work, &job->cli->arguments, "range");
+    sg_strings examples = sg_option_values(work, &job->cli->arguments, "example");
+    cJSON *params = sg_file_params(work);
+    sg_json_put(params, "text", sg_json_string(work, job->text));
+    sg_json_put(params, "ranges", sg_json_strings(work, &ranges));
+    sg_json_put(params, "examples", sg_json_strings(work, &examples));
+    job->result = sg_cli_call(job->cli, "explain", params);
 }
 
 static sg_exit_status run(sg_cli *cli) {
@@ -57,17 +47,14 @@ static sg_exit_status run(sg_cli *cli) {
     bool as_json = sg_wants_json(cli);
     if (strcmp(path, "-") == 0 && sg_is_terminal(stdin))
         (void)fputs("Paste the error, then press Ctrl-D.\n", stderr);
-    sg_message_facts facts = {values_of(cli, "range"), values_of(cli, "example")};
-    sg_loaded loaded = sg_read_message_file(work, path, &facts);
-
-    cJSON *params = sg_file_params(work);
-    const cJSON *contract = sg_json_put(params, "contract", sg_contract_json(work, &loaded, path));
-    sg_checked checked = {.path = path, .result = sg_cli_call(cli, "check", params)};
+    explaining job = {cli, sg_read_text(work, path), NULL};
+    sg_in_place(work, sg_file_label(path), explain, &job);
+    sg_checked checked = {.path = path, .result = job.result};
     if (as_json) {
         puts(sg_json_pretty(work, checked.result));
     } else {
         sg_report_text(work, stdout, &checked);
-        print_proved_guards(work, sg_json_member(contract, "guards"), checked.result);
+        print_holding(work, sg_json_member(checked.result, "holding"));
     }
     return sg_checked_status(&checked);
 }
@@ -75,10 +62,11 @@ static sg_exit_status run(sg_cli *cli) {
 const sg_command sg_explain_command = {
     .name = "explain",
     .operands = "[FILE]",
-    .summary = "Explain a \"Constraints violated\" error from PyTorch",
+    .summary = "Explain one of PyTorch's errors about shapes",
     .description =
         "Reads the whole error from FILE or standard input. Says which of its guards hold\n"
-        "at every size, where the others fail, and which Dims are proved to pass.\n\n"
+        "at every size, where the others fail, and which Dims are proved to pass. It also\n"
+        "reads errors about sizes from the data, refused inputs, and recompile logs.\n\n"
         "Exit status: 0 if all hold, 1 if one fails, 2 for bad input, 3 if unproved.",
     .example = "shapeguard explain error.txt\n"
                "shapeguard explain error.txt --range n=1..64 --example n=13",

@@ -1,8 +1,9 @@
 /* `shapeguard guard`. */
 #include "clients/cli/contract_files.h"
+#include "clients/cli/output.h"
 #include "clients/cli/terminal.h"
 #include "guards/base/words.h"
-#include "server/params.h"
+#include "guards/json/values.h"
 
 #include <string.h>
 
@@ -48,6 +49,7 @@ static sg_exit_status run(sg_cli *cli) {
     sg_work *work = cli->work;
     const sg_arguments *arguments = &cli->arguments;
     const char *format = formats[sg_option_choice(work, arguments, "format", formats)];
+    sg_check_output(cli);
     sg_intents intents = sg_cli_intents(cli);
     cJSON *params = sg_file_params(work);
     sg_json_put(params, "format", sg_json_string(work, format));
@@ -56,7 +58,7 @@ static sg_exit_status run(sg_cli *cli) {
         sg_json_put(params, "contracts", sg_load_contracts(cli, &intents));
     else
         sg_json_put(params, "contract",
-                    sg_load_contract(work, arguments->operands.items[0], &intents));
+                    sg_load_contract(cli, arguments->operands.items[0], &intents));
     const cJSON *result = sg_cli_call(cli, "guard", params);
     sg_write_output(cli, sg_read_string(work, sg_json_member(result, "code"), "the code"));
     (void)fflush(stdout);

@@ -1,8 +1,7 @@
 #include "clients/cli/contract_files.h"
-#include "clients/cli/input/bytes.h"
-#include "clients/cli/input/draft.h"
+#include "clients/cli/output.h"
 #include "clients/cli/terminal.h"
-#include "server/methods/contract.h"
+#include "guards/read/file.h"
 
 #include <string.h>
 
@@ -11,28 +10,16 @@ static const sg_option options[] = {
     {0},
 };
 
-static void validate(sg_work *work, void *contract) {
-    sg_read_contract(work, contract);
-}
-
 static sg_exit_status run(sg_cli *cli) {
     sg_work *work = cli->work;
-    const char *path = cli->arguments.operands.items[0];
+    sg_check_output(cli);
     sg_intents intents = sg_cli_intents(cli);
-    sg_loaded loaded = sg_load_file(work, path, &intents);
-    cJSON *contract = sg_contract_json(work, &loaded, path);
-    /* A name would tie the contract to where its archive lay; keep only one that the file gave. */
-    sg_json_remove(contract, "name");
-    cJSON *name =
-        sg_json_member(sg_json_parse(work, loaded.contract, strlen(loaded.contract)), "name");
-    if (name)
-        sg_json_put(contract, "name", sg_json_copy(work, name));
-    sg_in_file(work, sg_file_label(path), validate, contract);
-
+    const cJSON *contract = sg_import_contract(cli, cli->arguments.operands.items[0], &intents);
     sg_write_output(cli, sg_format(work, "%s\n", sg_json_pretty(work, contract)));
-    for (size_t i = 0; i < loaded.unread.count; i++)
-        (void)fprintf(stderr, "unread: %s\n", sg_printable(work, loaded.unread.items[i]));
-    return loaded.unread.count ? SG_EXIT_UNPROVED : SG_EXIT_OK;
+    const cJSON *unread = sg_json_member(contract, "unread");
+    SG_EACH (item, unread)
+        (void)fprintf(stderr, "unread: %s\n", sg_printable(work, item->valuestring));
+    return unread ? SG_EXIT_UNPROVED : SG_EXIT_OK;
 }
 
 const sg_command sg_import_command = {

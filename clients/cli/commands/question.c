@@ -1,7 +1,7 @@
 /* decide, bounds and simplify: an expression, and a scope on the command line. */
 #include "clients/cli/connection.h"
 #include "clients/cli/terminal.h"
-#include "server/params.h"
+#include "guards/json/values.h"
 
 #include <string.h>
 
@@ -19,7 +19,7 @@ static const char *name_before(sg_work *work, const char *text) {
     return sg_copy_string(work, &work->arena, text, strcspn(text, "="));
 }
 
-static cJSON *symbols(sg_work *work, const sg_string_list *operands) {
+static cJSON *symbols(sg_work *work, const sg_strings *operands) {
     cJSON *json = sg_json_object(work);
     for (size_t i = 1; i < operands->count; i++) {
         const char *equals = strchr(operands->items[i], '=');
@@ -45,7 +45,7 @@ static cJSON *dimensions(sg_work *work, const char *text) {
 }
 
 static cJSON *inputs(sg_work *work, const sg_arguments *arguments) {
-    sg_string_list given = sg_option_values(work, arguments, "input");
+    sg_strings given = sg_option_values(work, arguments, "input");
     cJSON *json = sg_json_object(work);
     for (size_t i = 0; i < given.count; i++) {
         const char *equals = strchr(given.items[i], '=');
@@ -61,7 +61,7 @@ static cJSON *params_of(sg_work *work, const sg_arguments *arguments) {
     sg_json_put(params, "expr", sg_json_string(work, arguments->operands.items[0]));
     sg_json_put(params, "symbols", symbols(work, &arguments->operands));
     sg_json_put(params, "inputs", inputs(work, arguments));
-    sg_string_list facts = sg_option_values(work, arguments, "assume");
+    sg_strings facts = sg_option_values(work, arguments, "assume");
     cJSON *assume = sg_json_put(params, "assume", sg_json_array(work));
     for (size_t i = 0; i < facts.count; i++)
         sg_json_append(assume, sg_json_string(work, facts.items[i]));

@@ -3,7 +3,6 @@
 #include "server/daemon/daemon.h"
 #include "server/limits.h"
 #include "server/state/state.h"
-#include "solver/z3/threads.h"
 
 enum {
     MOST_WORKERS = 1024,
@@ -71,7 +70,7 @@ static sg_daemon_options read_daemon_options(const sg_cli *cli) {
         .stdio = sg_option_value(given, "stdio"),
         .idle_exit_ms = 1000 * sg_option_integer(cli->work, given, "idle-exit", 1, MOST_SECONDS, 0),
         .spin_us = sg_option_integer(cli->work, given, "spin-us", 0, 1000000,
-                                     sg_core_count() > 1 ? 100 : 0),
+                                     sg_service_defaults().workers > 1 ? 100 : 0),
     };
     chosen.socket_path = chosen.stdio ? sg_option_value(given, "socket") : sg_socket_option(cli);
     if (!chosen.stdio && !chosen.socket_path)

@@ -1,7 +1,7 @@
 /* `shapeguard reuse`, `coverage` and `diff`: what compiled variants accept. */
 #include "clients/cli/contract_files.h"
 #include "clients/cli/terminal.h"
-#include "server/params.h"
+#include "guards/json/values.h"
 
 #include <string.h>
 
@@ -59,6 +59,10 @@ static sg_exit_status run_reuse(sg_cli *cli) {
 static sg_exit_status run_coverage(sg_cli *cli) {
     sg_work *work = cli->work;
     const cJSON *result = sg_cli_call(cli, "coverage", sg_variant_params(cli));
+    const cJSON *unknown = sg_json_member(result, "unknown_inputs");
+    if (unknown && sg_option_value(&cli->arguments, "input"))
+        sg_fail(work, SG_INVALID, "--input names `%s`, which is an input of none of the files",
+                sg_read_string(work, unknown->child, "a name"));
     const cJSON *covered = sg_json_member(result, "covered"), *gap = sg_json_member(result, "gap");
     sg_exit_status status = !covered ? SG_EXIT_UNPROVED : gap ? SG_EXIT_VIOLATED : SG_EXIT_OK;
     if (printed_as_json(cli, result))
@@ -86,8 +90,8 @@ static sg_exit_status run_diff(sg_cli *cli) {
     const char *const *paths = cli->arguments.operands.items;
     sg_intents intents = sg_cli_intents(cli);
     cJSON *params = sg_file_params(work);
-    sg_json_put(params, "old", sg_load_contract(work, paths[0], &intents));
-    sg_json_put(params, "new", sg_load_contract(work, paths[1], &intents));
+    sg_json_put(params, "old", sg_load_contract(cli, paths[0], &intents));
+    sg_json_put(params, "new", sg_load_contract(cli, paths[1], &intents));
     const cJSON *result = sg_cli_call(cli, "diff", params);
     const cJSON *lost = sg_json_member(result, "lost"), *gained = sg_json_member(result, "gained");
     const char *verdict = text_of(work, result, "status"), *new = sg_printable(work, paths[1]);

@@ -1,8 +1,8 @@
-#include "solver/z3/worker.h"
 #include "clients/cli/command.h"
+#include "server/daemon/daemon.h"
 
 static sg_exit_status run(sg_cli *cli) {
-    sg_worker_run();
+    sg_daemon_work();
     sg_fail(cli->work, SG_INVALID, "only shapeguard itself starts a worker");
 }
 

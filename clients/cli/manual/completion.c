@@ -1,6 +1,6 @@
 #include "clients/cli/manual/manual.h"
 
-#include "clients/cli/input/bytes.h"
+#include "guards/base/strings.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "clients/cli/manual/manual.h"
 
-#include "server/params.h"
+#include "guards/json/values.h"
 
 sg_option_list sg_options_of(sg_work *work, const sg_command *command) {
     static const sg_option help = {"help", NULL, "Show the help.", .letter = 'h'};
@@ -16,7 +16,7 @@ static sg_exit_status run(sg_cli *cli) {
     static const char *const kinds[] = {"man", "bash", "zsh", NULL};
     static void (*const printers[])(sg_work *) = {sg_print_man_page, sg_print_bash_completion,
                                                   sg_print_zsh_completion};
-    const sg_string_list *operands = &cli->arguments.operands;
+    const sg_strings *operands = &cli->arguments.operands;
     const cJSON *kind = sg_json_string(cli->work, operands->items[0]);
     size_t chosen = sg_read_choice(cli->work, kind, "the kind of manual", kinds);
     printers[chosen](cli->work);

@@ -3,7 +3,7 @@
 #include "clients/cli/report/report.h"
 
 #include "clients/cli/terminal.h"
-#include "server/params.h"
+#include "guards/json/values.h"
 
 #include <string.h>
 

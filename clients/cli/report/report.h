@@ -3,7 +3,7 @@
 #define SG_REPORT_H
 
 #include "clients/cli/command.h"
-#include "server/json.h"
+#include "guards/json/json.h"
 
 #include <stdio.h>
 
@@ -11,7 +11,6 @@ typedef struct sg_checked {
     const char *path;
     const cJSON *result; /* of `check`; NULL if the file could not be checked */
     const char *error;   /* then why not */
-    bool is_text;        /* its guards can be found in it by line */
 } sg_checked;
 
 typedef SG_VECTOR(sg_checked) sg_checked_files;

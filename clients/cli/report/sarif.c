@@ -1,12 +1,12 @@
 /* The report as SARIF 2.1.0. */
 #include "clients/cli/report/report.h"
 
-#include "clients/cli/input/bytes.h"
 #include "clients/cli/terminal.h"
-#include "server/params.h"
+#include "guards/base/blame.h"
+#include "guards/json/values.h"
+#include "guards/read/file.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 static const struct {
     const char *id, *name, *description, *level;
@@ -17,6 +17,7 @@ static const struct {
     {"specialized", "SpecializedDimension", "A dimension that is declared dynamic takes one size.",
      "error"},
     {"range", "GuardFailsInRange", "A guard fails for some declared sizes.", "error"},
+    {"unreadable", "FileNotChecked", "A file could not be read, and so was not checked.", "error"},
     {"unproved", "GuardNotProved", "A guard could not be read, or neither proved nor refuted.",
      "warning"},
 };
@@ -59,13 +60,28 @@ static const char *uri_of(sg_work *work, const char *path) {
     return sg_text_string(&text);
 }
 
-/* Only a regular file can be read a second time. */
+static void keep_if_text(sg_work *work, const sg_file *file, void *source) {
+    char start[2];
+    sg_file_read(work, file, 0, start, sizeof start);
+    if (memcmp(start, "PK", 2) != 0 && start[0] != '\x08')
+        *(sg_bytes *)source = sg_file_bytes(work, file);
+}
+
+typedef struct rereading {
+    const char *path;
+    sg_bytes source;
+} rereading;
+
+static void reread(sg_work *work, void *data) {
+    rereading *job = data;
+    sg_with_file(work, job->path, SG_REGULAR_FILES, keep_if_text, &job->source);
+}
+
+/* The text of a contract file. Only a regular file can be read a second time. */
 static sg_bytes source_of(sg_work *work, const sg_checked *checked) {
-    struct stat status;
-    if (!checked->is_text || strcmp(checked->path, "-") == 0 || stat(checked->path, &status) != 0 ||
-        !S_ISREG(status.st_mode))
-        return (sg_bytes){0};
-    return sg_read_bytes(work, checked->path);
+    rereading job = {checked->path, {0}};
+    sg_attempt(work, reread, &job);
+    return job.source;
 }
 
 /* The line on which the guard stands as a JSON string, or 1. */
@@ -84,7 +100,8 @@ static size_t line_of(sg_work *work, sg_bytes source, const char *guard) {
 
 static void put_location(sg_work *work, cJSON *json, const char *path, size_t line) {
     cJSON *place = put_object(work, put_list_of_one(work, json, "locations"), "physicalLocation");
-    put_text(work, put_object(work, place, "artifactLocation"), "uri", uri_of(work, path));
+    put_text(work, put_object(work, place, "artifactLocation"), "uri",
+             uri_of(work, sg_path_without_part(work, path)));
     sg_json_put(put_object(work, place, "region"), "startLine", sg_json_size(work, line));
 }
 
@@ -136,8 +153,8 @@ const char *sg_sarif_report(sg_work *work, const sg_checked_files *files) {
     cJSON *run = put_list_of_one(work, put_text(work, json, "version", "2.1.0"), "runs");
     put_tool(work, run);
     cJSON *invocation = put_list_of_one(work, run, "invocations");
-    sg_json_put(invocation, "executionSuccessful",
-                sg_json_bool(work, sg_overall_status(files) != SG_EXIT_BAD_INPUT));
+    /* GitHub drops the results of a run that failed, so a bad file is a result like any other. */
+    sg_json_put(invocation, "executionSuccessful", sg_json_bool(work, true));
     cJSON *errors = sg_json_put(invocation, "toolExecutionNotifications", sg_json_array(work));
     cJSON *results = sg_json_put(run, "results", sg_json_array(work));
     for (size_t i = 0; i < files->count; i++) {
@@ -150,6 +167,9 @@ const char *sg_sarif_report(sg_work *work, const sg_checked_files *files) {
             sg_json_append(errors, put_text(work, sg_json_object(work), "level", "error"));
         put_message(work, error, sg_printable(work, checked->error));
         put_location(work, error, checked->path, 1);
+        cJSON *result = result_json(work, "unreadable", sg_printable(work, checked->error),
+                                    sg_json_object(work));
+        put_location(work, sg_json_append(results, result), checked->path, 1);
     }
     return sg_format(work, "%s\n", sg_json_pretty(work, json));
 }

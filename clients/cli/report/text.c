@@ -1,10 +1,10 @@
 /* The report for people. */
 #include "clients/cli/report/report.h"
 
-#include "clients/cli/input/bytes.h"
 #include "clients/cli/terminal.h"
 #include "guards/base/words.h"
-#include "server/params.h"
+#include "guards/json/values.h"
+#include "guards/read/file.h"
 
 #include <string.h>
 
@@ -43,6 +43,10 @@ static void add_wrapped(sg_work *work, sg_text *text, const char *indent, const 
 
 const char *sg_violation_details(sg_work *work, const cJSON *violation, const char *indent) {
     sg_text text = {0};
+    const cJSON *origin = sg_json_member(violation, "origin");
+    if (sg_json_member(origin, "file"))
+        sg_text_printf(work, &text, "%sat %s%s%s\n", indent, member(work, origin, "file"),
+                       sg_json_member(origin, "line") ? ":" : "", member(work, origin, "line"));
     const cJSON *related = sg_json_member(violation, "related");
     size_t count = sg_json_count(related), shown = 0;
     SG_EACH (other, related) {
@@ -87,7 +91,9 @@ static void add_heading(page *p, const sg_checked *checked) {
     sg_text_printf(work, &p->text, "%s: %s",
                    styled(p, SG_BOLD, sg_printable(work, sg_file_label(checked->path))),
                    styled(p, styles[sg_checked_status(checked)], member(work, result, "status")));
-    if (strcmp(guards, "0") == 0)
+    if (strcmp(guards, "0") == 0 && sg_checked_status(checked) == SG_EXIT_VIOLATED)
+        sg_text_add(work, &p->text, "\n");
+    else if (strcmp(guards, "0") == 0)
         sg_text_add(work, &p->text, " (no guards)\n");
     else
         sg_text_printf(work, &p->text, " (%s of %s guard%s proved)\n",

@@ -47,7 +47,8 @@ static void spellings_become_python(sg_work *work) {
         {"2*a^2", SG_JAX, "2*a**2"},
         {"floor(a/2 - 1/2)", SG_SYMPY, "(a - 1)//2"},
         {"floor(Mul(Rational(1, 3), Symbol('a', integer=True)))", SG_PYTHON, "1*a//3"},
-        {"CeilDiv(a, b) + torch.sym_sum([a, b]) + größe", SG_PYTHON, "-(-a//b) + (a + b) + größe"},
+        {"CeilDiv(a, b) + torch.sym_sum([a, b]) + größe", SG_PYTHON,
+         "(a + b - 1)//b + (a + b) + größe"},
         {"OpaqueUnaryFn_log2(Float('-1.50000000000000', precision=53))", SG_PYTHON,
          "math.log2(-1.5)"},
     };

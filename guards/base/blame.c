@@ -1,0 +1,24 @@
+#include "guards/base/blame.h"
+
+static bool blames_input(sg_status status) {
+    return status == SG_INVALID || status == SG_SYNTAX || status == SG_UNKNOWN_SYMBOL ||
+           status == SG_CONTRADICTION || status == SG_LIMIT;
+}
+
+bool sg_attempt(sg_work *work, void (*body)(sg_work *, void *), void *data) {
+    sg_status status = sg_try(work, body, data);
+    if (status != SG_OK && !blames_input(status))
+        sg_fail_again(work);
+    return status == SG_OK;
+}
+
+void sg_in_place(sg_work *work, const char *place, void (*body)(sg_work *, void *), void *data) {
+    if (sg_attempt(work, body, data))
+        return;
+    sg_error cause = work->error;
+    sg_describe_failure(work, cause.status, "%s: %s", place, cause.message);
+    work->error.expression = cause.expression;
+    work->error.column = cause.column;
+    work->error.suggestion = cause.suggestion;
+    sg_fail_again(work);
+}

@@ -1,0 +1,113 @@
+/* Reading a model for any method, and the method `import`. */
+#include "server/methods/model.h"
+
+#include "guards/base/blame.h"
+#include "guards/contract/contract_json.h"
+#include "server/limits.h"
+#include "server/rpc/message.h"
+#include "server/rpc/request.h"
+#include "server/state/state.h"
+#include "solver/z3/threads.h"
+
+bool sg_is_model(const cJSON *json) {
+    return cJSON_IsString(json) || sg_json_member(json, "path") || sg_json_member(json, "bytes");
+}
+
+const char *sg_model_label(const cJSON *json) {
+    const char *name = sg_json_member_text(json, "name");
+    const char *path = cJSON_IsString(json) ? json->valuestring : sg_json_member_text(json, "path");
+    return name ? name : path ? sg_file_label(path) : "the model";
+}
+
+typedef struct reading {
+    sg_read_options options;
+    sg_model model;
+} reading;
+
+static void read_file(sg_work *work, const sg_file *file, void *data) {
+    reading *job = data;
+    job->model = sg_read_model(work, file, &job->options);
+}
+
+/* A relative path starts from the folder of the process that sent it. */
+static const char *path_for_peer(sg_work *work, const sg_peer *peer, const char *path) {
+    if (peer->is_stranger)
+        sg_fail(work, SG_INVALID, "the daemon opens files only for its own user; send `bytes`");
+    if (!peer->is_remote || *path == '/')
+        return path;
+    if (!peer->process)
+        sg_fail(work, SG_INVALID, "the daemon cannot see your folder; give an absolute path");
+    return sg_format(work, "/proc/%lld/cwd/%s", (long long)peer->process, path);
+}
+
+static void open_path(sg_call *call, const char *path, reading *job) {
+    sg_work *work = call->work;
+    path = path_for_peer(work, &call->conditions->peer, path);
+    if (work->defer_at)
+        sg_fail(work, SG_DEFERRED, "a file may be slow to read");
+    call->never_remember = true;
+    sg_with_file(work, path,
+                 call->service->options.opens_any_file ? SG_ANY_FILES : SG_REGULAR_FILES, read_file,
+                 job);
+}
+
+/* The default budget is meant for one question, and not for a whole model. */
+static void allow_time_for_a_model(sg_call *call) {
+    if (!call->reads_models && !sg_request_param(call->request, "timeout_ms").start)
+        call->work->deadline += (int64_t)SG_MODEL_TIMEOUT_MS * SG_NANOSECONDS_PER_MS;
+    call->reads_models = true;
+}
+
+sg_model sg_call_model(sg_call *call, const cJSON *json) {
+    static const char *const members[] = {"path", "bytes", "dims", "name", NULL};
+    sg_work *work = call->work;
+    const cJSON *path = cJSON_IsString(json) ? json : sg_json_member(json, "path");
+    const cJSON *bytes = sg_json_member(json, "bytes");
+    if (json != path && json != call->params)
+        sg_check_members(work, json, "a model", members);
+    if (!path == !bytes)
+        sg_fail(work, SG_INVALID, "give either `path` or `bytes`");
+    allow_time_for_a_model(call);
+    reading job = {0};
+    sg_intend_json(work, &job.options.intents, sg_json_member(json, "dims"));
+    if (path) {
+        open_path(call, sg_read_string(work, path, "`path`"), &job);
+    } else {
+        sg_file file = sg_file_of(sg_decode_base64(work, sg_read_string(work, bytes, "`bytes`")));
+        read_file(work, &file, &job);
+    }
+    return job.model;
+}
+
+typedef struct importing {
+    sg_call *call;
+    cJSON *result;
+} importing;
+
+static void import_model(sg_work *work, void *data) {
+    importing *job = data;
+    sg_model model = sg_call_model(job->call, job->call->params);
+    job->result = sg_contract_json(work, &model.contract);
+}
+
+static cJSON *import(sg_call *call) {
+    importing job = {call, NULL};
+    sg_in_place(call->work, sg_model_label(call->params), import_model, &job);
+    return job.result;
+}
+
+static const sg_param model_params[] = {
+    {"path", "{'type':'string'}", "A model or a contract file.", false},
+    {"bytes", "{'type':'string'}", "Or its contents in base64. It needs no weights.", false},
+    {"dims", "@dims", "The ranges that it is meant for.", false},
+    {"name", "{'type':'string'}", "What errors call it.", false},
+    {0},
+};
+
+const sg_method sg_import_method = {
+    .name = "import",
+    .summary = "Gives the contract of a model.",
+    .params = model_params,
+    .result = "@contract",
+    .run = import,
+};

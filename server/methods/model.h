@@ -1,0 +1,17 @@
+/* Models as params: a path, or an object with `path` or `bytes`, and with intended ranges. */
+#ifndef SG_METHODS_MODEL_H
+#define SG_METHODS_MODEL_H
+
+#include "guards/read/read.h"
+#include "server/method.h"
+
+bool sg_is_model(const cJSON *json);
+
+/* What messages call it. */
+const char *sg_model_label(const cJSON *json);
+
+/* Messages leave out the label. A path is opened only for a peer of this user, and never on the
+ * event loop; and the call's result is then not remembered. */
+sg_model sg_call_model(sg_call *call, const cJSON *json);
+
+#endif
