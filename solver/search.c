@@ -261,6 +261,7 @@ sg_finding sg_search(sg_work *work, const sg_scope *scope, const sg_term *goal) 
         sg_fail_again(work);
     if (status == SG_TIMEOUT && s.finding.outcome == SG_UNSETTLED)
         s.finding.reason = SG_OUT_OF_TIME;
+    assert((s.finding.outcome == SG_FOUND) == (s.finding.point != NULL));
     if (s.finding.outcome == SG_UNSETTLED && s.finding.reason != SG_UNSUPPORTED)
         work->cut_short = true;
     if (keep_point(&s, kept))

@@ -49,6 +49,7 @@ static const char *failure_clause(sg_work *work, const sg_contract *contract,
     const sg_term *guard = contract->guards.items[index].term;
     const char *text =
         sg_abridged(work, sg_print_or(work, scope, guard, sg_guard_text(work, contract, index)));
+    assert(!sg_value_true(sg_eval(work, guard, violation->at)));
     const char *verb = sg_value_exists(sg_eval(work, guard, violation->at)) ? "fails" : "raises";
     sg_index_list symbols = sg_symbols_of(work, guard);
     if (!symbols.count)

@@ -14,6 +14,7 @@ sg_contract sg_contract_new(sg_work *work) {
 }
 
 void sg_contract_require(sg_work *work, sg_contract *contract, sg_guard guard) {
+    assert(guard.term->id < contract->scope->terms.next_id); /* or it is of a fork */
     SG_PUSH(work, contract->guards, guard);
 }
 

@@ -124,9 +124,11 @@ static sg_c_value operation(sg_work *work, const sg_tape *tape, const sg_step *s
         return sg_c_truth(sg_code_infix(
             work, sg_code_call(work, SG_AS_INT, condition_of(work, first), NULL),
             sg_op_holds(term->op, 0) ? ">=" : "<", sg_code_atom("0"), SG_C_COMPARISON));
-    if (sg_op_compares(term->op))
-        return sg_c_truth(comparison(work, term->op, &first->value, &done[step->args[1]].value));
     switch (term->op) {
+        SG_COMPARISON_OPS(SG_CASE)
+        return sg_c_truth(comparison(work, term->op, &first->value, &done[step->args[1]].value));
+        SG_BINARY_OPS(SG_CASE)
+        return fold(work, tape, step, done);
     case SG_IF:
         return choice(work, condition_of(work, first), &done[step->args[1]].value,
                       &done[step->args[2]].value);
@@ -134,15 +136,24 @@ static sg_c_value operation(sg_work *work, const sg_tape *tape, const sg_step *s
         return sg_c_truth(sg_code_prefix(work, "!", condition_of(work, first)));
     case SG_HAS_VALUE:
         return sg_c_truth(has_value(work, &tape->steps[step->args[0]], done));
-    default:
+    case SG_TO_FLOAT:
+    case SG_MATH:
+        return sg_c_real_unary(work, term, &first->value);
+    case SG_FLOOR:
+    case SG_CEIL:
+    case SG_TRUNC:
+    case SG_ROUND:
+        return is_real(&first->value) ? sg_c_real_unary(work, term, &first->value) : first->value;
+    case SG_NEG:
+    case SG_ABS:
+        return is_real(&first->value) ? sg_c_real_unary(work, term, &first->value)
+                                      : sg_c_integer_unary(work, term->op, &first->value);
+    case SG_AND:
+    case SG_OR:
+        SG_LEAF_OPS(SG_CASE)
         break;
     }
-    if (term->count > 1)
-        return fold(work, tape, step, done);
-    if (is_real(&first->value) || term->op == SG_TO_FLOAT || term->op == SG_MATH)
-        return sg_c_real_unary(work, term, &first->value);
-    bool rounds = term->op != SG_NEG && term->op != SG_ABS;
-    return rounds ? first->value : sg_c_integer_unary(work, term->op, &first->value);
+    SG_UNREACHABLE(work);
 }
 
 static sg_c_value leaf(sg_work *work, const sg_term *term, const sg_c_value *variables) {

@@ -238,10 +238,15 @@ static sg_c_value bitwise(sg_work *work, sg_op op, const sg_c_value *a, const sg
         result = (bounds){sg_int_of(0), never_negative(b) ? b->max : a->max};
     else if (never_negative(a) && never_negative(b))
         result.min = sg_int_of(0);
-    size_t which = (size_t)(op - SG_BIT_AND);
+    static const struct {
+        const char *symbol;
+        sg_helper wide;
+    } spellings[] = {[SG_BIT_AND] = {"&", SG_WIDE_AND},
+                     [SG_BIT_OR] = {"|", SG_WIDE_OR},
+                     [SG_BIT_XOR] = {"^", SG_WIDE_XOR}};
     if (needs_wide(a, b, result))
-        return wide_call(work, (sg_helper)(SG_WIDE_AND + which), a, b, result);
-    return infix(work, a, (const char *[]){"&", "|", "^"}[which], b, SG_C_LOOSE, result);
+        return wide_call(work, spellings[op].wide, a, b, result);
+    return infix(work, a, spellings[op].symbol, b, SG_C_LOOSE, result);
 }
 
 sg_c_value sg_c_integer_binary(sg_work *work, sg_op op, const sg_c_value *a, const sg_c_value *b) {
@@ -266,13 +271,23 @@ sg_c_value sg_c_integer_binary(sg_work *work, sg_op op, const sg_c_value *a, con
         if (!never_negative(b))
             sg_fail_in_c(work, "rounding to tens or more");
         return *a;
-    default:
+    case SG_BIT_AND:
+    case SG_BIT_OR:
+    case SG_BIT_XOR:
         return bitwise(work, op, a, b);
+    case SG_TRUE_DIV:
+        SG_LEAF_OPS(SG_CASE)
+        SG_LAZY_OPS(SG_CASE)
+        SG_COMPARISON_OPS(SG_CASE)
+        SG_UNARY_OPS(SG_CASE)
+        break;
     }
+    SG_UNREACHABLE(work);
 }
 
 /* Takes SG_NEG and SG_ABS. */
 sg_c_value sg_c_integer_unary(sg_work *work, sg_op op, const sg_c_value *a) {
+    assert(op == SG_NEG || op == SG_ABS);
     if (op == SG_ABS && never_negative(a))
         return *a;
     bool is_wide = a->type == SG_C_WIDE;

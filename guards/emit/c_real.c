@@ -81,10 +81,17 @@ sg_c_value sg_c_real_unary(sg_work *work, const sg_term *term, const sg_c_value 
             sg_fail_in_c(work, sg_format(work, "math.%s", sg_math_functions[term->index].name));
         return real(work, math_call(work, "sqrt", x.code, NULL), sqrt(x.most), sqrt(x.least),
                     false);
-    default:
+    case SG_TO_FLOAT:
         x.mixed = false;
         return x;
+    case SG_NOT:
+        SG_LEAF_OPS(SG_CASE)
+        SG_LAZY_OPS(SG_CASE)
+        SG_COMPARISON_OPS(SG_CASE)
+        SG_BINARY_OPS(SG_CASE)
+        break;
     }
+    SG_UNREACHABLE(work);
 }
 
 /* Python divides two integers exactly, and rounds once. */

@@ -45,7 +45,7 @@ static size_t cost_of(sg_work *work, const sg_term *term) {
     size_t cost = 0;
     for (size_t i = 0; i < tape.count; i++) {
         const sg_term *step = tape.steps[i].term;
-        bool divides = step->op >= SG_FLOOR_DIV && step->op <= SG_POW;
+        bool divides = sg_op_has(step->op, SG_DIVIDES) || step->op == SG_POW;
         cost += divides || step->type == SG_NUMBER ? DIVISION_COST : step->count;
     }
     return cost;

@@ -8,43 +8,6 @@ enum {
     FORMAT_VERSION = 1
 };
 
-static const char *const op_names[] = {
-    [SG_CONSTANT] = "int",
-    [SG_REAL] = "real",
-    [SG_SYMBOL] = "size",
-    [SG_ADD] = "add",
-    [SG_MUL] = "mul",
-    [SG_MIN] = "min",
-    [SG_MAX] = "max",
-    [SG_AND] = "and",
-    [SG_OR] = "or",
-    [SG_FLOOR_DIV] = "floordiv",
-    [SG_MOD] = "mod",
-    [SG_TRUE_DIV] = "truediv",
-    [SG_POW] = "pow",
-    [SG_SHIFT_LEFT] = "lshift",
-    [SG_SHIFT_RIGHT] = "rshift",
-    [SG_BIT_AND] = "bitand",
-    [SG_BIT_OR] = "bitor",
-    [SG_BIT_XOR] = "bitxor",
-    [SG_EQ] = "eq",
-    [SG_NE] = "ne",
-    [SG_LT] = "lt",
-    [SG_LE] = "le",
-    [SG_GT] = "gt",
-    [SG_GE] = "ge",
-    [SG_ROUND_DIGITS] = "round",
-    [SG_IF] = "if",
-    [SG_NEG] = "neg",
-    [SG_NOT] = "not",
-    [SG_ABS] = "abs",
-    [SG_TO_FLOAT] = "float",
-    [SG_FLOOR] = "floor",
-    [SG_CEIL] = "ceil",
-    [SG_TRUNC] = "trunc",
-    [SG_ROUND] = "round",
-};
-
 typedef struct place {
     size_t input, axis;
 } place;
@@ -79,7 +42,8 @@ static cJSON *inputs_json(sg_work *work, const sg_plan *plan, place *places) {
 
 static cJSON *step_json(sg_work *work, const sg_step *step, const place *places) {
     const sg_term *term = step->term;
-    const char *op = term->op == SG_MATH ? sg_math_functions[term->index].name : op_names[term->op];
+    const char *op =
+        term->op == SG_MATH ? sg_math_functions[term->index].name : sg_operators[term->op].name;
     cJSON *json = sg_json_object(work);
     sg_json_put(json, "op", sg_json_string(work, op));
     if (term->op == SG_SYMBOL) {

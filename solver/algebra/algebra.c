@@ -52,6 +52,7 @@ sg_atom *sg_symbol_atom(sg_algebra *algebra, const sg_term *symbol) {
     const sg_atom *known = sg_find_symbol_atom(algebra, symbol->index);
     if (known)
         return algebra->atoms.items[known->id];
+    assert(symbol->op == SG_SYMBOL && symbol->index < algebra->scope->symbols.count);
     const sg_symbol *declared = &algebra->scope->symbols.items[symbol->index];
     sg_range range = sg_range_between(sg_symbol_low(declared), sg_symbol_high(declared));
     sg_atom *atom = sg_new_variable(algebra, symbol, &range);
@@ -74,6 +75,7 @@ static bool same_atom(const sg_atom *atom, sg_atom_kind kind, const sg_poly *arg
 sg_atom *sg_intern_atom(sg_algebra *algebra, sg_atom_kind kind, const sg_poly *args, size_t count,
                         sg_formula *condition) {
     sg_work *work = algebra->work;
+    assert(kind != SG_VARIABLE && (kind == SG_CHOICE) == (condition != NULL));
     uint64_t hash = condition ? condition->hash : kind;
     for (size_t i = 0; i < count; i++)
         hash =

@@ -296,7 +296,7 @@ static sg_float fold(sg_algebra *algebra, const sg_term *term, const sg_meaning 
 
 sg_meaning sg_float_operation(sg_algebra *algebra, const sg_term *term,
                               const sg_meaning *const *args, bool always_reached) {
-    bool divides = term->op == SG_TRUE_DIV || term->op == SG_FLOOR_DIV || term->op == SG_MOD;
+    bool divides = sg_op_has(term->op, SG_DIVIDES);
     if (always_reached && divides && !args[1]->real)
         sg_assume(algebra, sg_formula_compare(algebra, args[1]->poly, SG_NE), SG_FROM_FACT);
     sg_float *numbers = SG_NEW(algebra->work, sg_float, term->count);
@@ -305,7 +305,7 @@ sg_meaning sg_float_operation(sg_algebra *algebra, const sg_term *term,
     sg_meaning meaning = {0};
     if (sg_op_compares(term->op))
         meaning.truth = compare(algebra, term, term->op, &numbers[0], &numbers[1]);
-    else if (term->op >= SG_FLOOR && term->op <= SG_ROUND)
+    else if (sg_op_has(term->op, SG_ROUNDS))
         meaning = sg_round_float(algebra, term, numbers);
     else if (term->type != SG_NUMBER)
         meaning = sg_unknown_integer(algebra, term, sg_range_all());

@@ -101,6 +101,8 @@ sg_formula *sg_formula_compare(sg_algebra *algebra, sg_poly p, sg_op comparison)
     if (!p.count)
         return sg_formula_constant(algebra, sg_op_holds(comparison, sg_int_sign(p.constant)));
     switch (comparison) {
+    case SG_LT:
+        return nonnegative(algebra, sg_poly_plus(algebra, sg_poly_neg(algebra, p), -1));
     case SG_EQ:
         return zero(algebra, p);
     case SG_NE:
@@ -111,9 +113,13 @@ sg_formula *sg_formula_compare(sg_algebra *algebra, sg_poly p, sg_op comparison)
         return nonnegative(algebra, sg_poly_plus(algebra, p, -1));
     case SG_LE:
         return nonnegative(algebra, sg_poly_neg(algebra, p));
-    default:
-        return nonnegative(algebra, sg_poly_plus(algebra, sg_poly_neg(algebra, p), -1));
+        SG_LEAF_OPS(SG_CASE)
+        SG_LAZY_OPS(SG_CASE)
+        SG_BINARY_OPS(SG_CASE)
+        SG_UNARY_OPS(SG_CASE)
+        break;
     }
+    SG_UNREACHABLE(algebra->work);
 }
 
 static bool equal_within(const sg_formula *a, const sg_formula *b, int depth) {

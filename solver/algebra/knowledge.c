@@ -152,6 +152,7 @@ void sg_learn_at_least(sg_algebra *algebra, sg_poly p, int64_t least, sg_source 
 }
 
 sg_case sg_open_case(sg_algebra *algebra) {
+    assert(!algebra->contradiction);
     sg_case opened = {algebra->trail.count, algebra->clauses, algebra->open_cases};
     algebra->clauses.capacity = 0;
     algebra->open_cases++;
@@ -159,6 +160,7 @@ sg_case sg_open_case(sg_algebra *algebra) {
 }
 
 void sg_close_case(sg_algebra *algebra, const sg_case *opened) {
+    assert(opened->trail_count <= algebra->trail.count);
     while (algebra->trail.count > opened->trail_count) {
         const sg_change *change = &algebra->trail.items[--algebra->trail.count];
         change->form->known = change->before;

@@ -22,29 +22,17 @@ sg_spelling sg_spell_leaf(sg_readback *r, const sg_term *leaf) {
                                    : 4};
 }
 
+/* Roughly: only the order of lengths matters. */
 static size_t operator_length(sg_op op) {
-    switch (op) {
-    case SG_NEG:
-    case SG_MUL:
-    case SG_TRUE_DIV:
-        return 1;
-    case SG_FLOOR_DIV:
-    case SG_POW:
-        return 2;
-    case SG_MIN:
-    case SG_MAX:
-    case SG_IF:
-    case SG_ABS:
-    case SG_AND:
-    case SG_TRUNC:
-        return 5;
-    case SG_FLOOR:
-    case SG_CEIL:
-    case SG_MATH:
-        return 11;
-    default:
-        return 3;
-    }
+    const sg_operator *row = &sg_operators[op];
+    if (row->precedence < SG_P_SUM && row->precedence >= SG_P_COMPARISON)
+        return 3; /* so that `a >= 4` is no worse than `a > 3` */
+    return op == SG_IF ? 5 : strlen(row->spelling) + (row->precedence == SG_P_ATOM ? 2 : 0);
+}
+
+static bool brackets_operands(sg_op op) {
+    sg_precedence precedence = sg_operators[op].precedence;
+    return op != SG_ADD && precedence > SG_P_COMPARISON && precedence < SG_P_ATOM;
 }
 
 static sg_spelling apply(sg_readback *r, sg_op op, const sg_term *like, const sg_spelling *args,
@@ -54,14 +42,14 @@ static sg_spelling apply(sg_readback *r, sg_op op, const sg_term *like, const sg
         sg_scope_find_symbol(r->scope, op == SG_MIN ? "min" : "max", 3) >= 0)
         return NONE; /* in Python the symbol would hide the function */
     const sg_term **terms = SG_NEW(work, const sg_term *, count);
-    size_t length =
-        count == 1 && op <= SG_OR ? 0 : operator_length(op) * (count > 2 ? count - 1 : 1);
+    size_t length = count == 1 && sg_op_has(op, SG_FOLDS)
+                        ? 0
+                        : operator_length(op) * (count > 2 ? count - 1 : 1);
     for (size_t i = 0; i < count; i++) {
         if (!args[i].term || args[i].length > LONGEST)
             return NONE;
         terms[i] = args[i].term;
-        bool bracketed = count > 1 && op != SG_ADD && op != SG_MIN && op != SG_MAX && op < SG_EQ &&
-                         op != SG_AND && op != SG_OR && terms[i]->count > 1 &&
+        bool bracketed = count > 1 && brackets_operands(op) && terms[i]->count > 1 &&
                          (i || terms[i]->op == SG_ADD);
         length +=
             args[i].length + (bracketed ? 2 : 0) - (op == SG_ADD && i && terms[i]->op == SG_NEG);
@@ -252,14 +240,10 @@ static sg_spelling read_comparison(sg_readback *r, sg_op op, sg_poly form, sg_in
         if (form.summands[i].coefficient.small > 0)
             added = sg_poly_add(algebra, added, (sg_poly){&form.summands[i], 1, sg_int_of(0)});
     sg_poly other = sg_poly_shift(algebra, sg_poly_sub(algebra, added, form), value);
-    sg_op mirrored = op == SG_LT   ? SG_GT
-                     : op == SG_LE ? SG_GE
-                     : op == SG_GT ? SG_LT
-                     : op == SG_GE ? SG_LE
-                                   : op;
     sg_spelling best = binary(r, op, sg_read_poly(r, form), number(r, value));
-    best = sg_shorter(best, binary(r, mirrored, sg_read_poly(r, sg_poly_neg(algebra, form)),
-                                   number(r, sg_int_neg(algebra->work, value))));
+    best =
+        sg_shorter(best, binary(r, sg_op_mirrored(op), sg_read_poly(r, sg_poly_neg(algebra, form)),
+                                number(r, sg_int_neg(algebra->work, value))));
     return sg_shorter(best, binary(r, op, sg_read_poly(r, added), sg_read_poly(r, other)));
 }
 

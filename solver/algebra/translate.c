@@ -235,9 +235,17 @@ static sg_meaning integer_operation(sg_algebra *algebra, const sg_term *term,
     case SG_TRUNC:
     case SG_ROUND:
         return sg_meaning_of(algebra, a);
-    default:
+        SG_COMPARISON_OPS(SG_CASE)
         return of_truth(sg_formula_compare(algebra, sg_poly_sub(algebra, a, b), term->op));
+    case SG_TRUE_DIV:
+    case SG_TO_FLOAT:
+    case SG_MATH:
+    case SG_NOT:
+        SG_LEAF_OPS(SG_CASE)
+        SG_LAZY_OPS(SG_CASE)
+        break;
     }
+    SG_UNREACHABLE(algebra->work);
 }
 
 /* When an operator on integers that gives an integer has a value. */
@@ -245,7 +253,7 @@ static sg_formula *integer_condition(sg_algebra *algebra, const sg_term *term,
                                      const sg_meaning *const *args) {
     if (term->op == SG_FLOOR_DIV || term->op == SG_MOD)
         return sg_formula_compare(algebra, args[1]->poly, SG_NE);
-    if (term->op == SG_SHIFT_LEFT || term->op == SG_SHIFT_RIGHT)
+    if (sg_op_has(term->op, SG_SHIFTS))
         return sg_formula_compare(algebra, args[1]->poly, SG_GE);
     return sg_formula_constant(algebra, true);
 }
@@ -256,7 +264,7 @@ static sg_meaning strict_operation(sg_translation *translation, size_t index) {
     const sg_step *step = &translation->tape->steps[index];
     const sg_term *term = step->term;
     const sg_meaning **args = SG_NEW(algebra->work, const sg_meaning *, term->count);
-    bool integers = term->op != SG_TRUE_DIV && term->op != SG_TO_FLOAT && term->op != SG_MATH;
+    bool integers = sg_operators[term->op].result != SG_GIVES_FLOAT;
     for (size_t i = 0; i < term->count; i++) {
         args[i] = value_of(translation, step->args[i]);
         integers &= !args[i]->real;

@@ -8,6 +8,7 @@
 
 #include "solver/base/arena.h"
 
+#include <assert.h>
 #include <setjmp.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -82,6 +83,10 @@ void sg_try_within(sg_work *work, uint64_t steps, void (*body)(sg_work *, void *
 
 _Noreturn void sg_fail(sg_work *work, sg_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+
+/* Ends a switch whose other cases have returned. Without assertions the daemon keeps serving. */
+#define SG_UNREACHABLE(work)                                                                       \
+    (assert(!"unreachable"), sg_fail(work, SG_LIMIT, "internal error in %s", __func__))
 
 /* Sets `work->error` as `sg_fail` does, but returns, so that the caller can add to it. */
 void sg_describe_failure(sg_work *work, sg_status status, const char *format, ...)

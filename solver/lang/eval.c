@@ -94,9 +94,22 @@ static sg_value real_binary(sg_work *work, sg_op op, sg_value left, sg_value rig
         return b == 0 ? RAISES : real_division(op, a, b);
     case SG_POW:
         return real_power(a, b);
-    default:
-        return RAISES; /* shifts and bit operations take no floats */
+    case SG_SHIFT_LEFT:
+    case SG_SHIFT_RIGHT:
+    case SG_BIT_AND:
+    case SG_BIT_OR:
+    case SG_BIT_XOR:
+    case SG_ROUND_DIGITS:
+        return RAISES;
+    case SG_MIN:
+    case SG_MAX:
+        SG_LEAF_OPS(SG_CASE)
+        SG_LAZY_OPS(SG_CASE)
+        SG_COMPARISON_OPS(SG_CASE)
+        SG_UNARY_OPS(SG_CASE)
+        break;
     }
+    SG_UNREACHABLE(work);
 }
 
 static sg_value integer_power(sg_work *work, sg_int base, sg_int exponent) {
@@ -192,9 +205,19 @@ static sg_value integer_binary(sg_work *work, sg_op op, sg_int a, sg_int b) {
         return shift(work, op, a, b);
     case SG_ROUND_DIGITS:
         return round_integer_digits(work, a, b);
-    default:
-        return integer(sg_int_bitwise(work, "&|^"[op - SG_BIT_AND], a, b));
+    case SG_BIT_AND:
+    case SG_BIT_OR:
+    case SG_BIT_XOR:
+        return integer(sg_int_bitwise(work, sg_bit_op_character(op), a, b));
+    case SG_MIN:
+    case SG_MAX:
+        SG_LEAF_OPS(SG_CASE)
+        SG_LAZY_OPS(SG_CASE)
+        SG_COMPARISON_OPS(SG_CASE)
+        SG_UNARY_OPS(SG_CASE)
+        break;
     }
+    SG_UNREACHABLE(work);
 }
 
 static sg_value binary(sg_work *work, sg_op op, sg_value a, sg_value b) {
@@ -220,6 +243,12 @@ static sg_value math_function(sg_work *work, size_t function, sg_value a) {
     return out_of_domain ? RAISES : real(result);
 }
 
+static sg_value rounded(sg_work *work, double (*to_whole)(double), sg_value a) {
+    if (a.kind == SG_VALUE_INTEGER)
+        return a;
+    return isfinite(a.real) ? integer(sg_int_from_double(work, to_whole(a.real))) : RAISES;
+}
+
 static sg_value unary(sg_work *work, const sg_term *term, sg_value a) {
     bool whole = a.kind == SG_VALUE_INTEGER;
     switch (term->op) {
@@ -233,16 +262,21 @@ static sg_value unary(sg_work *work, const sg_term *term, sg_value a) {
         return to_real(work, a);
     case SG_MATH:
         return math_function(work, term->index, a);
-    default:
+    case SG_FLOOR:
+        return rounded(work, floor, a);
+    case SG_CEIL:
+        return rounded(work, ceil, a);
+    case SG_TRUNC:
+        return rounded(work, trunc, a);
+    case SG_ROUND:
+        return rounded(work, nearbyint, a);
+        SG_LEAF_OPS(SG_CASE)
+        SG_LAZY_OPS(SG_CASE)
+        SG_COMPARISON_OPS(SG_CASE)
+        SG_BINARY_OPS(SG_CASE)
         break;
     }
-    if (whole || !isfinite(a.real))
-        return whole ? a : RAISES;
-    double rounded = term->op == SG_FLOOR   ? floor(a.real)
-                     : term->op == SG_CEIL  ? ceil(a.real)
-                     : term->op == SG_ROUND ? nearbyint(a.real)
-                                            : a.real;
-    return integer(sg_int_from_double(work, rounded));
+    SG_UNREACHABLE(work);
 }
 
 /* An operator that needs the value of every argument. */
@@ -285,9 +319,14 @@ sg_value sg_eval_operator(sg_work *work, const sg_term *term, const sg_value *va
         if (values[args[0]].kind == SG_VALUE_UNKNOWN)
             return UNKNOWN;
         return small(sg_value_exists(values[args[0]]));
-    default:
+        SG_COMPARISON_OPS(SG_CASE)
+        SG_BINARY_OPS(SG_CASE)
+        SG_UNARY_OPS(SG_CASE)
         return strict(work, term, values, args);
+    case SG_SYMBOL:
+        break;
     }
+    SG_UNREACHABLE(work);
 }
 
 static bool is_word(const sg_value *value) {

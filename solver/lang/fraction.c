@@ -171,7 +171,7 @@ static sg_fraction apply_exactly(const builder *b, sg_op op, const sg_fraction *
     if (op == SG_IF)
         return choose(b, sg_fraction_truth(b->work, b->terms, args[0]), args[1], args[2]);
     if (count == 1)
-        return op <= SG_OR ? args[0] : apply_unary(b, op, args[0]);
+        return sg_op_has(op, SG_FOLDS) ? args[0] : apply_unary(b, op, args[0]);
     sg_fraction result = args[0];
     for (size_t i = 1; i < count && result.top; i++) {
         result = apply_binary(b, op, result, args[i]);

@@ -207,7 +207,7 @@ static sg_fraction parse_infix(sg_parser *parser, sg_fraction left) {
     sg_precedence precedence = infix[parser->lexer.token].precedence;
     if (precedence == SG_P_COMPARISON)
         return parse_comparisons(parser, left);
-    if (op <= SG_OR)
+    if (sg_op_has(op, SG_FOLDS))
         return parse_run(parser, left);
     sg_lexer_advance(&parser->lexer);
     sg_fraction right = parse_operators(parser, precedence + 1);

@@ -7,49 +7,6 @@
 #include <math.h>
 #include <string.h>
 
-/* An operator with the precedence of an atom is a call. */
-static const struct {
-    const char *text;
-    sg_precedence precedence;
-} spellings[] = {
-    [SG_CONSTANT] = {"", SG_P_ATOM},
-    [SG_REAL] = {"", SG_P_ATOM},
-    [SG_SYMBOL] = {"", SG_P_ATOM},
-    [SG_ADD] = {" + ", SG_P_SUM},
-    [SG_MUL] = {"*", SG_P_PRODUCT},
-    [SG_MIN] = {"min", SG_P_ATOM},
-    [SG_MAX] = {"max", SG_P_ATOM},
-    [SG_AND] = {" and ", SG_P_AND},
-    [SG_OR] = {" or ", SG_P_OR},
-    [SG_FLOOR_DIV] = {"//", SG_P_PRODUCT},
-    [SG_MOD] = {" % ", SG_P_PRODUCT},
-    [SG_TRUE_DIV] = {"/", SG_P_PRODUCT},
-    [SG_POW] = {"**", SG_P_POWER},
-    [SG_SHIFT_LEFT] = {" << ", SG_P_SHIFT},
-    [SG_SHIFT_RIGHT] = {" >> ", SG_P_SHIFT},
-    [SG_BIT_AND] = {" & ", SG_P_BIT_AND},
-    [SG_BIT_OR] = {" | ", SG_P_BIT_OR},
-    [SG_BIT_XOR] = {" ^ ", SG_P_BIT_XOR},
-    [SG_EQ] = {" == ", SG_P_COMPARISON},
-    [SG_NE] = {" != ", SG_P_COMPARISON},
-    [SG_LT] = {" < ", SG_P_COMPARISON},
-    [SG_LE] = {" <= ", SG_P_COMPARISON},
-    [SG_GT] = {" > ", SG_P_COMPARISON},
-    [SG_GE] = {" >= ", SG_P_COMPARISON},
-    [SG_ROUND_DIGITS] = {"round", SG_P_ATOM},
-    [SG_IF] = {"", SG_P_CONDITIONAL},
-    [SG_NEG] = {"-", SG_P_SIGN},
-    [SG_NOT] = {"not ", SG_P_NOT},
-    [SG_ABS] = {"abs", SG_P_ATOM},
-    [SG_TO_FLOAT] = {"float", SG_P_ATOM},
-    [SG_FLOOR] = {"math.floor", SG_P_ATOM},
-    [SG_CEIL] = {"math.ceil", SG_P_ATOM},
-    [SG_TRUNC] = {"int", SG_P_ATOM},
-    [SG_ROUND] = {"round", SG_P_ATOM},
-    [SG_MATH] = {"math.", SG_P_ATOM},
-    [SG_HAS_VALUE] = {"", SG_P_ATOM},
-};
-
 /* Something still to be written: a term, which needs brackets if it binds more loosely than
  * `loosest`, or else a text. */
 typedef struct {
@@ -99,7 +56,7 @@ static bool is_chain(const sg_term *term) {
 static sg_precedence precedence_of(const sg_term *term) {
     return is_negative_literal(term) ? SG_P_SIGN
            : is_chain(term)          ? SG_P_COMPARISON
-                                     : spellings[term->op].precedence;
+                                     : sg_operators[term->op].precedence;
 }
 
 static const char *real_text(sg_work *work, double value) {
@@ -122,7 +79,7 @@ static const char *leaf_text(const printer *p, const sg_term *term) {
 static void queue_call(printer *p, const sg_term *term) {
     if (term->op == SG_HAS_VALUE)
         sg_fail(p->work, SG_LIMIT, "whether a float operation raises cannot be written in Python");
-    queue_text(p, spellings[term->op].text);
+    queue_text(p, sg_operators[term->op].spelling);
     if (term->op == SG_MATH)
         queue_text(p, sg_math_functions[term->index].name);
     for (size_t i = 0; i < term->count; i++) {
@@ -186,7 +143,7 @@ static void queue_infix(printer *p, const sg_term *term) {
                own + (from_right || own == SG_P_COMPARISON));
     for (size_t i = !chain; i < term->count; i++) {
         const sg_term *arg = term->args[i];
-        queue_text(p, spellings[chain ? arg->op : term->op].text);
+        queue_text(p, sg_operators[chain ? arg->op : term->op].spelling);
         queue_term(p, chain ? arg->args[1] : arg, from_right ? SG_P_SIGN : own + 1);
     }
 }
@@ -194,7 +151,7 @@ static void queue_infix(printer *p, const sg_term *term) {
 static void queue_parts(printer *p, const sg_term *term) {
     if (!term->count) {
         queue_text(p, leaf_text(p, term));
-    } else if (spellings[term->op].precedence == SG_P_ATOM) {
+    } else if (sg_operators[term->op].precedence == SG_P_ATOM) {
         queue_call(p, term);
     } else if (term->op == SG_IF) {
         queue_term(p, term->args[1], SG_P_OR);
@@ -203,8 +160,8 @@ static void queue_parts(printer *p, const sg_term *term) {
         queue_text(p, " else ");
         queue_term(p, term->args[2], SG_P_CONDITIONAL);
     } else if (term->count == 1) {
-        queue_text(p, spellings[term->op].text);
-        queue_term(p, term->args[0], spellings[term->op].precedence);
+        queue_text(p, sg_operators[term->op].spelling);
+        queue_term(p, term->args[0], sg_operators[term->op].precedence);
     } else if (is_negative_multiple(term)) {
         queue_text(p, "-");
         queue_factors(p, term, SG_P_SIGN);

@@ -46,7 +46,7 @@ static const sg_term *own_condition(sg_work *work, sg_terms *terms, const sg_ter
     if (!sg_operator_may_raise(term))
         return NULL;
     bool divides = term->op == SG_FLOOR_DIV || term->op == SG_MOD;
-    bool shifts = term->op == SG_SHIFT_LEFT || term->op == SG_SHIFT_RIGHT;
+    bool shifts = sg_op_has(term->op, SG_SHIFTS);
     if (!(divides || shifts) || term->args[0]->type == SG_NUMBER ||
         term->args[1]->type == SG_NUMBER)
         return sg_term_unary(work, terms, SG_HAS_VALUE, term);

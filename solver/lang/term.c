@@ -30,65 +30,37 @@ static bool is_natural(const sg_term *term) {
 static sg_type type_of(const sg_term *term) {
     sg_type widest = widest_type(term->args, term->count);
     sg_type arithmetic = widest == SG_NUMBER ? SG_NUMBER : SG_INTEGER;
-    switch (term->op) {
-    case SG_MIN:
-    case SG_MAX:
-    case SG_AND:
-    case SG_OR:
+    switch (sg_operators[term->op].result) {
+    case SG_GIVES_WIDEST:
         return widest;
-    case SG_IF:
+    case SG_GIVES_BRANCH:
         return widest_type(term->args + 1, 2);
-    case SG_BIT_AND:
-    case SG_BIT_OR:
-    case SG_BIT_XOR:
+    case SG_GIVES_BITS:
         return widest == SG_TRUTH ? SG_TRUTH : SG_INTEGER;
-    case SG_SHIFT_LEFT:
-    case SG_SHIFT_RIGHT:
-    case SG_FLOOR:
-    case SG_CEIL:
-    case SG_TRUNC:
-    case SG_ROUND:
+    case SG_GIVES_INTEGER:
         return SG_INTEGER;
-    case SG_TRUE_DIV:
-    case SG_TO_FLOAT:
-    case SG_MATH:
+    case SG_GIVES_FLOAT:
         return SG_NUMBER;
-    case SG_POW: /* a negative exponent gives a float */
+    case SG_GIVES_POWER:
         return is_natural(term->args[1]) ? arithmetic : SG_NUMBER;
-    case SG_NOT:
-    case SG_HAS_VALUE:
+    case SG_GIVES_TRUTH:
         return SG_TRUTH;
-    default:
-        return sg_op_compares(term->op) ? SG_TRUTH : arithmetic;
+    case SG_GIVES_ARITHMETIC:
+        return arithmetic;
+    case SG_GIVES_OWN:
+        break;
     }
+    return term->type;
 }
 
 bool sg_operator_may_raise(const sg_term *term) {
-    switch (term->op) {
-    case SG_MIN:
-    case SG_MAX:
-    case SG_AND:
-    case SG_OR:
-    case SG_IF:
-    case SG_NOT:
-    case SG_NEG:
-    case SG_ABS:
-    case SG_HAS_VALUE:
-    case SG_CONSTANT:
-    case SG_REAL:
-    case SG_SYMBOL:
+    if (!sg_op_has(term->op, SG_CONVERTS))
         return false;
-    default:
-        if (sg_op_compares(term->op))
-            return false;
-    }
     if (term->type == SG_NUMBER || widest_type(term->args, term->count) == SG_NUMBER)
         return true;
-    if (term->op == SG_FLOOR_DIV || term->op == SG_MOD)
+    if (sg_op_has(term->op, SG_DIVIDES))
         return term->args[1]->op != SG_CONSTANT || sg_int_is(term->args[1]->integer, 0);
-    if (term->op == SG_SHIFT_LEFT || term->op == SG_SHIFT_RIGHT)
-        return !is_natural_constant(term->args[1]);
-    return false;
+    return sg_op_has(term->op, SG_SHIFTS) && !is_natural_constant(term->args[1]);
 }
 
 static void derive_properties(sg_term *term) {
@@ -130,8 +102,10 @@ static const sg_term *create(sg_work *work, sg_terms *terms, const key *wanted, 
                       .id = terms->next_id,
                       .count = (uint32_t)wanted->count,
                       .integer = sg_int_copy(work, terms->arena, wanted->payload)};
-    for (size_t i = 0; i < wanted->count; i++)
+    for (size_t i = 0; i < wanted->count; i++) {
+        assert(wanted->args[i]->id < term->id); /* or it is of another scope */
         term->args[i] = wanted->args[i];
+    }
     if (term->count)
         derive_properties(term);
     sg_table_add(work, terms->arena, &terms->table, hash, term);
@@ -193,7 +167,7 @@ const sg_term *sg_term_apply(sg_work *work, sg_terms *terms, sg_op op, const sg_
     if (count == 0)
         return op == SG_AND || op == SG_OR ? sg_term_truth(work, terms, op == SG_AND)
                                            : sg_term_small(work, terms, op == SG_MUL);
-    if (count == 1 && op >= SG_ADD && op <= SG_OR)
+    if (count == 1 && sg_op_has(op, SG_FOLDS))
         return args[0];
     if (op == SG_NEG && args[0]->op == SG_CONSTANT)
         return sg_term_int(work, terms, sg_int_neg(work, args[0]->integer));
@@ -226,31 +200,12 @@ const sg_term *sg_term_rebuild(sg_work *work, sg_terms *terms, const sg_term *te
 }
 
 const sg_term *sg_term_negate(sg_work *work, sg_terms *terms, const sg_term *term) {
-    static const sg_op opposite[] = {[SG_EQ] = SG_NE, [SG_NE] = SG_EQ, [SG_LT] = SG_GE,
-                                     [SG_LE] = SG_GT, [SG_GT] = SG_LE, [SG_GE] = SG_LT};
     if (term->op == SG_CONSTANT)
         return sg_term_truth(work, terms, sg_int_is(term->integer, 0));
     if (term->op == SG_NOT && term->args[0]->type == SG_TRUTH)
         return term->args[0];
     /* With a NaN, neither `a < b` nor `a >= b` holds. */
     if (sg_op_compares(term->op) && widest_type(term->args, 2) != SG_NUMBER)
-        return sg_term_apply(work, terms, opposite[term->op], term->args, 2);
+        return sg_term_apply(work, terms, sg_op_opposite(term->op), term->args, 2);
     return sg_term_unary(work, terms, SG_NOT, term);
-}
-
-bool sg_op_holds(sg_op comparison, int order) {
-    switch (comparison) {
-    case SG_EQ:
-        return order == 0;
-    case SG_NE:
-        return order != 0;
-    case SG_LT:
-        return order < 0;
-    case SG_LE:
-        return order <= 0;
-    case SG_GT:
-        return order > 0;
-    default:
-        return order >= 0;
-    }
 }

@@ -4,47 +4,7 @@
 
 #include "solver/base/integer.h"
 #include "solver/base/table.h"
-
-/* Each means what it does in Python. `a - b` is SG_ADD of `a` and SG_NEG of `b`; `~a` is `a ^ -1`;
- * a chained comparison is SG_AND. Operators on any number of arguments fold from the left. */
-typedef enum sg_op {
-    SG_CONSTANT, /* `integer`; True and False have the type SG_TRUTH */
-    SG_REAL,     /* `real`: a float literal */
-    SG_SYMBOL,   /* `index` among the scope's symbols */
-    SG_ADD,
-    SG_MUL,
-    SG_MIN,
-    SG_MAX,
-    SG_AND,
-    SG_OR, /* two or more arguments */
-    SG_FLOOR_DIV,
-    SG_MOD,
-    SG_TRUE_DIV,
-    SG_POW,
-    SG_SHIFT_LEFT,
-    SG_SHIFT_RIGHT,
-    SG_BIT_AND,
-    SG_BIT_OR,
-    SG_BIT_XOR,
-    SG_EQ,
-    SG_NE,
-    SG_LT,
-    SG_LE,
-    SG_GT,
-    SG_GE,
-    SG_ROUND_DIGITS, /* round(x, digits) */
-    SG_IF,           /* condition, value if true, value if false */
-    SG_NEG,
-    SG_NOT,
-    SG_ABS,
-    SG_TO_FLOAT,
-    SG_FLOOR,
-    SG_CEIL,
-    SG_TRUNC,
-    SG_ROUND,
-    SG_MATH,      /* `index` into `sg_math_functions` */
-    SG_HAS_VALUE, /* whether its argument does not raise; only `sg_defined` may make one */
-} sg_op;
+#include "solver/lang/operators.h"
 
 typedef enum sg_type {
     SG_TRUTH,   /* always True or False, which count as 1 and 0 */
@@ -62,9 +22,9 @@ struct sg_term {
     uint32_t count;        /* of arguments */
     uint32_t depth; /* 0 for a leaf. It has no limit: walk terms with a tape, not by recursion. */
     union {
-        sg_int integer;
-        double real;
-        size_t index;
+        sg_int integer; /* of SG_CONSTANT; True and False have the type SG_TRUTH */
+        double real;    /* of SG_REAL */
+        size_t index;   /* of SG_SYMBOL, among the scope's symbols; and of SG_MATH */
     };
     const sg_term *args[];
 };
@@ -108,8 +68,8 @@ static inline bool sg_term_is_fraction(const sg_term *term) {
     return term->op == SG_TRUE_DIV && term->index;
 }
 
-/* Arguments belong to `terms` or a parent of it. With one argument, SG_ADD to SG_OR give that
- * argument; with none, SG_ADD, SG_MUL, SG_AND and SG_OR give 0, 1, True and False. */
+/* Arguments belong to `terms` or a parent of it. With one argument, an operator that folds gives
+ * that argument; with none, SG_ADD, SG_MUL, SG_AND and SG_OR give 0, 1, True and False. */
 const sg_term *sg_term_apply(sg_work *work, sg_terms *terms, sg_op op, const sg_term *const *args,
                              size_t count);
 const sg_term *sg_term_unary(sg_work *work, sg_terms *terms, sg_op op, const sg_term *a);
@@ -128,17 +88,5 @@ const sg_term *sg_term_negate(sg_work *work, sg_terms *terms, const sg_term *ter
 
 /* Whether the operator itself may raise, given values for its arguments. */
 bool sg_operator_may_raise(const sg_term *term);
-
-/* Whether only the first argument is always evaluated. */
-static inline bool sg_op_branches(sg_op op) {
-    return op == SG_AND || op == SG_OR || op == SG_IF;
-}
-
-static inline bool sg_op_compares(sg_op op) {
-    return op >= SG_EQ && op <= SG_GE;
-}
-
-/* Whether the comparison holds of two values in this order: negative for less, 0 for equal. */
-bool sg_op_holds(sg_op comparison, int order);
 
 #endif

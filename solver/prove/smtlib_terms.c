@@ -76,7 +76,7 @@ static const char *select_among(const encoder *e, const sg_step *step) {
                            : op == SG_AND ? "="
                                           : "distinct";
         sg_text_printf(e->work, &text, "(let ((r (ite (%s %s %s) %s r))) ", test, a,
-                       op <= SG_MAX ? "r" : "0", a);
+                       sg_op_branches(op) ? "0" : "r", a);
     }
     sg_text_add(e->work, &text, "r");
     for (size_t i = 0; i < count; i++)
@@ -128,7 +128,8 @@ static const char *with_constant(const encoder *e, const sg_step *step) {
 
 /* The step's definition, or NULL if it has to stay free. */
 static const char *definition(const encoder *e, const sg_step *step) {
-    static const char *const comparisons[] = {"=", "distinct", "<", "<=", ">", ">="};
+    static const char *const comparisons[] = {[SG_EQ] = "=",  [SG_NE] = "distinct", [SG_LT] = "<",
+                                              [SG_LE] = "<=", [SG_GT] = ">",        [SG_GE] = ">="};
     const sg_term *term = step->term;
     bool truth = term->type == SG_TRUTH;
     for (size_t i = term->op == SG_IF; term->op != SG_NOT && i < term->count; i++)
@@ -176,8 +177,7 @@ static const char *definition(const encoder *e, const sg_step *step) {
                      : sg_format(e->work, "(ite %s %s %s)", as_bool(e, step->args[0]),
                                  as_int(e, step->args[1]), as_int(e, step->args[2]));
     default:
-        return sg_op_compares(term->op) ? apply(e, comparisons[term->op - SG_EQ], step, as_int)
-                                        : NULL;
+        return sg_op_compares(term->op) ? apply(e, comparisons[term->op], step, as_int) : NULL;
     }
 }
 

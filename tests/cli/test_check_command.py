@@ -110,20 +110,19 @@ def test_sarif(check, tmp_path):
     [run] = json.loads(
         check("violated.json", "unproved.json", "missing.json", "--format=sarif").stdout
     )["runs"]
-    violation, unproved = run["results"]
+    violation, unproved, unreadable = run["results"]
     assert [(r["ruleId"], r["level"]) for r in run["results"]] == [
         ("range", "error"),
         ("unproved", "warning"),
+        ("unreadable", "error"),
     ]
     assert run["tool"]["driver"]["rules"][unproved["ruleIndex"]]["id"] == "unproved"
     place = violation["locations"][0]["physicalLocation"]
     lines = (tmp_path / place["artifactLocation"]["uri"]).read_text().splitlines()
     assert "n*n <= 1000" in lines[place["region"]["startLine"] - 1]
     assert violation["properties"]["shapes"] == {"x": [32]}
-    assert not run["invocations"][0]["executionSuccessful"]
-    assert (
-        "missing.json" in run["invocations"][0]["toolExecutionNotifications"][0]["message"]["text"]
-    )
+    assert run["invocations"][0]["executionSuccessful"]  # or GitHub drops the whole upload
+    assert "missing.json" in unreadable["message"]["text"]
 
 
 def test_text_from_files_stays_text(check):

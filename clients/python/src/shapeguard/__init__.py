@@ -29,6 +29,9 @@ guard_or_false = default_client.guard_or_false
 bounds = default_client.bounds
 simplify = default_client.simplify
 environment = default_client.environment
+import_model = default_client.import_model
+shapes = default_client.shapes
+explain = default_client.explain
 check = default_client.check
 guard = default_client.guard
 reuse = default_client.reuse
@@ -70,10 +73,13 @@ __all__ = [
     "default_client",
     "diff",
     "environment",
+    "explain",
     "guard",
     "guard_or_false",
     "guard_or_true",
+    "import_model",
     "reuse",
+    "shapes",
     "simplify",
     "status",
 ]

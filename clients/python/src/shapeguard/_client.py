@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
 from shapeguard._environment import Environment
+from shapeguard._models import Dims, ModelSource, dims_param, model_params
 from shapeguard._questions import Questions, Scope, with_plain_symbols
 from shapeguard._results import Json, Report, Result
 from shapeguard._transport import Transport
@@ -15,9 +17,16 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 Contract = Mapping[str, Any]
+Code = Contract | ModelSource
 
 
-def _contract(contract: Contract) -> Json:
+def _contract(contract: Code) -> Json:
+    if not isinstance(contract, Mapping):
+        return model_params(contract)
+    if "path" in contract or "bytes" in contract:
+        source = contract.get("path", contract.get("bytes"))
+        params = model_params(source) if "path" in contract or isinstance(source, bytes) else {}
+        return {**contract, **params, "dims": dims_param(contract.get("dims", ()))}
     return {"version": 1, **with_plain_symbols(contract)}
 
 
@@ -53,32 +62,52 @@ class Client(Questions):
         """Opens an environment. Use it in a `with` statement, or close it."""
         return Environment(self._transport, scope)
 
-    def check(self, contract: Contract, **options: Any) -> Report:
-        """Do the contract's guards hold over all that it declares?"""
-        return Report.from_json(self.call("check", contract=_contract(contract), **options))
+    def import_model(self, model: ModelSource, dims: Dims | None = None, **options: Any) -> Json:
+        """The contract of a model: a path, or the bytes of a file, which needs no weights.
 
-    def guard(
-        self, contract: Contract | Sequence[Contract], format: str = "python", **options: Any
-    ) -> str:
+        `dims` gives the intended ranges, such as `{"batch": (1, 64)}` or `{"x.0": (4, None)}`.
+        """
+        result: Json = self.call("import", **model_params(model, dims), **options)
+        return result
+
+    def shapes(self, model: ModelSource, dims: Dims | None = None, **options: Any) -> Json:
+        """The shape of each tensor of a model as formulas, and what the model costs."""
+        result: Json = self.call("shapes", **model_params(model, dims), **options)
+        return result
+
+    def check(self, contract: Code, dims: Dims | None = None, **options: Any) -> Report:
+        """Do the guards of a contract or a model hold over all that it declares, or over `dims`?"""
+        code = _contract(contract)
+        if dims is not None:
+            is_model = "path" in code or "bytes" in code
+            code = code if is_model else model_params(json.dumps(code).encode())
+            code["dims"] = dims_param(dims)
+        return Report.from_json(self.call("check", contract=code, **options))
+
+    def explain(self, error: str | BaseException, **options: Any) -> Report:
+        """Finds the cause in an error or a log of PyTorch's, and checks the guards in it."""
+        return Report.from_json(self.call("explain", text=str(error), **options))
+
+    def guard(self, contract: Code | Sequence[Code], format: str = "python", **options: Any) -> str:
         """Stand-alone `accepts` and `contains` in "python" or "c"; for a list, a dispatcher."""
-        if isinstance(contract, Mapping):
+        if isinstance(contract, Mapping | str | bytes | os.PathLike):
             options["contract"] = _contract(contract)
         else:
             options["contracts"] = [_contract(item) for item in contract]
         return str(self.call("guard", format=format, **options)["code"])
 
-    def reuse(self, compiled: Sequence[Contract], request: Contract, **options: Any) -> Result:
+    def reuse(self, compiled: Sequence[Code], request: Contract, **options: Any) -> Result:
         """Does one of the contracts accept every shape that the request declares?"""
         return self._serve("reuse", request, compiled=[*map(_contract, compiled)], **options)
 
-    def coverage(self, compiled: Sequence[Contract], request: Contract, **options: Any) -> Result:
+    def coverage(self, compiled: Sequence[Code], request: Contract, **options: Any) -> Result:
         """Do the contracts together accept every shape that the request declares?"""
         return self._serve("coverage", request, compiled=[*map(_contract, compiled)], **options)
 
     def _serve(self, method: str, request: Contract, **params: Any) -> Result:
         return Result(self.call(method, request=with_plain_symbols(request), **params))
 
-    def diff(self, old: Contract, new: Contract, **options: Any) -> Result:
+    def diff(self, old: Code, new: Code, **options: Any) -> Result:
         """Does `new` accept all that `old` does?"""
         return Result(self.call("diff", old=_contract(old), new=_contract(new), **options))
 
@@ -123,7 +152,7 @@ class Cache:
         result: Json = self._client.call(f"cache.{method}", cache=self.name, **params)
         return result
 
-    def add(self, contract: Contract, **options: Any) -> int:
+    def add(self, contract: Code, **options: Any) -> int:
         """Returns the entry's index, which never changes."""
         return int(self._call("add", contract=_contract(contract), **options)["entry"])
 

@@ -21,7 +21,7 @@ def _ends(spec: Any) -> tuple[Any, Any]:
         return low, high
     if isinstance(spec, Mapping) and spec.keys() <= {"min", "max"}:
         return spec.get("min"), spec.get("max")
-    if type(spec).__name__ == "Dim":
+    if type(spec).__name__ in ("Dim", "_DerivedDim"):
         return spec.min, spec.max
     return spec, spec
 
