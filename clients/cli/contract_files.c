@@ -21,6 +21,8 @@ const sg_option sg_intent_options[] = {
     {"minShapes", "SHAPES", .help = "As for TensorRT: x:1x3x224x224,y:1x8."},
     {"optShapes", "SHAPES", .help = "As for TensorRT; gives the example."},
     {"maxShapes", "SHAPES", .help = "As for TensorRT."},
+    {"max-elements", "N", .help = "Require that no tensor of a model has more elements."},
+    {"max-bytes", "N", .help = "Require that a model's live activations never take more."},
     {0},
 };
 
@@ -76,6 +78,14 @@ cJSON *sg_model_params(sg_cli *cli, const char *path, const sg_intents *intents)
     sg_json_put(model, "name", sg_json_string(cli->work, sg_file_label(path)));
     if (intents)
         sg_json_put(model, "dims", sg_intents_json(cli->work, intents));
+    static const char *const limits[][2] = {{"max-elements", "max_elements"},
+                                            {"max-bytes", "max_bytes"}};
+    for (size_t i = 0; i < SG_COUNT_OF(limits); i++) {
+        int64_t limit =
+            sg_option_integer(cli->work, &cli->arguments, limits[i][0], 1, INT64_MAX, 0);
+        if (limit)
+            sg_json_put(model, limits[i][1], sg_json_int(cli->work, sg_int_of(limit)));
+    }
     return model;
 }
 

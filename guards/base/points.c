@@ -85,10 +85,12 @@ static void descend(sg_work *work, descent *walk, sg_int end) {
     }
 }
 
-void sg_shrink(sg_work *work, const sg_scope *scope, const sg_term *goal, const sg_int **point) {
+void sg_shrink_in_order(sg_work *work, const sg_scope *scope, const sg_term *goal,
+                        const sg_int **point, bool last_first) {
     descent walk = {.scope = sg_scope_fork(work, scope), .goal = goal, .point = point};
     lower_bystanders(work, &walk);
-    for (walk.symbol = 0; walk.symbol < scope->symbols.count; walk.symbol++) {
+    for (size_t i = 0; i < scope->symbols.count; i++) {
+        walk.symbol = last_first ? scope->symbols.count - 1 - i : i;
         const sg_symbol *symbol = &scope->symbols.items[walk.symbol];
         sg_int low = sg_symbol_low(symbol), high = sg_symbol_high(symbol), zero = sg_int_of(0);
         if (sg_int_sign((*point)[walk.symbol]) < 0 && sg_int_sign(high) >= 0)

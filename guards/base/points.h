@@ -9,7 +9,13 @@ sg_int *sg_copy_point(sg_work *work, const sg_scope *scope, const sg_int *point)
 
 /* Replaces `*point`, at which `goal` is true, with ever smaller such points: each symbol in turn
  * comes as near to 0 as it can, and is negative only if it must be. Safe inside `sg_run_on`. */
-void sg_shrink(sg_work *work, const sg_scope *scope, const sg_term *goal, const sg_int **point);
+void sg_shrink_in_order(sg_work *work, const sg_scope *scope, const sg_term *goal,
+                        const sg_int **point, bool last_first);
+
+static inline void sg_shrink(sg_work *work, const sg_scope *scope, const sg_term *goal,
+                             const sg_int **point) {
+    sg_shrink_in_order(work, scope, goal, point, false);
+}
 
 /* A range that holds every value of a bounded symbol at which `goal` is true, as `point` is. If
  * every search ends, the bounds are reached and the modulus is the largest. */

@@ -5,6 +5,7 @@
 #include "guards/base/terms.h"
 #include "solver/lang/eval.h"
 
+#include "guards/check/nodes.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -216,7 +217,12 @@ static sg_violation *range_cause(const grouping *g, const sg_violation *violatio
     for (size_t i = 0; i < g->causes.count; i++) {
         sg_violation *cause = &g->causes.items[i];
         sg_tick(g->work, violation->symbols.count);
-        if (cause->kind == SG_DATA_DEPENDENT || !shares_symbol(violation, cause))
+        if (cause->kind == SG_DATA_DEPENDENT)
+            continue;
+        const sg_guard *guards = g->contract->guards.items;
+        if (sg_same_complaint(&guards[cause->guards.items[0]], &guards[violation->guards.items[0]]))
+            return cause;
+        if (!shares_symbol(violation, cause))
             continue;
         if (side ? g->sides.items[i] == side
                  : implies(g, &cause->guards, first_guard(g, violation)))
@@ -244,7 +250,10 @@ static void place(grouping *g, sg_violation violation) {
         return;
     }
     SG_PUSH(g->work, cause->guards, violation.guards.items[0]);
-    for (size_t i = 0; !is_range && i < violation.symbols.count; i++)
+    bool shares_names =
+        !is_range || sg_guard_waits(&g->contract->guards.items[violation.guards.items[0]]);
+    for (size_t i = 0; shares_names && cause->kind == violation.kind && i < violation.symbols.count;
+         i++)
         if (!sg_list_has(&cause->symbols, violation.symbols.items[i]))
             SG_PUSH(g->work, cause->symbols, violation.symbols.items[i]);
 }

@@ -2,14 +2,17 @@
 
 #include "guards/base/budget.h"
 #include "guards/base/points.h"
+#include "guards/base/terms.h"
 #include "guards/base/words.h"
 #include "guards/check/causes.h"
 #include "guards/check/dim_lines.h"
+#include "guards/check/nodes.h"
 #include "guards/limits.h"
 #include "solver/lang/eval.h"
 
 typedef struct checker {
     const sg_contract *contract;
+    const sg_contract *meant; /* which causes and fixes go by */
     sg_check result;
     sg_scope *declared; /* with static symbols at their hints */
     sg_scope *scope;    /* and narrowed by the guards on relaxed symbols */
@@ -21,7 +24,6 @@ typedef struct checker {
     bool fixable;
     sg_violation *current;
     const sg_fix *fix;
-    const sg_int *anchor;
 } checker;
 
 static void leave_open(sg_work *work, checker *c, ptrdiff_t guard, sg_reason reason,
@@ -147,6 +149,7 @@ static void judge_guards(sg_work *work, void *data) {
     for (size_t i = 0; i < failures.count; i++)
         failures.items[i] = sg_fails(work, &fork->terms, failures.items[i]);
     sg_search_each(work, fork, &failures, c->findings);
+    sg_judge_in_order(work, c->contract, c->scope, &c->judged, c->findings);
 }
 
 static void collect_findings(sg_work *work, checker *c) {
@@ -169,13 +172,17 @@ static void collect_findings(sg_work *work, checker *c) {
 
 static void group(sg_work *work, void *data) {
     checker *c = data;
-    c->grouped = sg_group_by_cause(work, c->contract, &c->lone);
+    c->meant = sg_as_meant(work, c->contract, c->scope);
+    c->grouped = sg_group_by_cause(work, c->meant, &c->lone);
 }
 
 static void shrink_current(sg_work *work, void *data) {
     checker *c = data;
     sg_check_room(work);
-    sg_shrink_violation(work, c->contract, c->current);
+    if (sg_guard_waits(&c->contract->guards.items[c->current->guards.items[0]]))
+        sg_shrink_to_first_node(work, c->contract, c->proved, c->current);
+    else
+        sg_shrink_violation(work, c->contract, c->current);
 }
 
 static void find_fix(sg_work *work, void *data) {
@@ -183,9 +190,12 @@ static void find_fix(sg_work *work, void *data) {
     sg_term_list guards = {0};
     for (size_t i = 0; i < c->judged.count; i++)
         if (c->findings[i].outcome != SG_NONE)
-            SG_PUSH(work, guards, c->contract->guards.items[c->judged.items[i]].term);
+            SG_PUSH(work, guards, c->meant->guards.items[c->judged.items[i]].term);
+    if (c->contract->framework == SG_ONNX && !sg_has_example(c->scope)) {
+        sg_find_fix_anywhere(work, c->scope, &guards, &c->fix);
+        return;
+    }
     sg_finding example = sg_search_example(work, sg_scope_where(work, c->scope, &guards));
-    c->anchor = example.point;
     if (example.outcome == SG_FOUND)
         sg_find_fix(work, c->scope, &guards, example.point, &c->fix);
 }
@@ -195,18 +205,24 @@ static void publish_fix(sg_work *work, void *data) {
     sg_scope *fixed = sg_fixed_scope(work, c->scope, c->fix);
     for (size_t i = 0; i < c->relaxed.count; i++) {
         size_t symbol = c->relaxed.items[i];
-        if (sg_search_other_value(work, fixed, symbol, c->anchor[symbol]).outcome != SG_FOUND)
+        if (sg_search_other_value(work, fixed, symbol, c->fix->anchor[symbol]).outcome != SG_FOUND)
             return;
     }
     c->result.fix = c->fix;
-    c->result.dim_lines = sg_dim_lines(work, fixed, c->anchor);
+    c->result.dim_lines = c->contract->framework == SG_ONNX
+                              ? sg_range_flags(work, fixed, c->fix)
+                              : sg_dim_lines(work, fixed, c->fix->anchor);
 }
 
 static void find_what_holds(sg_work *work, void *data) {
     checker *c = data;
     sg_violation *violation = c->current;
     sg_check_room(work);
-    sg_term_list guards = sg_guards_at(work, c->contract, &violation->guards);
+    sg_term_list guards = sg_guards_at(work, c->meant, &violation->guards);
+    if (c->contract->framework == SG_ONNX && !sg_has_example(c->scope)) {
+        sg_find_fix_anywhere(work, violation->scope, &guards, &violation->holds);
+        return;
+    }
     const sg_int *anchor = sg_find_anchor(work, sg_scope_where(work, violation->scope, &guards));
     if (anchor)
         sg_find_fix(work, violation->scope, &guards, anchor, &violation->holds);
@@ -269,7 +285,7 @@ static void add_notes(sg_work *work, checker *c) {
 }
 
 sg_check sg_check_contract(sg_work *work, const sg_contract *contract, bool brief) {
-    checker c = {.contract = contract, .fixable = !contract->unread.count};
+    checker c = {.contract = contract, .meant = contract, .fixable = !contract->unread.count};
     c.proved = SG_NEW_ZEROED(work, bool, contract->guards.count);
     c.findings = SG_NEW(work, sg_finding, contract->guards.count);
     for (size_t i = 0; i < contract->guards.count; i++) {

@@ -43,6 +43,21 @@ static sg_int bound_at(const growth *g, const side *s, sg_int steps) {
     return sg_int_add(g->work, g->anchor[s->symbol], sg_int_mul(g->work, s->stride, steps));
 }
 
+static double merit_of(const growth *g) {
+    const double pinning = 1e6; /* outweighs the logarithm of any number of points */
+    double merit = 0;
+    for (size_t i = 0; i < g->sides.count; i += 2) {
+        const side *low = &g->sides.items[i];
+        sg_int steps = sg_int_add(g->work, low->steps, low[1].steps);
+        merit += log1p((double)sg_int_min(steps, sg_int_of(INT64_MAX)).small);
+        for (size_t j = 0; sg_int_is(steps, 0) && j < g->rules.count; j++)
+            merit -= pinning *
+                     (sg_rule_ties(&g->rules.items[j]) && g->rules.items[j].root == low->symbol);
+        merit -= pinning * sg_int_is(steps, 0);
+    }
+    return merit;
+}
+
 static sg_fix *fix_of(const growth *g, bool widest) {
     sg_fix *fix = SG_NEW_ZEROED(g->work, sg_fix, 1);
     for (size_t i = 0; i < g->sides.count; i += 2) {
@@ -55,6 +70,8 @@ static sg_fix *fix_of(const growth *g, bool widest) {
     for (size_t i = 0; i < g->rules.count; i++)
         SG_PUSH(g->work, fix->rules, g->rules.items[i]);
     fix->widest = widest;
+    fix->anchor = g->anchor;
+    fix->merit = merit_of(g);
     return fix;
 }
 
@@ -221,30 +238,6 @@ static void make_sides(growth *g) {
     }
 }
 
-/* Fixes are compared by how many symbols they pin, and then by how many points they keep. */
-typedef struct merit {
-    size_t pinned;
-    double log_points;
-} merit;
-
-static merit merit_of(const growth *g) {
-    merit total = {0};
-    for (size_t i = 0; i < g->sides.count; i += 2) {
-        const side *low = &g->sides.items[i];
-        sg_int steps = sg_int_add(g->work, low->steps, low[1].steps);
-        total.log_points += log1p((double)sg_int_min(steps, sg_int_of(INT64_MAX)).small);
-        for (size_t j = 0; sg_int_is(steps, 0) && j < g->rules.count; j++)
-            total.pinned +=
-                sg_rule_ties(&g->rules.items[j]) && g->rules.items[j].root == low->symbol;
-        total.pinned += sg_int_is(steps, 0);
-    }
-    return total;
-}
-
-static bool is_as_good(merit a, merit b) {
-    return a.pinned != b.pinned ? a.pinned < b.pinned : a.log_points >= b.log_points;
-}
-
 /* Returns whether the guards are proved at the anchor, whatever the data are. */
 static bool grow_under(growth *g, const sg_rules *banned) {
     g->rules = sg_propose_rules(g->work, g->declared, g->guards, g->anchor, banned);
@@ -278,8 +271,7 @@ void sg_find_fix(sg_work *work, const sg_scope *scope, const sg_term_list *guard
     for (size_t i = 0; i < suspects.count; i++) {
         growth other = start;
         SG_PUSH(work, banned, suspects.items[i]);
-        if (grow_under(&other, &banned) && other.widest &&
-            is_as_good(merit_of(&other), merit_of(&best))) {
+        if (grow_under(&other, &banned) && other.widest && merit_of(&other) >= merit_of(&best)) {
             best = other;
             *fix = fix_of(&best, true);
         } else {

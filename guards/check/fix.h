@@ -12,13 +12,21 @@ typedef struct sg_new_bounds {
 typedef struct sg_fix {
     SG_VECTOR(sg_new_bounds) bounds; /* of the symbols that are narrowed */
     sg_rules rules;
-    bool widest; /* it is proved that no bound can be widened and no rule dropped */
+    const sg_int *anchor;
+    double merit; /* greater for a fix that pins fewer symbols, and then keeps more points */
+    bool widest;  /* it is proved that no bound can be widened and no rule dropped */
 } sg_fix;
 
 /* Sets `*fix` to ever better fixes that keep `anchor`, a point at which the guards hold. It is left
  * alone if none is proved. Safe inside `sg_run_on`. */
 void sg_find_fix(sg_work *work, const sg_scope *scope, const sg_term_list *guards,
                  const sg_int *anchor, const sg_fix **fix);
+
+/* The same without an example: it is the best of those around a small, a middling and a large
+ * point.
+ */
+void sg_find_fix_anywhere(sg_work *work, const sg_scope *scope, const sg_term_list *guards,
+                          const sg_fix **fix);
 
 /* A fork of the scope with the fix applied. */
 sg_scope *sg_fixed_scope(sg_work *work, const sg_scope *scope, const sg_fix *fix);

@@ -2,6 +2,7 @@
 #include "guards/check/causes.h"
 
 #include "guards/base/words.h"
+#include "guards/check/nodes.h"
 #include "solver/lang/eval.h"
 
 enum {
@@ -99,6 +100,16 @@ static const char *advice_on(const sg_violation *violation) {
     return NULL;
 }
 
+static const char *node_advice(const sg_violation *violation) {
+    if (violation->origin->advice)
+        return violation->origin->advice;
+    if (violation->pinned)
+        return "The exporter wrote the example's size into the graph. The usual causes are len(x), "
+               "int(size), and a table, mask or grid that was made for the example.";
+    return violation->kind == SG_DATA_DEPENDENT ? "The data decide this count, so some inputs fail."
+                                                : NULL;
+}
+
 void sg_word_violation(sg_work *work, const sg_contract *contract, sg_violation *violation) {
     violation->advice = advice_on(violation);
     if (violation->kind == SG_BAD_EXAMPLE) {
@@ -106,14 +117,19 @@ void sg_word_violation(sg_work *work, const sg_contract *contract, sg_violation 
         return;
     }
     violation->origin = contract->guards.items[violation->guards.items[0]].origin;
-    const char *failure = failure_clause(work, contract, violation);
+    const char *by_node = sg_node_failure(work, contract, violation);
+    const char *failure = by_node ? by_node : failure_clause(work, contract, violation);
     const char *names = names_of(work, violation);
     bool one = violation->symbols.count == 1;
     const char *values =
         violation->pinned
             ? sg_describe_values(work, violation->scope, &violation->symbols, violation->pinned)
             : NULL;
-    if (violation->kind == SG_SPECIALIZED)
+    if (by_node) {
+        violation->message =
+            values ? sg_format(work, "%s; %s is baked in", by_node, values) : by_node;
+        violation->advice = node_advice(violation);
+    } else if (violation->kind == SG_SPECIALIZED)
         violation->message =
             sg_format(work, "%s %s declared dynamic, but the code is specialized to %s: %s", names,
                       one ? "is" : "are", values, failure);

@@ -4,7 +4,18 @@
 #include "guards/contract/retarget.h"
 #include "guards/read/pt2/pt2.h"
 
+#include "guards/read/onnx/onnx.h"
 #include <string.h>
+
+sg_model sg_model_new(sg_work *work, const sg_read_options *options) {
+    sg_model model = {.contract = sg_contract_new(work)};
+    if (options->wants_shapes || sg_int_sign(options->limits.elements) ||
+        sg_int_sign(options->limits.bytes)) {
+        model.summary = SG_NEW(work, sg_summary, 1);
+        *model.summary = (sg_summary){.wants_shapes = options->wants_shapes};
+    }
+    return model;
+}
 
 static sg_model read_contract(sg_work *work, const cJSON *json, const sg_read_options *options) {
     if (!sg_json_member(json, "symbols") && !sg_json_member(json, "inputs") &&
@@ -40,7 +51,7 @@ static const struct format {
 } formats[] = {
     {"PK\3\4", sg_read_archive, .has_parts = true},
     {"PK\5\6", sg_read_archive, .has_parts = true},
-    {"\x08", .refusal = "looks like an ONNX model; the Python module shapeguard.onnx reads those"},
+    {"\x08", .read = sg_read_onnx},
     {"version https://git-lfs",
      .refusal = "is a Git LFS pointer; fetch the file with `git lfs pull`"},
     {"\x1F\x8B", .refusal = "is compressed with gzip; unpack it first"},
@@ -59,5 +70,7 @@ sg_model sg_read_model(sg_work *work, const sg_file *file, const sg_read_options
         sg_fail(work, SG_INVALID, "%s", format->refusal);
     if (file->part && !format->has_parts)
         sg_fail(work, SG_INVALID, "is no archive, so it has no program `%s`", file->part);
-    return format->read(work, file, options);
+    sg_model model = format->read(work, file, options);
+    sg_limit_costs(work, &model.contract, model.summary, &options->limits);
+    return model;
 }

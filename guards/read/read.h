@@ -8,15 +8,22 @@
 
 #include "guards/contract/contract.h"
 #include "guards/contract/intents.h"
+#include "guards/graph/summary.h"
 #include "guards/read/file.h"
 
 typedef struct sg_read_options {
     sg_intents intents;
+    sg_cost_limits limits;
+    bool wants_shapes;
 } sg_read_options;
 
 typedef struct sg_model {
     sg_contract contract;
+    sg_summary *summary; /* NULL unless the options need one and the file has a graph */
 } sg_model;
+
+/* What the reader of a graph starts from. */
+sg_model sg_model_new(sg_work *work, const sg_read_options *options);
 
 /* The format is told from the contents. */
 sg_model sg_read_model(sg_work *work, const sg_file *file, const sg_read_options *options);

@@ -80,6 +80,8 @@ static cJSON *check_json(sg_work *work, const sg_contract *contract, const sg_ch
     sg_json_put(json, "status", sg_json_string(work, sg_check_status(check)));
     sg_json_put(json, "guards", sg_json_size(work, contract->guards.count));
     sg_json_put(json, "proved", sg_json_size(work, check->proved));
+    if (contract->framework == SG_ONNX)
+        sg_json_put(json, "framework", sg_json_string(work, "onnx"));
     cJSON *violations = sg_json_put(json, "violations", sg_json_array(work));
     for (size_t i = 0; i < check->violations.count; i++)
         sg_json_append(violations, violation_json(work, contract, &check->violations.items[i]));
@@ -100,18 +102,22 @@ static cJSON *check_json(sg_work *work, const sg_contract *contract, const sg_ch
 }
 
 typedef struct checking {
-    bool brief;
+    bool brief, strict;
     cJSON *result;
 } checking;
 
 static void check_contract(sg_work *work, const sg_contract *contract, void *data) {
     checking *job = data;
     sg_check check = sg_check_contract(work, contract, job->brief);
+    for (size_t i = 0; job->strict && i < contract->unchecked.count; i++)
+        SG_PUSH(work, check.unproved,
+                (sg_open_question){-1, "unchecked", contract->unchecked.items[i]});
     job->result = check_json(work, contract, &check);
 }
 
 static cJSON *run(sg_call *call) {
-    checking job = {sg_read_flag(call->work, sg_call_param(call, "brief"), "`brief`"), NULL};
+    checking job = {sg_read_flag(call->work, sg_call_param(call, "brief"), "`brief`"),
+                    sg_read_flag(call->work, sg_call_param(call, "strict"), "`strict`"), NULL};
     sg_with_contract(call, sg_call_contract_param(call, "contract"), NULL, check_contract, &job);
     return job.result;
 }
@@ -170,7 +176,7 @@ static const char result_schema[] =
     "{'type':'object','required':['status','violations','unproved'],'properties':{"
     "'status':{'enum':['ok','violated','unproved']},"
     "'guards':{'type':'integer'},'proved':{'type':'integer'},"
-    "'omitted':{'type':'integer'},"
+    "'omitted':{'type':'integer'},'framework':{'type':'string'},"
     "'violations':{'type':'array','items':{'type':'object',"
     "'required':['kind','message'],'properties':{"
     "'kind':{'enum':['example','data_dependent','specialized','range']},"
@@ -183,7 +189,7 @@ static const char result_schema[] =
     "'unchecked':{'type':'array','items':{'type':'object','required':['message']}},"
     "'holding':" SG_STRINGS_SCHEMA ","
     "'unproved':{'type':'array','items':{'type':'object','properties':{"
-    "'reason':{'enum':['timeout','unsupported','worker_failed','unread']},"
+    "'reason':{'enum':['timeout','unsupported','worker_failed','unread','unchecked']},"
     "'message':{'type':'string'}," GUARD_MEMBERS "}}},"
     "'fix':" FIX_SCHEMA ",'partial_fix':" FIX_SCHEMA ",'notes':" SG_STRINGS_SCHEMA "}}";
 
@@ -191,10 +197,12 @@ const sg_method sg_check_method = {
     .name = "check",
     .summary = "Proves a contract's guards over all that it declares, or says where they fail.",
     .params =
-        (const sg_param[]){{"contract", "@code", "The contract or the model to check.", false},
-                           SG_ENV_PARAM,
-                           SG_BRIEF_PARAM("Leave out smallest shapes, `holds` and the fix."),
-                           {0}},
+        (const sg_param[]){
+            {"contract", "@code", "The contract or the model to check.", false},
+            SG_ENV_PARAM,
+            SG_BRIEF_PARAM("Leave out smallest shapes, `holds` and the fix."),
+            {"strict", "{'type':'boolean'}", "Count what is `unchecked` as unproved.", false},
+            {0}},
     .result = result_schema,
     .run = run,
     .out_of_time = out_of_time,

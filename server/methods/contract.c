@@ -16,7 +16,7 @@ static void read_and_use(sg_work *work, void *data) {
     const using *job = data;
     sg_contract contract;
     if (sg_is_model(job->json)) {
-        contract = sg_call_model(job->call, job->json).contract;
+        contract = sg_call_model(job->call, job->json, false).contract;
         contract.name = sg_model_label(job->json);
     } else {
         contract = sg_read_contract(work, job->json);

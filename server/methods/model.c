@@ -58,8 +58,17 @@ static void allow_time_for_a_model(sg_call *call) {
     call->reads_models = true;
 }
 
-sg_model sg_call_model(sg_call *call, const cJSON *json) {
-    static const char *const members[] = {"path", "bytes", "dims", "name", NULL};
+static sg_int read_limit(sg_work *work, const cJSON *model, const char *name) {
+    const cJSON *json = sg_json_member(model, name);
+    sg_int limit = json ? sg_read_integer(work, json, name) : sg_int_of(0);
+    if (json && sg_int_sign(limit) <= 0)
+        sg_fail(work, SG_INVALID, "`%s` must be positive", name);
+    return limit;
+}
+
+sg_model sg_call_model(sg_call *call, const cJSON *json, bool wants_shapes) {
+    static const char *const members[] = {"path",         "bytes",     "dims", "name",
+                                          "max_elements", "max_bytes", NULL};
     sg_work *work = call->work;
     const cJSON *path = cJSON_IsString(json) ? json : sg_json_member(json, "path");
     const cJSON *bytes = sg_json_member(json, "bytes");
@@ -68,7 +77,9 @@ sg_model sg_call_model(sg_call *call, const cJSON *json) {
     if (!path == !bytes)
         sg_fail(work, SG_INVALID, "give either `path` or `bytes`");
     allow_time_for_a_model(call);
-    reading job = {0};
+    reading job = {.options = {.limits = {read_limit(work, json, "max_elements"),
+                                          read_limit(work, json, "max_bytes")},
+                               .wants_shapes = wants_shapes}};
     sg_intend_json(work, &job.options.intents, sg_json_member(json, "dims"));
     if (path) {
         open_path(call, sg_read_string(work, path, "`path`"), &job);
@@ -86,7 +97,7 @@ typedef struct importing {
 
 static void import_model(sg_work *work, void *data) {
     importing *job = data;
-    sg_model model = sg_call_model(job->call, job->call->params);
+    sg_model model = sg_call_model(job->call, job->call->params, false);
     job->result = sg_contract_json(work, &model.contract);
 }
 
@@ -96,10 +107,12 @@ static cJSON *import(sg_call *call) {
     return job.result;
 }
 
-static const sg_param model_params[] = {
+const sg_param sg_model_param_list[] = {
     {"path", "{'type':'string'}", "A model or a contract file.", false},
     {"bytes", "{'type':'string'}", "Or its contents in base64. It needs no weights.", false},
     {"dims", "@dims", "The ranges that it is meant for.", false},
+    {"max_elements", "@integer", "Adds the guards that no tensor has more elements.", false},
+    {"max_bytes", "@integer", "Adds the guards that the live activations take no more.", false},
     {"name", "{'type':'string'}", "What errors call it.", false},
     {0},
 };
@@ -107,7 +120,7 @@ static const sg_param model_params[] = {
 const sg_method sg_import_method = {
     .name = "import",
     .summary = "Gives the contract of a model.",
-    .params = model_params,
+    .params = sg_model_param_list,
     .result = "@contract",
     .run = import,
 };

@@ -12,6 +12,9 @@ const char *sg_model_label(const cJSON *json);
 
 /* Messages leave out the label. A path is opened only for a peer of this user, and never on the
  * event loop; and the call's result is then not remembered. */
-sg_model sg_call_model(sg_call *call, const cJSON *json);
+sg_model sg_call_model(sg_call *call, const cJSON *json, bool wants_shapes);
+
+/* Of the methods whose params are one model. */
+extern const sg_param sg_model_param_list[];
 
 #endif

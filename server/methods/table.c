@@ -21,6 +21,7 @@
     METHOD(coverage) \
     METHOD(diff) \
     METHOD(import) \
+    METHOD(shapes) \
     METHOD(explain) \
     METHOD(cache_add) \
     METHOD(cache_list) \

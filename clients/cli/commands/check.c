@@ -22,6 +22,8 @@ static void check_file(sg_work *work, void *data) {
     checking *job = data;
     cJSON *params = sg_file_params(work);
     sg_json_put(params, "contract", sg_load_contract(job->cli, job->checked.path, job->intents));
+    if (sg_option_value(&job->cli->arguments, "strict"))
+        sg_json_put(params, "strict", sg_json_bool(work, true));
     job->checked.result = sg_cli_call(job->cli, "check", params);
 }
 
@@ -94,20 +96,22 @@ static sg_exit_status run(sg_cli *cli) {
 static const sg_option options[] = {
     {"format", "FORMAT", .help = "text (default), json, sarif or junit."},
     {"output", "FILE", .help = "Write the report there, and show the text as well.", .letter = 'o'},
+    {"strict", .help = "Count what was not examined as unproved."},
     {0},
 };
 
 const sg_command sg_check_command = {
     .name = "check",
     .operands = "FILE...",
-    .summary = "Check contracts and .pt2 archives, and propose fixes",
+    .summary = "Check ONNX models, .pt2 archives and contracts, and propose fixes",
     .description =
         "Proves each file's guards over all the sizes that it declares, or over those\n"
         "that --dim says were meant. A violation comes with the smallest failing shapes\n"
         "and the widest ranges that pass. Each file has a budget of 10 seconds.\n"
         "\n"
         "Exit status: 0 ok, 1 violated, 2 bad input or usage, 3 unproved.",
-    .example = "shapeguard check model.pt2 --dim x.0=4..64\n"
+    .example = "shapeguard check unet.onnx --dim height=32..512 --dim width=32..512\n"
+               "shapeguard check model.pt2 --dim x.0=4..64\n"
                "shapeguard check *.pt2 --format sarif --output shapes.sarif",
     .min_operands = 1,
     .max_operands = SIZE_MAX,

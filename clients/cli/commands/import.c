@@ -25,9 +25,9 @@ static sg_exit_status run(sg_cli *cli) {
 const sg_command sg_import_command = {
     .name = "import",
     .operands = "FILE",
-    .summary = "Print the contract of a .pt2 archive",
+    .summary = "Print the contract of a model",
     .description =
-        "Prints the contract of an archive from torch.export.save: its inputs, ranges and\n"
+        "Prints the contract of an ONNX model or a .pt2 archive: its inputs, ranges and\n"
         "guards. The weights are not read. With intended ranges, the contract declares\n"
         "those, and the archive's own become guards. A contract file is printed tidied.\n\n"
         "Exit status: 0, or 2 for bad input, or 3 if a guard could not be read.",

@@ -7,6 +7,7 @@
     COMMAND(bounds) \
     COMMAND(simplify) \
     COMMAND(check) \
+    COMMAND(shapes) \
     COMMAND(guard) \
     COMMAND(reuse) \
     COMMAND(coverage) \

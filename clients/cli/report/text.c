@@ -41,13 +41,15 @@ static void add_wrapped(sg_work *work, sg_text *text, const char *indent, const 
     }
 }
 
-const char *sg_violation_details(sg_work *work, const cJSON *violation, const char *indent) {
+static const char *details(sg_work *work, const cJSON *violation, const char *indent,
+                           bool shows_holds) {
     sg_text text = {0};
     const cJSON *origin = sg_json_member(violation, "origin");
     if (sg_json_member(origin, "file"))
         sg_text_printf(work, &text, "%sat %s%s%s\n", indent, member(work, origin, "file"),
                        sg_json_member(origin, "line") ? ":" : "", member(work, origin, "line"));
-    const cJSON *related = sg_json_member(violation, "related");
+    const cJSON *related =
+        sg_json_member(origin, "node") ? NULL : sg_json_member(violation, "related");
     size_t count = sg_json_count(related), shown = 0;
     SG_EACH (other, related) {
         if (shown == RELATED_SHOWN && count > shown + 1) {
@@ -58,10 +60,14 @@ const char *sg_violation_details(sg_work *work, const cJSON *violation, const ch
         sg_text_printf(work, &text, "%ssame cause: %s\n", indent,
                        sg_abridged(work, member(work, other, "condition")));
     }
-    if (sg_json_member(violation, "holds"))
+    if (shows_holds && sg_json_member(violation, "holds"))
         sg_text_printf(work, &text, "%sholds where %s\n", indent, member(work, violation, "holds"));
     add_wrapped(work, &text, indent, member(work, violation, "advice"));
     return sg_text_string(&text);
+}
+
+const char *sg_violation_details(sg_work *work, const cJSON *violation, const char *indent) {
+    return details(work, violation, indent, true);
 }
 
 static void add_fix(page *p, const cJSON *result, const char *indent) {
@@ -69,7 +75,8 @@ static void add_fix(page *p, const cJSON *result, const char *indent) {
     const cJSON *fix = widest ? widest : sg_json_member(result, "partial_fix");
     if (!fix)
         return;
-    sg_text_printf(p->work, &p->text, "%s%s declare %s%s\n", indent, styled(p, SG_GREEN, "fix:"),
+    sg_text_printf(p->work, &p->text, "%s%s %s%s%s\n", indent, styled(p, SG_GREEN, "fix:"),
+                   sg_json_member(result, "framework") ? "" : "declare ",
                    member(p->work, fix, "summary"), widest ? "" : " (a wider fix may exist)");
     const cJSON *lines = sg_json_member(fix, "dims");
     SG_EACH (line, lines)
@@ -91,13 +98,41 @@ static void add_heading(page *p, const sg_checked *checked) {
     sg_text_printf(work, &p->text, "%s: %s",
                    styled(p, SG_BOLD, sg_printable(work, sg_file_label(checked->path))),
                    styled(p, styles[sg_checked_status(checked)], member(work, result, "status")));
-    if (strcmp(guards, "0") == 0 && sg_checked_status(checked) == SG_EXIT_VIOLATED)
-        sg_text_add(work, &p->text, "\n");
-    else if (strcmp(guards, "0") == 0)
-        sg_text_add(work, &p->text, " (no guards)\n");
-    else
-        sg_text_printf(work, &p->text, " (%s of %s guard%s proved)\n",
-                       member(work, result, "proved"), guards, strcmp(guards, "1") == 0 ? "" : "s");
+    bool has_none = strcmp(guards, "0") == 0, is_onnx = sg_json_member(result, "framework");
+    bool is_bare = (has_none || is_onnx) && sg_checked_status(checked) == SG_EXIT_VIOLATED;
+    if (is_onnx && sg_checked_status(checked) == SG_EXIT_OK)
+        sg_text_add(work, &p->text, " (runs at every size in its range)");
+    else if (has_none && !is_bare && !is_onnx)
+        sg_text_add(work, &p->text, " (no guards)");
+    else if (!is_bare && !is_onnx)
+        sg_text_printf(work, &p->text, " (%s of %s guard%s proved)", member(work, result, "proved"),
+                       guards, strcmp(guards, "1") == 0 ? "" : "s");
+    size_t unchecked = sg_json_count(sg_json_member(result, "unchecked"));
+    if (unchecked)
+        sg_text_printf(work, &p->text, ", with %zu thing%s not examined", unchecked,
+                       unchecked == 1 ? "" : "s");
+    sg_text_add(work, &p->text, "\n");
+}
+
+static bool is_unchecked(const cJSON *result, const char *note) {
+    const cJSON *unchecked = sg_json_member(result, "unchecked");
+    SG_EACH (item, unchecked)
+        if (strcmp(sg_json_member_text(item, "message"), note) == 0)
+            return true;
+    return false;
+}
+
+static void add_remarks(page *p, const cJSON *result) {
+    sg_work *work = p->work;
+    const cJSON *unchecked = sg_json_member(result, "unchecked"),
+                *notes = sg_json_member(result, "notes");
+    SG_EACH (item, unchecked)
+        sg_text_printf(work, &p->text, "  %s %s\n", styled(p, SG_YELLOW, "not examined:"),
+                       member(work, item, "message"));
+    SG_EACH (note, notes)
+        if (!is_unchecked(result, sg_read_string(work, note, "a note")))
+            sg_text_printf(work, &p->text, "  %s %s\n", styled(p, SG_DIM, "note:"),
+                           sg_printable(work, note->valuestring));
 }
 
 static const char *write_page(page *p, const sg_checked *checked) {
@@ -107,25 +142,27 @@ static const char *write_page(page *p, const sg_checked *checked) {
     add_heading(p, checked);
     const cJSON *violations = sg_json_member(checked->result, "violations");
     SG_EACH (violation, violations) {
-        const char *label = sg_format(work, "%s:", member(work, violation, "kind"));
-        sg_text_printf(work, &p->text, "  %s %s\n%s", styled(p, SG_RED, label),
+        const char *label = sg_format(work, "%s: ", member(work, violation, "kind"));
+        bool names_node = sg_json_member(checked->result, "framework");
+        sg_text_printf(work, &p->text, "  %s%s\n%s", names_node ? "" : styled(p, SG_RED, label),
                        member(work, violation, "message"),
-                       sg_violation_details(work, violation, "      "));
+                       details(work, violation, "      ",
+                               !names_node || sg_json_count(violations) > 1 ||
+                                   !sg_json_member(checked->result, "fix")));
     }
     if (sg_json_member(checked->result, "omitted"))
         sg_text_printf(work, &p->text, "  and %s more\n", member(work, checked->result, "omitted"));
     const cJSON *unproved = sg_json_member(checked->result, "unproved");
     SG_EACH (question, unproved) {
+        if (strcmp(member(work, question, "reason"), "unchecked") == 0)
+            continue;
         bool unread = strcmp(member(work, question, "reason"), "unread") == 0;
         sg_text_printf(work, &p->text, "  %s %s\n",
                        styled(p, SG_YELLOW, unread ? "unread:" : "unproved:"),
                        member(work, question, "message"));
     }
     add_fix(p, checked->result, "  ");
-    const cJSON *notes = sg_json_member(checked->result, "notes");
-    SG_EACH (note, notes)
-        sg_text_printf(work, &p->text, "  %s %s\n", styled(p, SG_DIM, "note:"),
-                       sg_printable(work, sg_read_string(work, note, "a note")));
+    add_remarks(p, checked->result);
     return p->text.data;
 }
 

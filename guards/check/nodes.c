@@ -1,0 +1,140 @@
+#include "guards/check/nodes.h"
+
+#include "guards/base/budget.h"
+#include "guards/base/points.h"
+#include "guards/base/terms.h"
+#include "guards/base/words.h"
+#include "guards/check/causes.h"
+#include "solver/lang/eval.h"
+
+#include <string.h>
+
+static bool all_hold(sg_work *work, const sg_term_list *guards, const sg_int *point) {
+    for (size_t i = 0; i < guards->count; i++)
+        if (!sg_value_true(sg_eval(work, guards->items[i], point)))
+            return false;
+    return true;
+}
+
+void sg_judge_in_order(sg_work *work, const sg_contract *contract, const sg_scope *scope,
+                       const sg_index_list *judged, sg_finding *findings) {
+    sg_term_list earlier = {0};
+    for (size_t i = 0; i < judged->count; i++) {
+        const sg_guard *guard = &contract->guards.items[judged->items[i]];
+        sg_finding *finding = &findings[i];
+        if (finding->outcome == SG_NONE || !sg_guard_waits(guard))
+            continue;
+        sg_check_room(work);
+        if (earlier.count &&
+            (finding->outcome != SG_FOUND || !all_hold(work, &earlier, finding->point))) {
+            sg_scope *reached = sg_scope_where(work, scope, &earlier);
+            *finding = (sg_finding){.outcome = SG_UNSETTLED, .reason = SG_OUT_OF_TIME};
+            *finding = sg_search_on(work, sg_share(work, 8), reached,
+                                    sg_fails(work, &reached->terms, guard->term));
+        }
+        if (finding->outcome != SG_NONE)
+            SG_PUSH(work, earlier, guard->term);
+    }
+}
+
+const sg_contract *sg_as_meant(sg_work *work, const sg_contract *contract, const sg_scope *scope) {
+    sg_contract *meant = NULL;
+    for (size_t i = 0; i < contract->guards.count; i++) {
+        const sg_guard *guard = &contract->guards.items[i];
+        if (!guard->origin || !guard->origin->meant)
+            continue;
+        sg_scope *where = sg_scope_fork(work, scope);
+        sg_scope_assume(work, where, guard->origin->meant);
+        const sg_term *fails = sg_fails(work, &where->terms, guard->term);
+        if (sg_search_point(work, sg_share(work, 8), where).outcome != SG_FOUND ||
+            sg_search_on(work, sg_share(work, 8), where, fails).outcome != SG_NONE)
+            continue;
+        if (!meant) {
+            meant = sg_copy_in(work, &work->arena, contract, sizeof *meant);
+            meant->guards.items = sg_copy_in(work, &work->arena, contract->guards.items,
+                                             contract->guards.count * sizeof *guard);
+        }
+        meant->guards.items[i].term = guard->origin->meant;
+    }
+    return meant ? meant : contract;
+}
+
+bool sg_same_complaint(const sg_guard *a, const sg_guard *b) {
+    return sg_guard_waits(a) && sg_guard_waits(b) && a->origin->action && b->origin->action &&
+           strcmp(a->origin->action, b->origin->action) == 0;
+}
+
+typedef struct shrinking {
+    const sg_scope *scope;
+    const sg_term *goal;
+    const sg_int *point;
+} shrinking;
+
+static void shrink(sg_work *work, void *data) {
+    shrinking *job = data;
+    sg_shrink_in_order(work, job->scope, job->goal, &job->point, true);
+}
+
+void sg_shrink_to_first_node(sg_work *work, const sg_contract *contract, const bool *is_proved,
+                             sg_violation *violation) {
+    sg_scope *fork = sg_scope_fork(work, violation->scope);
+    sg_terms *terms = &fork->terms;
+    const sg_term *goal = NULL;
+    for (size_t i = contract->guards.count; i--;) {
+        const sg_guard *guard = &contract->guards.items[i];
+        if (sg_list_has(&violation->guards, i)) {
+            const sg_term *fails = sg_fails(work, terms, guard->term);
+            goal = goal ? sg_term_binary(work, terms, SG_OR, fails, goal) : fails;
+        } else if (goal && !is_proved[i] && sg_guard_waits(guard)) {
+            goal = sg_term_binary(work, terms, SG_AND, guard->term, goal);
+        }
+    }
+    shrinking job = {fork, goal, violation->at};
+    if (!goal || !sg_value_true(sg_eval(work, goal, job.point)))
+        return;
+    sg_run_on(work, sg_share(work, 2), shrink, &job);
+    size_t *guards = violation->guards.items, lead = SIZE_MAX;
+    for (size_t i = 0; i < violation->guards.count; i++)
+        if ((lead == SIZE_MAX || guards[i] < guards[lead]) &&
+            !sg_value_true(sg_eval(work, contract->guards.items[guards[i]].term, job.point)))
+            lead = i;
+    size_t first = guards[lead];
+    memmove(guards + 1, guards, lead * sizeof *guards);
+    guards[0] = first;
+    violation->at = job.point;
+}
+
+static void add_operand(sg_work *work, sg_text *text, const sg_operand *operand,
+                        const sg_int *point) {
+    sg_text_add(work, text, operand->is_number ? "" : "(");
+    for (size_t axis = 0; axis < operand->rank; axis++) {
+        sg_value size = sg_eval(work, operand->dims[axis], point);
+        sg_text_printf(work, text, "%s%s", axis ? ", " : "",
+                       size.kind == SG_VALUE_INTEGER ? sg_int_string(work, size.integer) : "?");
+    }
+    sg_text_add(work, text, operand->is_number ? "" : operand->rank == 1 ? ",)" : ")");
+}
+
+const char *sg_node_failure(sg_work *work, const sg_contract *contract,
+                            const sg_violation *violation) {
+    const sg_guard *guard = &contract->guards.items[violation->guards.items[0]];
+    const sg_origin *origin = guard->origin;
+    if (!sg_guard_waits(guard) || !origin->action)
+        return NULL;
+    sg_text text = {0};
+    sg_text_printf(work, &text, "%s %s ", origin->op ? origin->op : "node", origin->node);
+    const char *rest = origin->action;
+    for (size_t i = 0; i < origin->operands.count && strstr(rest, "{}"); i++) {
+        sg_text_add_bytes(work, &text, rest, (size_t)(strstr(rest, "{}") - rest));
+        add_operand(work, &text, &origin->operands.items[i], violation->at);
+        rest = strstr(rest, "{}") + 2;
+    }
+    sg_text_add(work, &text, rest);
+    sg_scope *fork = sg_scope_fork(work, violation->scope);
+    sg_term_list guards = sg_guards_at(work, contract, &violation->guards);
+    sg_index_list symbols = sg_symbols_of(work, sg_term_join(work, &fork->terms, SG_AND, &guards));
+    if (!symbols.count)
+        return sg_format(work, "%s at every size", text.data);
+    return sg_format(work, "%s at %s", text.data,
+                     sg_describe_values(work, violation->scope, &symbols, violation->at));
+}

@@ -1,0 +1,141 @@
+/* The parts of an ONNX file that decide shapes. A text that the file lacks is NULL. */
+#ifndef SG_ONNX_MODEL_H
+#define SG_ONNX_MODEL_H
+
+#include "guards/base/strings.h"
+#include "guards/graph/values.h"
+
+#include <string.h>
+
+enum {
+    SG_OLDEST_OPSET = 7,
+    SG_NEWEST_OPSET = 26
+};
+
+typedef SG_VECTOR(int64_t) sg_integers;
+typedef SG_VECTOR(double) sg_doubles;
+
+/* Bytes that were passed over, and can be read later. */
+typedef struct sg_passage {
+    struct sg_wire *wire; /* NULL if there are none */
+    uint64_t offset, length;
+} sg_passage;
+
+typedef struct sg_onnx_tensor {
+    sg_passage whole;
+    const char *name;
+    int64_t type;
+    sg_integers dims;
+} sg_onnx_tensor;
+
+typedef struct sg_onnx_sparse {
+    const sg_onnx_tensor *values;
+    sg_integers dims;
+} sg_onnx_sparse;
+
+typedef struct sg_onnx_dim {
+    int64_t value;
+    bool has_value;
+    const char *name;
+} sg_onnx_dim;
+
+typedef struct sg_onnx_shape {
+    SG_VECTOR(const sg_onnx_dim *) dims;
+} sg_onnx_shape;
+
+typedef struct sg_onnx_tensor_type {
+    int64_t element;
+    const sg_onnx_shape *shape; /* NULL if even the rank is left open */
+} sg_onnx_tensor_type;
+
+typedef struct sg_onnx_type {
+    const sg_onnx_tensor_type *tensor; /* NULL for sequences, maps and optionals */
+} sg_onnx_type;
+
+typedef struct sg_onnx_value {
+    const char *name;
+    const sg_onnx_type *type;
+} sg_onnx_value;
+
+typedef SG_VECTOR(const sg_onnx_value *) sg_onnx_values;
+typedef struct sg_onnx_graph sg_onnx_graph;
+
+typedef struct sg_onnx_attribute {
+    const char *name;
+    const char *reference; /* the attribute of the enclosing function that it stands for */
+    int64_t integer;
+    double real;
+    const char *text;
+    sg_integers integers;
+    sg_doubles reals;
+    sg_strings texts;
+    const sg_onnx_tensor *tensor;
+    const sg_onnx_sparse *sparse;
+    sg_onnx_graph *graph;
+} sg_onnx_attribute;
+
+typedef SG_VECTOR(const sg_onnx_attribute *) sg_onnx_attributes;
+
+typedef struct sg_onnx_node {
+    sg_passage whole;
+    const char *name, *op, *domain, *overload;
+    sg_strings inputs, outputs; /* "" where one is left out */
+    sg_onnx_attributes attributes;
+    const struct sg_onnx_function *callee; /* set by the reader if it calls a local function */
+} sg_onnx_node;
+
+typedef SG_VECTOR(sg_onnx_node *) sg_onnx_nodes;
+
+/* The reader puts the nodes in an order in which they can run. */
+struct sg_onnx_graph {
+    sg_onnx_nodes nodes;
+    SG_VECTOR(const sg_onnx_tensor *) initializers;
+    SG_VECTOR(const sg_onnx_sparse *) sparse_initializers;
+    sg_onnx_values inputs, outputs, claims;
+};
+
+typedef struct sg_onnx_opset {
+    const char *domain;
+    int64_t version;
+} sg_onnx_opset;
+
+typedef SG_VECTOR(const sg_onnx_opset *) sg_onnx_opsets;
+
+typedef struct sg_onnx_function {
+    const char *name, *domain, *overload;
+    sg_strings inputs, outputs;
+    sg_onnx_attributes defaults;
+    sg_onnx_nodes nodes;
+    sg_onnx_opsets opsets;
+} sg_onnx_function;
+
+typedef struct sg_onnx_model {
+    sg_onnx_opsets opsets;
+    sg_onnx_graph *graph;
+    SG_VECTOR(sg_onnx_function *) functions;
+    /* Set by the reader. */
+    sg_number_loader *load; /* takes an `sg_onnx_tensor` */
+    sg_locator *locate;
+} sg_onnx_model;
+
+static inline bool sg_is_default_domain(const char *domain) {
+    return !domain || !*domain || strcmp(domain, "ai.onnx") == 0;
+}
+
+static inline const sg_onnx_shape *sg_declared_shape(const sg_onnx_value *value) {
+    return value->type && value->type->tensor ? value->type->tensor->shape : NULL;
+}
+
+sg_element_type sg_onnx_element_type(int64_t code);
+
+/* What a walk over the model starts from. */
+typedef struct sg_onnx_start {
+    const sg_onnx_model *model;
+    sg_names shapes; /* an `sg_input` for each input of the graph whose shape is known */
+    sg_names sizes;  /* the term for each `dim_param` of the inputs */
+} sg_onnx_start;
+
+/* Takes an `sg_onnx_start`. */
+sg_walk_body sg_walk_onnx;
+
+#endif
