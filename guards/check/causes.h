@@ -25,6 +25,10 @@ const sg_int *sg_find_anchor(sg_work *work, const sg_scope *scope);
  * `sg_run_on`. */
 void sg_shrink_violation(sg_work *work, const sg_contract *contract, sg_violation *violation);
 
+/* A guard for a sentence. A long one is simplified, and its repeated parts get names. */
+const char *sg_readable_guard(sg_work *work, const sg_contract *contract, const sg_scope *scope,
+                              size_t index);
+
 /* Sets `message` and `advice`. */
 void sg_word_violation(sg_work *work, const sg_contract *contract, sg_violation *violation);
 

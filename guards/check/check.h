@@ -14,6 +14,10 @@ typedef enum sg_violation_kind {
     SG_OUT_OF_RANGE
 } sg_violation_kind;
 
+enum {
+    SG_RELATED_IN_WORDS = 4
+};
+
 /* The guards that fail for one cause. One without guards has only a kind and its words. */
 typedef struct sg_violation {
     sg_violation_kind kind;
@@ -25,6 +29,7 @@ typedef struct sg_violation {
         *pinned;         /* a point with the one value that is left to each of `symbols`; or NULL */
     const sg_fix *holds; /* or NULL */
     const char *message, *advice;
+    sg_strings related;      /* the next few guards, for people */
     const sg_origin *origin; /* or NULL */
 } sg_violation;
 

@@ -48,8 +48,7 @@ static const char *failure_clause(sg_work *work, const sg_contract *contract,
     const sg_scope *scope = violation->scope;
     size_t index = violation->guards.items[0];
     const sg_term *guard = contract->guards.items[index].term;
-    const char *text =
-        sg_abridged(work, sg_print_or(work, scope, guard, sg_guard_text(work, contract, index)));
+    const char *text = sg_readable_guard(work, contract, scope, index);
     assert(!sg_value_true(sg_eval(work, guard, violation->at)));
     const char *verb = sg_value_exists(sg_eval(work, guard, violation->at)) ? "fails" : "raises";
     sg_index_list symbols = sg_symbols_of(work, guard);
@@ -116,6 +115,9 @@ void sg_word_violation(sg_work *work, const sg_contract *contract, sg_violation 
         violation->message = sg_describe_bad_example(work, violation->scope);
         return;
     }
+    for (size_t i = 1; i < violation->guards.count && i <= SG_RELATED_IN_WORDS; i++)
+        SG_PUSH(work, violation->related,
+                sg_readable_guard(work, contract, violation->scope, violation->guards.items[i]));
     violation->origin = contract->guards.items[violation->guards.items[0]].origin;
     const char *by_node = sg_node_failure(work, contract, violation);
     const char *failure = by_node ? by_node : failure_clause(work, contract, violation);

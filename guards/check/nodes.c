@@ -22,11 +22,9 @@ void sg_judge_in_order(sg_work *work, const sg_contract *contract, const sg_scop
     for (size_t i = 0; i < judged->count; i++) {
         const sg_guard *guard = &contract->guards.items[judged->items[i]];
         sg_finding *finding = &findings[i];
-        if (finding->outcome == SG_NONE || !sg_guard_waits(guard))
-            continue;
-        sg_check_room(work);
-        if (earlier.count &&
+        if (finding->outcome != SG_NONE && sg_guard_waits(guard) && earlier.count &&
             (finding->outcome != SG_FOUND || !all_hold(work, &earlier, finding->point))) {
+            sg_check_room(work);
             sg_scope *reached = sg_scope_where(work, scope, &earlier);
             *finding = (sg_finding){.outcome = SG_UNSETTLED, .reason = SG_OUT_OF_TIME};
             *finding = sg_search_on(work, sg_share(work, 8), reached,
@@ -60,7 +58,7 @@ const sg_contract *sg_as_meant(sg_work *work, const sg_contract *contract, const
 }
 
 bool sg_same_complaint(const sg_guard *a, const sg_guard *b) {
-    return sg_guard_waits(a) && sg_guard_waits(b) && a->origin->action && b->origin->action &&
+    return sg_guard_waits(a) && sg_guard_waits(b) &&
            strcmp(a->origin->action, b->origin->action) == 0;
 }
 
@@ -85,7 +83,7 @@ void sg_shrink_to_first_node(sg_work *work, const sg_contract *contract, const b
         if (sg_list_has(&violation->guards, i)) {
             const sg_term *fails = sg_fails(work, terms, guard->term);
             goal = goal ? sg_term_binary(work, terms, SG_OR, fails, goal) : fails;
-        } else if (goal && !is_proved[i] && sg_guard_waits(guard)) {
+        } else if (goal && !is_proved[i]) {
             goal = sg_term_binary(work, terms, SG_AND, guard->term, goal);
         }
     }
@@ -119,7 +117,7 @@ const char *sg_node_failure(sg_work *work, const sg_contract *contract,
                             const sg_violation *violation) {
     const sg_guard *guard = &contract->guards.items[violation->guards.items[0]];
     const sg_origin *origin = guard->origin;
-    if (!sg_guard_waits(guard) || !origin->action)
+    if (!sg_guard_waits(guard))
         return NULL;
     sg_text text = {0};
     sg_text_printf(work, &text, "%s %s ", origin->op ? origin->op : "node", origin->node);

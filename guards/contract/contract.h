@@ -62,7 +62,7 @@ const char *sg_guard_text(sg_work *work, const sg_contract *contract, size_t ind
 
 /* A node runs only if all before it have, so its guard counts only where the earlier ones hold. */
 static inline bool sg_guard_waits(const sg_guard *guard) {
-    return guard->origin && guard->origin->node;
+    return guard->origin && guard->origin->node && guard->origin->action;
 }
 
 /* `4 <= n <= 64`, `n >= 4`, `n <= 64` or `n == 4`. At least one bound is finite. */

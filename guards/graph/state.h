@@ -32,6 +32,11 @@ typedef struct sg_requirement {
 
 typedef SG_VECTOR(sg_requirement) sg_requirements;
 
+typedef struct sg_import {
+    sg_size size;
+    sg_stamp stamp;
+} sg_import;
+
 typedef struct sg_said {
     sg_remark kind;
     const sg_node *node;
@@ -79,6 +84,7 @@ struct sg_walk {
     bool lenient;
     SG_VECTOR(sg_variable) variables; /* as the scope's symbols */
     sg_term_list imported;            /* the walk's symbol for each of the contract's */
+    SG_VECTOR(sg_import) imports;     /* by the id of the contract's term */
     sg_index_list pool;               /* the variables that `sg_for_all` has ever used */
     sg_index_list bound;              /* and those that it uses now, oldest first */
     sg_size premise;                  /* the ranges of the innermost one's positions */

@@ -31,9 +31,16 @@ static void import_symbols(sg_walk *walk) {
 sg_size sg_walk_import(sg_walk *walk, const sg_term *term) {
     if (term->op == SG_CONSTANT)
         return sg_size_int(walk->sizes, term->integer);
+    while (walk->imports.count <= term->id)
+        SG_PUSH(walk->work, walk->imports, (sg_import){0});
+    sg_import known = walk->imports.items[term->id];
+    if (known.size && sg_sizes_current(walk->sizes, known.stamp))
+        return known.size;
     import_symbols(walk);
-    return sg_size_of_term(
+    sg_size size = sg_size_of_term(
         walk->sizes, sg_substitute(walk->work, &walk->scope->terms, term, walk->imported.items));
+    walk->imports.items[term->id] = (sg_import){size, sg_sizes_stamp(walk->sizes)};
+    return size;
 }
 
 /* The assumption must leave the symbol a value at every size, or it would hide that size. */
@@ -61,8 +68,10 @@ static void export_symbol(sg_walk *walk, size_t index) {
     char *stem = sg_duplicate(work, variable.freedom == SG_CALLERS ? maker->name : maker->op);
     for (char *c = stem; *c; c++)
         *c = (char)tolower((unsigned char)*c);
-    symbol.name = sg_fresh_name(work, scope,
-                                sg_format(work, "%s_%s", stem, variable.most ? "count" : "value"));
+    symbol.name = sg_fresh_name(
+        work, scope,
+        sg_format(work, "%s_%s", stem,
+                  variable.most && !sg_size_is(variable.most, 1) ? "count" : "value"));
     symbol.data_dependent = true;
     import_symbols(walk);
     const sg_term *term =

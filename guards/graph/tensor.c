@@ -150,8 +150,8 @@ void sg_require_broadcasts_to(const sg_node *node, const sg_tensor *tensor, sg_s
                    sg_tensor_new(node, tensor->type, shape));
 }
 
-void sg_require_shape(const sg_node *node, const sg_tensor *tensor, sg_shape shape,
-                      const char *role) {
+void sg_require_shape_and_say(const sg_node *node, const sg_tensor *tensor, sg_shape shape,
+                              const char *role, const char *ending) {
     if (!tensor)
         return;
     if (tensor->rank != shape.count)
@@ -166,8 +166,8 @@ void sg_require_shape(const sg_node *node, const sg_tensor *tensor, sg_shape sha
     sg_shape wanted = sg_shape_of(tensor);
     for (size_t axis = 0; axis < shape.count; axis++)
         wanted.items[axis] = shape.items[axis] ? shape.items[axis] : wanted.items[axis];
-    sg_require(node, fits, "gets %T as its %s, and needs %T", tensor, role,
-               sg_tensor_new(node, tensor->type, wanted));
+    sg_require(node, fits, "gets %T as its %s, and needs %T%s", tensor, role,
+               sg_tensor_new(node, tensor->type, wanted), ending);
 }
 
 void sg_mark_view(sg_tensor *tensor, const sg_tensor *source) {
@@ -178,6 +178,10 @@ void sg_note_use(const sg_tensor *tensor, size_t step) {
     sg_tensor *owner = (sg_tensor *)(tensor->viewed ? tensor->viewed : tensor);
     if (owner != &sg_lost && owner->last_step < step)
         owner->last_step = step;
+}
+
+void sg_note_use_now(const sg_tensor *tensor) {
+    sg_note_use(tensor, tensor->maker->walk->step);
 }
 
 void sg_keep_alive(const sg_tensor *tensor) {

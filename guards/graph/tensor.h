@@ -53,7 +53,8 @@ struct sg_tensor {
     const void *recipe;    /* for the rule */
     sg_size *items;        /* of a small tensor, row by row, NULL where unknown; or NULL */
 
-    bool has_bounds; /* for elements that have no rule, or that it does not know */
+    size_t item_count; /* which is the count only in the case that the tensor was made in */
+    bool has_bounds;   /* for elements that have no rule, or that it does not know */
     double low, high;
     /* The first tensor that has the same nonzero elements, in any order, and their count. */
     sg_tensor *rearranged;
@@ -108,12 +109,18 @@ sg_size sg_broadcasts_to(const sg_tensor *tensor, sg_shape shape);
 void sg_require_broadcasts_to(const sg_node *node, const sg_tensor *tensor, sg_shape shape);
 
 /* Requires exactly this shape; a NULL size is any. Does nothing for an input that is left out. */
-void sg_require_shape(const sg_node *node, const sg_tensor *tensor, sg_shape shape,
-                      const char *role);
+void sg_require_shape_and_say(const sg_node *node, const sg_tensor *tensor, sg_shape shape,
+                              const char *role, const char *ending);
+
+static inline void sg_require_shape(const sg_node *node, const sg_tensor *tensor, sg_shape shape,
+                                    const char *role) {
+    sg_require_shape_and_say(node, tensor, shape, role, "");
+}
 
 /* The tensor shares the memory of `source`. */
 void sg_mark_view(sg_tensor *tensor, const sg_tensor *source);
 void sg_note_use(const sg_tensor *tensor, size_t step);
+void sg_note_use_now(const sg_tensor *tensor);
 
 /* An integer or a truth is never NULL outside of an element rule: an unknown stands in for it. */
 sg_size sg_element(const sg_tensor *tensor, const sg_size *at);

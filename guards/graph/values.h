@@ -92,6 +92,9 @@ void sg_follow_one_hot(sg_tensor *tensor, const sg_tensor *indices, const sg_ten
 /* The part of `source` from `start` along `axis`, which is dropped if `length` is NULL. */
 sg_tensor *sg_piece(const sg_node *node, const sg_tensor *source, size_t axis, sg_size start,
                     sg_size length);
+/* All of `yes` where the condition holds, and else all of `no`. */
+void sg_follow_choice(sg_tensor *tensor, sg_size condition, const sg_tensor *yes,
+                      const sg_tensor *no);
 /* Each element is some element of `a` or of `b`, which may be NULL. */
 void sg_follow_mixture(sg_tensor *tensor, const sg_tensor *a, const sg_tensor *b);
 

@@ -32,9 +32,9 @@ struct sg_node {
     const sg_tensor **inputs; /* NULL where an optional one is left out */
     sg_tensor **outputs;
     size_t input_count, output_count;
-    const void *source;     /* the node as its format has it */
-    int variant;            /* from its row in the table of operators */
-    struct sg_frame *frame; /* where the format looks up its names */
+    const void *source; /* the node as its format has it */
+    int variant;        /* from its row in the table of operators */
+    void *frame;        /* where the format looks up its names */
 };
 
 typedef void sg_rule_body(sg_node *node);
@@ -66,9 +66,6 @@ void sg_require(const sg_node *node, sg_size condition, const char *action, ...)
 /* The same for a condition that holds by accident at sizes other than those in `meant`. */
 void sg_require_meant(const sg_node *node, sg_size condition, sg_size meant, const char *action,
                       ...);
-
-/* Ends the action of a condition that only the specification makes. */
-#define SG_TOLERATED " (ONNX Runtime tolerates this, but the specification forbids it)"
 
 /* The node fails whenever it is reached. */
 _Noreturn void sg_refuse(const sg_node *node, const char *action, ...);

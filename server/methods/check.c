@@ -5,6 +5,7 @@
 #include "guards/read/file.h"
 #include "guards/read/message/message.h"
 #include "server/methods/contract.h"
+#include <string.h>
 
 static cJSON *put_guard(sg_work *work, cJSON *json, const sg_contract *contract, size_t index) {
     const char *text = sg_guard_text(work, contract, index);
@@ -30,9 +31,13 @@ static cJSON *violation_json(sg_work *work, const sg_contract *contract,
         return json;
     put_guard(work, json, contract, violation->guards.items[0]);
     cJSON *related = sg_json_put(json, "related", sg_json_array(work));
-    for (size_t i = 1; i < violation->guards.count; i++)
-        sg_json_append(related,
-                       put_guard(work, sg_json_object(work), contract, violation->guards.items[i]));
+    for (size_t i = 1; i < violation->guards.count; i++) {
+        cJSON *other = sg_json_append(
+            related, put_guard(work, sg_json_object(work), contract, violation->guards.items[i]));
+        if (i <= violation->related.count &&
+            strcmp(violation->related.items[i - 1], sg_json_member_text(other, "condition")) != 0)
+            sg_json_put(other, "readable", sg_json_string(work, violation->related.items[i - 1]));
+    }
     cJSON *symbols = sg_json_put(json, "symbols", sg_json_array(work));
     for (size_t i = 0; i < violation->symbols.count; i++)
         sg_json_append(
@@ -181,8 +186,8 @@ static const char result_schema[] =
     "'required':['kind','message'],'properties':{"
     "'kind':{'enum':['example','data_dependent','specialized','range']},"
     "'message':{'type':'string'},'advice':{'type':'string'}," GUARD_MEMBERS ","
-    "'related':{'type':'array','items':{'type':'object','properties':{" GUARD_MEMBERS
-    "}}},'symbols':" SG_STRINGS_SCHEMA ",'at':@point,'shapes':@shapes,"
+    "'related':{'type':'array','items':{'type':'object','properties':{'readable':{'type':'string'}"
+    "," GUARD_MEMBERS "}}},'symbols':" SG_STRINGS_SCHEMA ",'at':@point,'shapes':@shapes,"
     "'holds':{'type':'string'},'origin':{'type':'object','properties':{"
     "'node':{'type':'string'},'op':{'type':'string'},'file':{'type':'string'},'line':{'type':'"
     "integer'}}}}}},"

@@ -86,7 +86,7 @@ _Noreturn void sg_fail(sg_work *work, sg_status status, const char *format, ...)
 
 /* Ends a switch whose other cases have returned. Without assertions the daemon keeps serving. */
 #define SG_UNREACHABLE(work)                                                                       \
-    (assert(!"unreachable"), sg_fail(work, SG_LIMIT, "internal error in %s", __func__))
+    (assert(false), sg_fail(work, SG_LIMIT, "internal error in %s", __func__))
 
 /* Sets `work->error` as `sg_fail` does, but returns, so that the caller can add to it. */
 void sg_describe_failure(sg_work *work, sg_status status, const char *format, ...)

@@ -48,8 +48,9 @@ static const char *details(sg_work *work, const cJSON *violation, const char *in
     if (sg_json_member(origin, "file"))
         sg_text_printf(work, &text, "%sat %s%s%s\n", indent, member(work, origin, "file"),
                        sg_json_member(origin, "line") ? ":" : "", member(work, origin, "line"));
-    const cJSON *related =
-        sg_json_member(origin, "node") ? NULL : sg_json_member(violation, "related");
+    const char *op = sg_json_member_text(origin, "op");
+    bool names_node = op && sg_after(member(work, violation, "message"), op);
+    const cJSON *related = names_node ? NULL : sg_json_member(violation, "related");
     size_t count = sg_json_count(related), shown = 0;
     SG_EACH (other, related) {
         if (shown == RELATED_SHOWN && count > shown + 1) {
@@ -58,7 +59,9 @@ static const char *details(sg_work *work, const cJSON *violation, const char *in
         }
         shown++;
         sg_text_printf(work, &text, "%ssame cause: %s\n", indent,
-                       sg_abridged(work, member(work, other, "condition")));
+                       sg_json_member(other, "readable")
+                           ? member(work, other, "readable")
+                           : sg_abridged(work, member(work, other, "condition")));
     }
     if (shows_holds && sg_json_member(violation, "holds"))
         sg_text_printf(work, &text, "%sholds where %s\n", indent, member(work, violation, "holds"));

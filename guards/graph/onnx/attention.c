@@ -33,7 +33,7 @@ static void require_matching(const sg_node *node, heads q, heads k, heads v) {
     sg_require(
         node,
         sg_and(sg_and(sg_eq(k.batch, v.batch), sg_eq(k.count, v.count)), sg_eq(k.length, v.length)),
-        "has the keys %T and the values %T", key, value);
+        "has the keys %T and the values %T" SG_FORBIDDEN, key, value);
 }
 
 /* Returns the length of the past keys and values at `index` and after it, or 0. */
@@ -57,7 +57,7 @@ static void give_present(sg_node *node, heads q, heads k, heads v, sg_size lengt
 
 static void require_some(const sg_node *node, sg_size total) {
     sg_require(node, sg_and(sg_not(sg_is_empty(sg_in(node, 0))), sg_gt(total, 0)),
-               "attends from %T to %S keys", sg_in(node, 0), total);
+               "attends from %T to %S keys" SG_UNRELIABLE, sg_in(node, 0), total);
 }
 
 /* Only the batch and the heads of a bias broadcast. */
@@ -232,12 +232,14 @@ void sg_onnx_runtime_rotary(sg_node *node) {
         sg_require(node, sg_le(length, rows), "rotates %S positions by the table %T", length,
                    table);
     if (positions->rank < 2) {
-        sg_single(node, positions);
-        rows = sg_add(sg_sub(rows, length), 1);
+        sg_size first = sg_single(node, positions);
+        sg_require(node, sg_and(sg_ge(first, 0), sg_le(sg_add(first, length), rows)),
+                   "rotates %S positions from %S by the table %T" SG_FORBIDDEN, length, first,
+                   table);
     } else {
         sg_require_shape(node, positions, SG_SHAPE(x->dims[0], length), "positions");
+        sg_require_indices(node, positions, rows, false);
     }
-    sg_require_indices(node, positions, rows, false);
     sg_give_like(node, 0, x);
 }
 

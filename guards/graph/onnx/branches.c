@@ -17,16 +17,6 @@ static const sg_tensor *either_sequence(const sg_node *node, sg_size condition,
     return sg_sequence_value(node, both);
 }
 
-typedef struct choice {
-    sg_size condition;
-    const sg_tensor *yes, *no;
-} choice;
-
-static sg_size chosen_element(const sg_tensor *tensor, const sg_size *at) {
-    const choice *self = tensor->recipe;
-    return sg_element_where(self->condition, (sg_place){self->yes, at}, (sg_place){self->no, at});
-}
-
 const sg_tensor *sg_either(const sg_node *node, sg_size condition, const sg_tensor *yes,
                            const sg_tensor *no) {
     if (yes == no || sg_size_holds(condition) || sg_size_is(condition, 0))
@@ -45,8 +35,7 @@ const sg_tensor *sg_either(const sg_node *node, sg_size condition, const sg_tens
     for (size_t axis = 0; axis < yes->rank; axis++)
         shape.items[axis] = sg_choice_of_sizes(condition, yes->dims[axis], no->dims[axis]);
     sg_tensor *both = sg_tensor_new(node, yes->type, shape);
-    sg_follow(both, both->from_data || yes->from_data || no->from_data, chosen_element,
-              &(choice){condition, yes, no}, sizeof(choice));
+    sg_follow_choice(both, condition, yes, no);
     return both;
 }
 

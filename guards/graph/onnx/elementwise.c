@@ -105,6 +105,8 @@ void sg_onnx_prelu(sg_node *node) {
 void sg_onnx_biased(sg_node *node) {
     const sg_tensor *x = sg_in_of_least_rank(node, 0, 1);
     sg_require_shape(node, sg_maybe(node, 1), SG_SHAPE(x->dims[x->rank - 1]), "bias");
+    if (sg_maybe(node, 1))
+        sg_require(node, sg_gt(x->dims[x->rank - 1], 0), "has an empty bias");
     sg_give_like(node, 0, x);
 }
 

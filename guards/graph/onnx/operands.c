@@ -219,3 +219,7 @@ void sg_require_parameter(const sg_node *node, size_t index, sg_size count) {
         fits = sg_or(fits, sg_eq(tensor->dims[0], count));
     sg_require(node, fits, "gets %T as a scale or a zero point", tensor);
 }
+
+void sg_require_elements(const sg_node *node, const sg_tensor *tensor) {
+    sg_require(node, sg_not(sg_is_empty(tensor)), "gets the empty %T" SG_UNRELIABLE, tensor);
+}

@@ -251,7 +251,7 @@ enum {
     OP(QLinearLeakyRelu, unary, 0) \
     OP(QLinearMul, quantized_pair, 0) \
     OP(QLinearSigmoid, unary, 0) \
-    OP(QLinearSoftmax, softmax, 0) \
+    OP(QLinearSoftmax, softmax, SG_QUANTIZED_FORM) \
     OP(QLinearWhere, where, SG_QUANTIZED_FORM) \
     OP(QMoE, experts, SG_QUANTIZED_FORM) \
     OP(QuantizeLinear, quantize, 0) \

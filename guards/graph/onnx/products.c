@@ -2,16 +2,43 @@
 #include "guards/graph/onnx/rules.h"
 
 enum {
-    LABELS = 128
+    LABELS = 128,
+    TURNED = -1 /* of a product whose batch cannot be folded into its rows */
 };
+
+/* ONNX Runtime folds the batch of `a` into its rows if `b` has one matrix, or an inner size of 0.
+ * Otherwise it takes the larger of two sizes, so 1 does not broadcast to 0. */
+static void require_batches(const sg_node *node, const sg_tensor *a, const sg_tensor *b,
+                            sg_shape batch) {
+    sg_size folds = sg_size_truth(sg_walk_sizes(node->walk), false), one = sg_number(node, 1);
+    if (b->rank >= 2 && a->rank >= b->rank && node->variant != TURNED)
+        folds = sg_eq(sg_extent_between(b, 0, b->rank - 2), 1);
+    for (size_t back = 3; back < batch.count + 3 && !sg_size_holds(folds); back++) {
+        sg_size left = back <= a->rank ? a->dims[a->rank - back] : one;
+        sg_size right = back <= b->rank ? b->dims[b->rank - back] : one;
+        sg_size fits = sg_or(sg_eq(left, right), sg_gt(batch.items[batch.count + 2 - back], 0));
+        sg_require(node, sg_or(folds, fits), "multiplies the empty batch of %T by %T", a, b);
+    }
+    if (b->rank == 1 && a->rank > 1)
+        sg_require(node, sg_gt(a->dims[a->rank - 2], 0), "multiplies the empty %T by %T", a, b);
+}
 
 sg_shape sg_matrix_product(const sg_node *node, const sg_tensor *a, const sg_tensor *b) {
     if (!a->rank || !b->rank)
         sg_refuse(node, "multiplies %T by %T", a, b);
     size_t a_batch = a->rank - 1 - (a->rank > 1), b_batch = b->rank - 1 - (b->rank > 1);
     sg_require(node, sg_eq(a->dims[a->rank - 1], b->dims[b_batch]), "multiplies %T by %T", a, b);
+    if (b->rank > 2 && a->rank >= b->rank && node->variant != TURNED) {
+        const sg_tensor *own = sg_shown(node, sg_dims_between(b, 0, b_batch));
+        sg_require(node,
+                   sg_or(sg_gt(b->dims[b_batch], 0),
+                         sg_broadcasts_to(own, sg_dims_between(a, 0, a_batch))),
+                   "multiplies the empty %T by %T" SG_UNRELIABLE, a, b);
+    }
     sg_shape shape =
         sg_broadcast(node, sg_dims_between(a, 0, a_batch), sg_dims_between(b, 0, b_batch), a, b);
+    if (b->rank != 2 || node->variant == TURNED)
+        require_batches(node, a, b, shape);
     if (a->rank > 1)
         SG_PUSH(node->work, shape, a->dims[a_batch]);
     if (b->rank > 1)
@@ -54,6 +81,11 @@ static const sg_tensor *turned(const sg_node *node, size_t index, const char *ba
 void sg_onnx_fused_matmul(sg_node *node) {
     const sg_tensor *a = turned(node, 0, "transBatchA", "transA");
     const sg_tensor *b = turned(node, 1, "transBatchB", "transB");
+    if (sg_integer_attribute(node, "transA", 0) || sg_integer_attribute(node, "transBatchA", 0) ||
+        sg_integer_attribute(node, "transBatchB", 0))
+        node->variant = TURNED;
+    if (node->variant == TURNED)
+        sg_require_elements(node, a);
     sg_give(node, 0, sg_in(node, 0)->type, sg_matrix_product(node, a, b));
 }
 
@@ -91,7 +123,7 @@ void sg_onnx_gemm(sg_node *node) {
 static const sg_tensor *square_input(const sg_node *node) {
     const sg_tensor *x = sg_in_of_least_rank(node, 0, 2);
     sg_require(node, sg_eq(x->dims[x->rank - 1], x->dims[x->rank - 2]),
-               "gets %T, and needs square matrices", x);
+               "gets %T, and needs square matrices" SG_FORBIDDEN, x);
     return x;
 }
 
@@ -174,6 +206,8 @@ void sg_onnx_einsum(sg_node *node) {
         read_term(&self, sg_cut(&terms, ","), sg_in(node, count++));
     if (count != node->input_count)
         sg_malformed(node, "its equation has too few terms");
+    for (size_t i = 0; count > 1 && i < count; i++)
+        sg_require_elements(node, sg_in(node, i));
     sg_shape shape = {0};
     for (const char *at = result ? result : implicit_result(&self); *at; at++) {
         if (sg_after(at, "...")) {

@@ -13,9 +13,10 @@ static void run_cells(sg_node *node, bool is_quantized) {
     sg_size gates = sg_mul(hidden, node->variant);
     for (size_t i = 1; i < 3; i++) {
         sg_size width = i == 1 ? x->dims[2] : hidden;
-        sg_require_shape(node, sg_in(node, i),
-                         is_quantized ? SG_SHAPE(ways, width, gates) : SG_SHAPE(ways, gates, width),
-                         "weights");
+        sg_require_shape_and_say(node, sg_in(node, i),
+                                 is_quantized ? SG_SHAPE(ways, width, gates)
+                                              : SG_SHAPE(ways, gates, width),
+                                 "weights", SG_FORBIDDEN);
     }
     sg_require_shape(node, sg_maybe(node, 3), SG_SHAPE(ways, sg_mul(gates, 2)), "bias");
     sg_require_shape(node, lengths, SG_SHAPE(batch), "lengths");
@@ -25,7 +26,7 @@ static void run_cells(sg_node *node, bool is_quantized) {
     sg_require_shape(node, sg_maybe(node, 5), state, "initial state");
     sg_require_shape(node, sg_maybe(node, 6), state, "initial state");
     sg_require_shape(node, sg_maybe(node, 7), SG_SHAPE(ways, sg_mul(hidden, 3)), "peepholes");
-    sg_require(node, sg_and(sg_gt(steps, 0), sg_gt(batch, 0)), "runs over the empty %T", x);
+    sg_require_elements(node, x);
     sg_give(node, 0, x->type,
             batch_first ? SG_SHAPE(batch, steps, ways, hidden)
                         : SG_SHAPE(steps, ways, batch, hidden));

@@ -26,6 +26,8 @@ void sg_onnx_reduce(sg_node *node) {
     uint64_t axes = sg_axis_set(node, listed, x->rank, true);
     if (!axes && x->rank && !sg_integer_attribute(node, "noop_with_empty_axes", 0))
         axes = UINT64_MAX >> (SG_MAX_RANK - x->rank);
+    else if (!axes)
+        sg_require_elements(node, x);
     sg_follow_reduction(sg_give(node, 0, x->type, reduced_shape(node, x, listed, axes)),
                         (sg_arithmetic)node->variant, x, axes);
 }
@@ -54,8 +56,13 @@ void sg_onnx_cumulate(sg_node *node) {
 
 void sg_onnx_softmax(sg_node *node) {
     const sg_tensor *x = sg_in(node, 0);
-    bool is_old = sg_version(node) < 13 && strcmp(node->op, "LpNormalization") != 0;
-    sg_axis_attribute(node, is_old && !sg_attribute(node, "opset") ? 1 : -1, x->rank);
+    bool is_norm = strcmp(node->op, "LpNormalization") == 0;
+    bool is_old = sg_version(node) < 13 && !is_norm;
+    size_t axis = sg_axis_attribute(node, is_old && !sg_attribute(node, "opset") ? 1 : -1, x->rank);
+    if (node->variant == SG_QUANTIZED_FORM)
+        sg_require_elements(node, x);
+    if (is_norm)
+        sg_require(node, sg_gt(x->dims[axis], 0), "normalises an empty axis of %T", x);
     sg_give_like(node, 0, x);
 }
 
@@ -107,7 +114,10 @@ void sg_onnx_layer_norm(sg_node *node) {
 }
 
 void sg_onnx_local_response_norm(sg_node *node) {
-    sg_give_like(node, 0, sg_in_of_rank(node, 0, 4));
+    const sg_tensor *x = sg_in_of_rank(node, 0, 4);
+    sg_require(node, sg_or(sg_gt(x->dims[1], 0), sg_eq(x->dims[0], 0)),
+               "gets the empty %T" SG_UNRELIABLE, x);
+    sg_give_like(node, 0, x);
 }
 
 void sg_onnx_mean_variance_norm(sg_node *node) {

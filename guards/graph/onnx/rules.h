@@ -17,6 +17,10 @@ typedef struct sg_frame {
     unsigned depth;
 } sg_frame;
 
+static inline const sg_frame *sg_frame_of(const sg_node *node) {
+    return node->frame;
+}
+
 typedef struct sg_run {
     sg_walk *walk;
     const sg_onnx_model *model;
@@ -36,6 +40,12 @@ void sg_check_claims(sg_walk *walk, const sg_onnx_start *start, const sg_frame *
 sg_tensor *sg_constant(const sg_node *node, const sg_onnx_tensor *source);
 sg_tensor *sg_sparse_constant(const sg_node *node, const sg_onnx_sparse *source);
 
+/* These end the action of a condition that the runtime does not enforce, or does not always; and of
+ * one on which it crashes, fails or runs from one empty shape to the next. */
+#define SG_TOLERATED " (ONNX Runtime tolerates this, but the specification forbids it)"
+#define SG_FORBIDDEN " (the specification forbids this, even where ONNX Runtime tolerates it)"
+#define SG_UNRELIABLE " (ONNX Runtime is not reliable on this)"
+
 /* Operands. One that breaks the operator's schema makes the file bad input. */
 
 _Noreturn void sg_malformed(const sg_node *node, const char *problem);
@@ -51,7 +61,7 @@ sg_tensor_list sg_ins(const sg_node *node, size_t first, size_t step);
 bool sg_wants_output(const sg_node *node, size_t index);
 
 static inline int64_t sg_version(const sg_node *node) {
-    return node->frame->version;
+    return sg_frame_of(node)->version;
 }
 
 const sg_onnx_attribute *sg_attribute(const sg_node *node, const char *name);
@@ -77,6 +87,9 @@ sg_shape sg_list_operand(const sg_node *node, size_t index, const char *attribut
 sg_integers sg_fixed_operand(const sg_node *node, size_t index, const char *attribute);
 /* The node fails if one of the sizes is negative. */
 void sg_require_sizes(const sg_node *node, sg_shape sizes);
+
+/* For the operators that ONNX Runtime does not run reliably on an empty input. */
+void sg_require_elements(const sg_node *node, const sg_tensor *tensor);
 
 /* A tensor of this shape, for a message. */
 const sg_tensor *sg_shown(const sg_node *node, sg_shape shape);

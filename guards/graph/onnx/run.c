@@ -73,7 +73,7 @@ static sg_shape fixed_shape(const sg_node *node, sg_integers dims) {
 sg_tensor *sg_constant(const sg_node *node, const sg_onnx_tensor *source) {
     sg_tensor *tensor =
         sg_tensor_new(node, sg_onnx_element_type(source->type), fixed_shape(node, source->dims));
-    sg_follow_constant(tensor, node->frame->run->model->load, source);
+    sg_follow_constant(tensor, sg_frame_of(node)->run->model->load, source);
     return tensor;
 }
 

@@ -146,8 +146,10 @@ static void require_edge(const sg_node *node, const sg_tensor *x, size_t axis, s
     bool reflects = sg_attribute_is(node, "mode", "reflect");
     sg_size idle = sg_le(widest, 0);
     if (sg_attribute_is(node, "mode", "wrap"))
-        sg_require(node, sg_gt(extent, 0), "wraps the empty %T", x);
-    sg_require(node, sg_or(idle, sg_gt(left, 0)), "pads %T by %T from an empty edge", x, pads);
+        sg_require_elements(node, x);
+    sg_size stays_empty = sg_or(sg_gt(extent, 0), sg_le(sg_add(before, after), 0));
+    sg_require(node, sg_if(sg_is_empty(x), stays_empty, sg_gt(left, 0)),
+               "pads %T by %T from an empty edge", x, pads);
     if (!reflects)
         return;
     sg_require(node, sg_or(sg_or(idle, sg_gt(left, 1)), sg_is_empty(x)), "reflects %T by %T", x,

@@ -96,7 +96,7 @@ void sg_onnx_conv(sg_node *node) {
         sg_require_shape(node, sg_maybe(node, form == SG_QUANTIZED_FORM ? 8 : 2),
                          SG_SHAPE(shape.items[1]), "bias");
     if (form == SG_FUSED_FORM)
-        sg_require_shape(node, sg_maybe(node, 3), shape, "summand");
+        sg_require_shape_and_say(node, sg_maybe(node, 3), shape, "summand", SG_FORBIDDEN);
     give_image(node,
                form == SG_INTEGER_FORM     ? SG_INT32
                : form == SG_QUANTIZED_FORM ? sg_in(node, 7)->type
@@ -135,8 +135,8 @@ void sg_onnx_conv_transpose(sg_node *node) {
             size = sg_number(node, stated.items[stated.count - x->rank + axis]);
         else if (pads_to_same(node))
             size = sg_min(size, sg_mul(x->dims[axis], w.stride));
-        sg_require(node, sg_and(sg_gt(x->dims[axis], 0), sg_gt(size, 0)),
-                   "spreads %T to a size of %S", x, size);
+        sg_require(node, sg_gt(size, 0), "spreads %T to a size of %S", x, size);
+        sg_require(node, sg_gt(x->dims[axis], 0), "spreads the empty %T" SG_UNRELIABLE, x);
         shape.items[axis] = size;
     }
     sg_give(node, 0, x->type, shape);
@@ -162,6 +162,8 @@ static sg_size pooled_size(const sg_node *node, const sg_tensor *x, sg_size exte
 
 static const sg_tensor *pooled_input(const sg_node *node) {
     const sg_tensor *x = image_of(node);
+    if (node->variant == SG_QUANTIZED_FORM)
+        sg_require_elements(node, x);
     for (size_t axis = 1; axis < x->rank; axis++)
         sg_require(node, sg_or(sg_gt(x->dims[axis], 0), sg_eq(x->dims[0], 0)), "pools the empty %T",
                    x);
@@ -196,7 +198,7 @@ void sg_onnx_max_unpool(sg_node *node) {
         window w = window_of(node, axis - 2, x->rank - 2, NULL);
         shape.items[axis] =
             sg_sub(sg_add(sg_mul(sg_sub(x->dims[axis], 1), w.stride), w.kernel), w.pads);
-        sg_require(node, sg_gt(shape.items[axis], 0), "spreads %T to nothing", x);
+        sg_require(node, sg_gt(shape.items[axis], 0), "spreads %T to nothing" SG_UNRELIABLE, x);
     }
     if (sg_maybe(node, 2)) {
         const sg_tensor *least = sg_shown(node, shape);
@@ -216,13 +218,15 @@ void sg_onnx_col2im(sg_node *node) {
         sg_refuse(node, "folds %T into %T", x, shown);
     sg_size area = sg_element_count(sg_shown(node, block)), blocks = sg_number(node, 1);
     sg_require_sizes(node, image);
-    for (size_t i = 0; i < image.count; i++)
-        blocks = sg_mul(blocks, positions_of(node, shown, image.items[i],
-                                             window_of(node, i, image.count, block.items[i])));
-    sg_require(node,
-               sg_and(sg_and(sg_gt(area, 0), sg_eq(sg_mod(x->dims[1], area), 0)),
-                      sg_eq(x->dims[2], blocks)),
-               "folds %T into %T", x, shown);
+    sg_size fits = sg_and(sg_gt(area, 0), sg_eq(sg_mod(x->dims[1], area), 0));
+    for (size_t i = 0; i < image.count; i++) {
+        window w = window_of(node, i, image.count, block.items[i]);
+        sg_size room = sg_sub(sg_add(image.items[i], w.pads), w.reach);
+        fits = sg_and(fits, sg_ge(room, 0));
+        blocks = sg_mul(blocks, sg_add(sg_div(room, w.stride), 1));
+    }
+    sg_require(node, sg_and(fits, sg_eq(x->dims[2], blocks)), "folds %T into %T" SG_FORBIDDEN, x,
+               shown);
     sg_shape shape = sg_dims_between(x, 0, 2);
     shape.items[1] = sg_div(x->dims[1], area);
     sg_shape_append(node->work, &shape, image);

@@ -94,7 +94,7 @@ void sg_require_indices(const sg_node *node, const sg_tensor *indices, sg_size e
                         .action = "uses the index %S on an axis of size %S"});
     if (indices->from_data)
         sg_require(node, sg_or(sg_gt(extent, 0), sg_is_empty(indices)),
-                   "uses %T indices on an empty axis", indices);
+                   "uses %T indices on an empty axis, which no specification allows,", indices);
 }
 
 static void require_divisors(sg_walk *walk, void *data) {

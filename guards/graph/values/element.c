@@ -30,7 +30,7 @@ static sg_size flat_index(const sg_tensor *tensor, const sg_size *at) {
 
 static sg_size look_up(const sg_tensor *tensor, const sg_size *at) {
     sg_size index = flat_index(tensor, at);
-    ptrdiff_t count = sg_static_count(tensor, SG_FEW_ELEMENTS);
+    ptrdiff_t count = (ptrdiff_t)tensor->item_count;
     int64_t constant;
     if (sg_size_constant(index, &constant))
         return constant >= 0 && constant < count ? tensor->items[constant] : NULL;
@@ -139,6 +139,7 @@ void sg_settle_elements(sg_tensor *tensor) {
     for (ptrdiff_t i = 0; i < count; i++)
         items[i] = sg_known_element(tensor, sg_number(tensor->maker, i));
     tensor->items = items;
+    tensor->item_count = (size_t)count;
 }
 
 typedef struct pull {

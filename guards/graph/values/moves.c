@@ -299,3 +299,20 @@ sg_tensor *sg_piece(const sg_node *node, const sg_tensor *source, size_t axis, s
     sg_follow_strides(piece, source, strides);
     return piece;
 }
+
+typedef struct choice {
+    sg_size condition;
+    const sg_tensor *yes, *no;
+} choice;
+
+static sg_size chosen_element(const sg_tensor *tensor, const sg_size *at) {
+    const choice *self = tensor->recipe;
+    return sg_element_where(self->condition, (sg_place){self->yes, at}, (sg_place){self->no, at});
+}
+
+void sg_follow_choice(sg_tensor *tensor, sg_size condition, const sg_tensor *yes,
+                      const sg_tensor *no) {
+    if (yes->rank == tensor->rank && no->rank == tensor->rank)
+        sg_follow(tensor, tensor->from_data || yes->from_data || no->from_data, chosen_element,
+                  &(choice){condition, yes, no}, sizeof(choice));
+}

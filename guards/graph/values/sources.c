@@ -116,6 +116,7 @@ void sg_follow_list(sg_tensor *tensor, sg_shape elements) {
     if (sg_static_count(tensor, SG_FEW_ELEMENTS) != (ptrdiff_t)elements.count)
         return;
     sg_follow(tensor, false, no_element, "", 1);
+    tensor->item_count = elements.count;
     tensor->items = SG_NEW(work, sg_size, elements.count);
     for (size_t i = 0; i < elements.count; i++)
         tensor->items[i] = elements.items[i];

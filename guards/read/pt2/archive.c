@@ -8,7 +8,8 @@
 #include <zip.h>
 
 enum {
-    MAX_MEMBER_BYTES = 512 << 20
+    MAX_MEMBER_BYTES = 512 << 20,
+    MAX_DATA_BYTES = 32 << 20
 };
 
 struct sg_archive {
@@ -16,6 +17,7 @@ struct sg_archive {
     const char *wanted; /* the program's name, or NULL */
     const sg_read_options *options;
     sg_model model;
+    const char *entry, *name; /* of the program that is being read */
 };
 
 /* The NAME of an entry `models/NAME.json` at the top or in one folder, or NULL. */
@@ -89,9 +91,26 @@ static sg_bytes extract(sg_work *work, zip_t *zip, zip_uint64_t index) {
     return (sg_bytes){data, entry.size};
 }
 
+const char *sg_archive_program(const sg_archive *archive) {
+    return archive->name;
+}
+
+sg_bytes sg_archive_member(sg_work *work, const sg_archive *archive, const char *path) {
+    int folder = (int)(strlen(archive->entry) - strlen(archive->name) - strlen("models/.json"));
+    zip_stat_t entry;
+    if (zip_stat(archive->zip, sg_format(work, "%.*s%s", folder, archive->entry, path), 0,
+                 &entry) != 0 ||
+        entry.size > MAX_DATA_BYTES)
+        return (sg_bytes){0};
+    return extract(work, archive->zip, entry.index);
+}
+
 static void read_opened(sg_work *work, void *data) {
     sg_archive *self = data;
-    sg_bytes text = extract(work, self->zip, find_program(work, self));
+    zip_uint64_t index = find_program(work, self);
+    self->entry = zip_get_name(self->zip, index, 0);
+    self->name = program_name(work, self->entry);
+    sg_bytes text = extract(work, self->zip, index);
     self->model =
         sg_read_program(work, sg_json_parse(work, text.data, text.length), self, self->options);
 }

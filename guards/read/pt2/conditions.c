@@ -19,6 +19,7 @@ typedef struct conditions {
     sg_program *program;
     const char *text;   /* the one being read */
     const char *choice; /* that of its graph */
+    const cJSON *node;  /* that asserts it, or NULL */
     SG_VECTOR(promise) promises;
     sg_table seen; /* the terms that were added */
     size_t float_asserts;
@@ -32,9 +33,13 @@ static bool is_trivial(sg_work *work, const sg_term *term) {
 }
 
 static void add_guard(sg_work *work, conditions *self, const sg_term *term) {
-    if (!is_trivial(work, term) && sg_term_set_add(work, &self->seen, term))
-        sg_contract_require(work, &self->program->contract,
-                            (sg_guard){.term = sg_program_show(work, self->program, term)});
+    if (is_trivial(work, term) || !sg_term_set_add(work, &self->seen, term))
+        return;
+    sg_origin *origin = self->node ? SG_NEW(work, sg_origin, 1) : NULL;
+    if (origin)
+        *origin = sg_origin_of_saved_node(work, self->node);
+    sg_contract_require(work, &self->program->contract,
+                        (sg_guard){sg_program_show(work, self->program, term), .origin = origin});
 }
 
 /* The guard with each source, such as `L['flat_args'][2]`, under its name in the contract. */
@@ -131,6 +136,7 @@ static void read_asserts(sg_work *work, conditions *self, const cJSON *graph) {
         const char *condition = asserted(graph, node);
         if (!condition)
             sg_fail(work, SG_INVALID, "the condition of a run-time assert is missing");
+        self->node = node;
         read_or_list(work, self, condition, read_assert);
     }
 }
@@ -182,6 +188,8 @@ static sg_range settle_count(sg_work *work, conditions *self, size_t index,
                 sg_format(work, "%s is %s, which depends on the data (%s in PyTorch)",
                           contract->scope->symbols.items[count->index].name, symbol->origin,
                           program->scope->symbols.items[index].name));
+    if (!pinned && sg_int_is(range.min, 2) && sg_require_survivors(work, program, index))
+        range.min = sg_int_of(0);
     bool says_more =
         sg_int_finite(range.max) || (sg_int_finite(range.min) && !sg_int_is(range.min, 0));
     if (pinned)

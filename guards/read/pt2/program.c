@@ -4,6 +4,7 @@
 #include "guards/base/terms.h"
 #include "solver/lang/parse.h"
 
+#include "guards/graph/aten/aten.h"
 #include <string.h>
 
 enum {
@@ -83,16 +84,6 @@ const sg_term *sg_program_show(sg_work *work, sg_program *program, const sg_term
     return sg_substitute(work, &program->contract.scope->terms, term, program->shown.items);
 }
 
-static bool always_runs_its_graph(const char *target) {
-    static const char *const wrappers[] = {"wrap_with_set_grad_enabled", "wrap_with_autocast",
-                                           "invoke_subgraph", "hints_wrapper", "wrap"};
-    const char *name = target ? sg_after(target, "torch.ops.higher_order.") : NULL;
-    for (size_t i = 0; name && i < SG_COUNT_OF(wrappers); i++)
-        if (strcmp(name, wrappers[i]) == 0)
-            return true;
-    return false;
-}
-
 static void add_inner_graphs(sg_work *work, sg_program *program, const cJSON *node,
                              const char *choice) {
     const cJSON *inputs = sg_read_array(
@@ -105,7 +96,8 @@ static void add_inner_graphs(sg_work *work, sg_program *program, const cJSON *no
             continue;
         const char *name = sg_json_member_text(argument->child, "name");
         sg_subgraph inner = {sg_json_member(argument->child, "graph"), choice};
-        if (!always_runs_its_graph(sg_json_member_text(node, "target")))
+        const char *target = sg_json_member_text(node, "target");
+        if (!target || !sg_always_runs_its_graph(sg_aten_operator(work, target)))
             inner.choice = sg_format(work, "%s_runs", name ? name : "region");
         SG_PUSH(work, program->graphs, inner);
     }
@@ -362,7 +354,7 @@ static void read_declarations(sg_work *work, sg_program *program) {
     }
 }
 
-/* A range that now reaches below the archive's own. */
+/* Sizes that the trace took no account of. Those below the archive's own range get a note too. */
 static void note_small_sizes(sg_work *work, sg_program *program) {
     for (size_t i = 0; i < program->symbols.count; i++) {
         const sg_program_symbol *known = &program->symbols.items[i];
@@ -370,12 +362,17 @@ static void note_small_sizes(sg_work *work, sg_program *program) {
             continue;
         const sg_symbol *symbol =
             &program->contract.scope->symbols.items[program->shown.items[i]->index];
+        sg_int traced = sg_int_max(known->min, sg_int_of(LARGEST_UNCHECKED_MINIMUM));
+        if (!sg_int_less(symbol->min, traced) || sg_int_equal(known->min, known->max))
+            continue;
+        const char *sentence =
+            sg_format(work,
+                      "PyTorch traced with %s >= %s. It lets smaller sizes run, but any "
+                      "branch on them left no guard, so test them yourself",
+                      symbol->name, sg_int_string(work, traced));
+        SG_PUSH(work, program->contract.unchecked, sentence);
         if (sg_int_less(symbol->min, known->min))
-            SG_PUSH(work, program->contract.notes,
-                    sg_format(work,
-                              "PyTorch traced with %s >= %s. It lets smaller sizes run, but any "
-                              "branch on them left no guard, so test them yourself",
-                              symbol->name, sg_int_string(work, known->min)));
+            SG_PUSH(work, program->contract.notes, sentence);
     }
 }
 
@@ -390,18 +387,20 @@ static void check_schema(sg_work *work, const cJSON *model) {
 
 sg_model sg_read_program(sg_work *work, const cJSON *json, const sg_archive *archive,
                          const sg_read_options *options) {
-    (void)archive;
+    sg_model model = sg_model_new(work, options);
     check_schema(work, json);
     const cJSON *module = sg_json_member(json, "graph_module");
     sg_program program = {.model = json,
                           .scope = sg_scope_new(work, &work->arena),
                           .symbols = {SG_NEW(work, sg_program_symbol, 1), 0, 1},
-                          .contract = sg_contract_new(work)};
+                          .contract = model.contract};
     find_graphs(work, &program, sg_json_member(module, "graph"));
     program.signature = sg_read_signature(work, module);
     read_declarations(work, &program);
     sg_read_conditions(work, &program);
     sg_apply_intents(work, &program.contract, &options->intents, &program.facts);
     note_small_sizes(work, &program);
-    return (sg_model){.contract = program.contract};
+    sg_read_graph(work, &program, archive, model.summary);
+    model.contract = program.contract;
+    return model;
 }

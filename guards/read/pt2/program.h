@@ -50,4 +50,14 @@ const char *sg_saved_expression(const cJSON *value);
  * data-dependent symbols. */
 void sg_read_conditions(sg_work *work, sg_program *program);
 
+/* torchvision's `nms` tells the tracer that it keeps two boxes or more, but it may keep just one.
+ * If the symbol, which is shown, is its count, makes that bound a guard and returns true. */
+bool sg_require_survivors(sg_work *work, sg_program *program, size_t symbol);
+
+/* Adds the guards of the graph's own nodes, and fills in the summary unless that is NULL. */
+void sg_read_graph(sg_work *work, sg_program *program, const sg_archive *archive,
+                   sg_summary *summary);
+
+sg_origin sg_origin_of_saved_node(sg_work *work, const cJSON *node);
+
 #endif

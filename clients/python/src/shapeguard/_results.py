@@ -116,14 +116,28 @@ class Report:
     def ok(self) -> bool:
         return self.status == "ok"
 
+    @property
+    def unchecked(self) -> list[Json]:
+        """What depends on sizes and was not examined. With `strict=True` it is unproved."""
+        return list(self.json.get("unchecked", ()))
+
     def __bool__(self) -> bool:
         return self.ok
 
     def __repr__(self) -> str:
+        """The first cause and the fix on one line, as pytest shows it. `str` has the rest."""
+        items = (*self.json["violations"], *self.json.get("unproved", ()))
+        parts = [f"{self.status}: {items[0]['message']}" if items else self.status]
+        if self.fix:
+            parts += [f"fix: {self.fix['summary']}", *self.fix.get("dims", ())]
+        return f"<{'; '.join(parts)}>"
+
+    def __str__(self) -> str:
         lines = [self.status]
         for item in (*self.json["violations"], *self.json.get("unproved", ())):
             lines += [f"  {item[member]}" for member in ("message", "advice") if member in item]
         if fix := self.fix or self.json.get("partial_fix"):
             lines.append(f"  It is proved to pass with {fix['summary']}:")
             lines += [f"    {line}" for line in fix.get("dims", ())]
+        lines += [f"  not examined: {item['message']}" for item in self.unchecked]
         return "\n".join(lines)
