@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 3.18)
-project(shapeguard VERSION 0.1.0 LANGUAGES C
+# The version is stated in the Python package, which can be installed by itself.
+file(STRINGS clients/python/src/shapeguard/__init__.py version REGEX "^__version__ = ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS clients/python/src/shapeguard/__init__.py)
+project(shapeguard VERSION ${version} LANGUAGES C
         DESCRIPTION "A shape reasoner for machine-learning compilers")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -31,8 +35,33 @@ if(SHAPEGUARD_SANITIZE)
 endif()
 
 include(GNUInstallDirs)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(GMP REQUIRED IMPORTED_TARGET gmp)
+
+# CMAKE_PREFIX_PATH chooses another Z3 than the system's.
+find_package(PkgConfig)
+find_path(Z3_INCLUDE_DIR z3.h PATH_SUFFIXES z3)
+find_library(Z3_LIBRARY z3)
+find_path(NANOPB_INCLUDE_DIR pb_decode.h PATH_SUFFIXES nanopb)
+find_library(NANOPB_LIBRARY protobuf-nanopb)
+if(PKG_CONFIG_FOUND)
+  pkg_check_modules(GMP IMPORTED_TARGET gmp)
+  pkg_check_modules(UV IMPORTED_TARGET libuv)
+  pkg_check_modules(CJSON IMPORTED_TARGET libcjson)
+  pkg_check_modules(ZIP IMPORTED_TARGET libzip)
+endif()
+foreach(need PKG_CONFIG_FOUND:pkg-config Z3_INCLUDE_DIR:libz3-dev Z3_LIBRARY:libz3-dev
+             NANOPB_INCLUDE_DIR:libnanopb-dev NANOPB_LIBRARY:libnanopb-dev GMP_FOUND:libgmp-dev
+             UV_FOUND:libuv1-dev CJSON_FOUND:libcjson-dev ZIP_FOUND:libzip-dev)
+  string(REGEX MATCH "(.*):(.*)" need ${need})
+  if(NOT ${CMAKE_MATCH_1})
+    list(APPEND missing ${CMAKE_MATCH_2})
+  endif()
+endforeach()
+if(missing)
+  list(REMOVE_DUPLICATES missing)
+  list(JOIN missing " " missing)
+  message(FATAL_ERROR "Libraries are missing. On Debian or Ubuntu, install them with:\n"
+                      "  apt-get install ${missing}")
+endif()
 
 add_subdirectory(solver)
 add_subdirectory(solver/z3)
@@ -40,6 +69,7 @@ add_subdirectory(guards)
 add_subdirectory(server)
 add_subdirectory(clients/c)
 add_subdirectory(clients/cli)
+add_subdirectory(clients/python)
 
 # A Z3 from another prefix must still be found once the program is installed.
 set_target_properties(shapeguard PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
@@ -62,7 +92,7 @@ set(CPACK_STRIP_FILES ON)
 include(CPack)
 
 pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
-if(CMOCKA_FOUND)
+if(CMOCKA_FOUND AND NOT SKBUILD)
   enable_testing()
   add_subdirectory(tests)
 else()

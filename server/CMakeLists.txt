@@ -1,4 +1,3 @@
-pkg_check_modules(UV REQUIRED IMPORTED_TARGET GLOBAL libuv)
 
 # The service needs no event loop, so that the C library can link it without libuv.
 file(GLOB sources CONFIGURE_DEPENDS *.c methods/*.c rpc/*.c state/*.c)

@@ -4,6 +4,7 @@
 #include "server/limits.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 const sg_option sg_connection_options[] = {
     {"socket", "PATH",
@@ -38,6 +39,37 @@ static sg_link *link_of(sg_cli *cli, const char *path) {
     return *link;
 }
 
+typedef struct calling {
+    sg_link *link;
+    const char *method;
+    cJSON *params, *result;
+} calling;
+
+static void send_call(sg_work *work, void *data) {
+    calling *job = data;
+    job->result = sg_link_call(work, job->link, job->method, job->params);
+}
+
+/* A daemon that has run since before an upgrade refuses the methods and members that are new. */
+_Noreturn static void fail_with_version(sg_work *work, sg_link *link) {
+    sg_error error = work->error;
+    calling status = {link, "status", sg_json_object(work), NULL};
+    bool is_unknown = error.status == SG_INVALID &&
+                      (strstr(error.message, "method") || strstr(error.message, "member") ||
+                       strstr(error.message, "param"));
+    const char *version = is_unknown && sg_try(work, send_call, &status) == SG_OK
+                              ? sg_json_member_text(status.result, "version")
+                              : NULL;
+    if (version && strverscmp(version, SG_VERSION) < 0)
+        sg_fail(
+            work, SG_INVALID,
+            "the daemon is too old for this: it is shapeguard %s, and this command is " SG_VERSION
+            ". It said: %s",
+            version, error.message);
+    work->error = error;
+    sg_fail_again(work);
+}
+
 static cJSON *call(sg_cli *cli, const char *path, const char *method, cJSON *params) {
     sg_work *work = cli->work;
     int64_t ms = sg_option_integer(work, &cli->arguments, "timeout-ms", 0, SG_MAX_TIMEOUT_MS, -1);
@@ -45,7 +77,12 @@ static cJSON *call(sg_cli *cli, const char *path, const char *method, cJSON *par
         sg_json_remove(params, "timeout_ms");
         sg_json_put(params, "timeout_ms", sg_json_int(work, sg_int_of(ms)));
     }
-    return sg_link_call(work, link_of(cli, path), method, params);
+    calling job = {link_of(cli, path), method, params, NULL};
+    if (!path)
+        send_call(work, &job);
+    else if (sg_try(work, send_call, &job) != SG_OK)
+        fail_with_version(work, job.link);
+    return job.result;
 }
 
 cJSON *sg_cli_call(sg_cli *cli, const char *method, cJSON *params) {

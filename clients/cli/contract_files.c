@@ -72,34 +72,50 @@ static const char *spelt_in_json(sg_work *work, const char *path) {
     return descriptor < 0 ? path : sg_format(work, "/proc/self/fd/%d", descriptor);
 }
 
-cJSON *sg_model_params(sg_cli *cli, const char *path, const sg_intents *intents) {
+/* A limit on the command line goes before the model's own. */
+static void put_limit(sg_cli *cli, cJSON *model, const char *option, const char *member,
+                      sg_int own) {
+    int64_t given = sg_option_integer(cli->work, &cli->arguments, option, 1, INT64_MAX, 0);
+    if (given || sg_int_sign(own))
+        sg_json_put(model, member, sg_json_int(cli->work, given ? sg_int_of(given) : own));
+}
+
+static cJSON *model_params(sg_cli *cli, const char *path, const sg_read_options *options) {
     cJSON *model = sg_json_object(cli->work);
     sg_json_put(model, "path", sg_json_string(cli->work, spelt_in_json(cli->work, path)));
     sg_json_put(model, "name", sg_json_string(cli->work, sg_file_label(path)));
-    if (intents)
-        sg_json_put(model, "dims", sg_intents_json(cli->work, intents));
-    static const char *const limits[][2] = {{"max-elements", "max_elements"},
-                                            {"max-bytes", "max_bytes"}};
-    for (size_t i = 0; i < SG_COUNT_OF(limits); i++) {
-        int64_t limit =
-            sg_option_integer(cli->work, &cli->arguments, limits[i][0], 1, INT64_MAX, 0);
-        if (limit)
-            sg_json_put(model, limits[i][1], sg_json_int(cli->work, sg_int_of(limit)));
-    }
+    sg_json_put(model, "dims", sg_intents_json(cli->work, &options->intents));
+    put_limit(cli, model, "max-elements", "max_elements", options->limits.elements);
+    put_limit(cli, model, "max-bytes", "max_bytes", options->limits.bytes);
     return model;
+}
+
+static sg_read_options options_with(const sg_intents *intents) {
+    return (sg_read_options){.intents = intents ? *intents : (sg_intents){0}};
+}
+
+cJSON *sg_model_params(sg_cli *cli, const char *path, const sg_intents *intents) {
+    sg_read_options options = options_with(intents);
+    return model_params(cli, path, &options);
 }
 
 cJSON *sg_import_contract(sg_cli *cli, const char *path, const sg_intents *intents) {
     return sg_cli_call_here(cli, "import", sg_model_params(cli, path, intents));
 }
 
-cJSON *sg_load_contract(sg_cli *cli, const char *path, const sg_intents *intents) {
+cJSON *sg_load_model(sg_cli *cli, const char *path, const sg_read_options *options) {
+    cJSON *model = model_params(cli, path, options);
     if (!sg_socket_option(cli))
-        return sg_model_params(cli, path, intents);
-    cJSON *contract = sg_import_contract(cli, path, intents);
+        return model;
+    cJSON *contract = sg_cli_call_here(cli, "import", model);
     sg_json_remove(contract, "name");
     sg_json_put(contract, "name", sg_json_string(cli->work, sg_file_label(path)));
     return contract;
+}
+
+cJSON *sg_load_contract(sg_cli *cli, const char *path, const sg_intents *intents) {
+    sg_read_options options = options_with(intents);
+    return sg_load_model(cli, path, &options);
 }
 
 cJSON *sg_load_contracts(sg_cli *cli, const sg_intents *intents) {

@@ -5,6 +5,7 @@
 #include "clients/cli/connection.h"
 #include "guards/contract/intents.h"
 #include "guards/read/file.h"
+#include "guards/read/read.h"
 
 /* --dim, --dims, and TensorRT's --minShapes, --optShapes and --maxShapes. */
 extern const sg_option sg_intent_options[];
@@ -27,6 +28,7 @@ cJSON *sg_import_contract(sg_cli *cli, const char *path, const sg_intents *inten
  * see other folders. */
 cJSON *sg_load_contract(sg_cli *cli, const char *path, const sg_intents *intents);
 
+cJSON *sg_load_model(sg_cli *cli, const char *path, const sg_read_options *options);
 /* The contracts of all operands. */
 cJSON *sg_load_contracts(sg_cli *cli, const sg_intents *intents);
 

@@ -3,6 +3,7 @@
 
 #include "guards/base/blame.h"
 #include "guards/contract/contract_json.h"
+#include "guards/read/project.h"
 #include "server/limits.h"
 #include "server/rpc/message.h"
 #include "server/rpc/request.h"
@@ -58,14 +59,6 @@ static void allow_time_for_a_model(sg_call *call) {
     call->reads_models = true;
 }
 
-static sg_int read_limit(sg_work *work, const cJSON *model, const char *name) {
-    const cJSON *json = sg_json_member(model, name);
-    sg_int limit = json ? sg_read_integer(work, json, name) : sg_int_of(0);
-    if (json && sg_int_sign(limit) <= 0)
-        sg_fail(work, SG_INVALID, "`%s` must be positive", name);
-    return limit;
-}
-
 sg_model sg_call_model(sg_call *call, const cJSON *json, bool wants_shapes) {
     static const char *const members[] = {"path",         "bytes",     "dims", "name",
                                           "max_elements", "max_bytes", NULL};
@@ -77,9 +70,7 @@ sg_model sg_call_model(sg_call *call, const cJSON *json, bool wants_shapes) {
     if (!path == !bytes)
         sg_fail(work, SG_INVALID, "give either `path` or `bytes`");
     allow_time_for_a_model(call);
-    reading job = {.options = {.limits = {read_limit(work, json, "max_elements"),
-                                          read_limit(work, json, "max_bytes")},
-                               .wants_shapes = wants_shapes}};
+    reading job = {.options = {.limits = sg_read_limits(work, json), .wants_shapes = wants_shapes}};
     sg_intend_json(work, &job.options.intents, sg_json_member(json, "dims"));
     if (path) {
         open_path(call, sg_read_string(work, path, "`path`"), &job);

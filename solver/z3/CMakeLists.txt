@@ -3,9 +3,6 @@ find_package(Threads REQUIRED)
 add_library(sg_pool STATIC pool.c process.c threads.c)
 target_link_libraries(sg_pool PUBLIC sg_solver Threads::Threads)
 
-# CMAKE_PREFIX_PATH chooses another Z3 than the system's.
-find_path(Z3_INCLUDE_DIR z3.h PATH_SUFFIXES z3 REQUIRED)
-find_library(Z3_LIBRARY z3 REQUIRED)
 add_library(sg_worker STATIC worker.c)
 target_include_directories(sg_worker SYSTEM PRIVATE ${Z3_INCLUDE_DIR})
 target_link_libraries(sg_worker PRIVATE sg_pool ${Z3_LIBRARY})

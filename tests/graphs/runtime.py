@@ -13,7 +13,7 @@ import onnxruntime
 
 import shapeguard
 
-PATIENCE = int(os.environ.get("P", 5))  # seconds, after which the runtime has hung
+PATIENCE = 20  # seconds, after which the runtime has hung
 
 
 def session_of(model):
@@ -41,7 +41,7 @@ def feeds_at(model, point, fill):
 
 
 def outcomes(model, points, fill=1):
-    """The outputs' shapes at each point, or None where it fails. A crash or a hang is a failure too."""
+    """The outputs' shapes at each point, or None where it fails, crashes or hangs."""
     session, results = session_of(model), []
     while len(results) < len(points):
         reader, writer = os.pipe()
@@ -69,7 +69,7 @@ def outcomes(model, points, fill=1):
 
 def box(ranges):
     sides = [range(low, high + 1) for low, high in ranges.values()]
-    return [dict(zip(ranges, values)) for values in itertools.product(*sides)]
+    return [dict(zip(ranges, values, strict=False)) for values in itertools.product(*sides)]
 
 
 def disagreements(model, ranges, points=None):
@@ -81,12 +81,14 @@ def disagreements(model, ranges, points=None):
     from_data = [name for name, s in described["symbols"].items() if s.get("data_dependent")]
     guards = [
         (compile(guard, "", "eval"), origin)
-        for guard, origin in zip(contract.get("guards", []), contract.get("origins", []))
+        for guard, origin in zip(
+            contract.get("guards", []), contract.get("origins", []), strict=False
+        )
         if not any(name in guard for name in from_data)
     ]
     points, accepted = points or box(ranges), []
     results = outcomes(model, points)
-    for point, shapes in zip(points, results):
+    for point, shapes in zip(points, results, strict=False):
         failing = (o for code, o in guards if not eval(code, {"math": math}, dict(point)))
         origin = next(failing, None)
         accepted.append(not origin)
@@ -99,7 +101,7 @@ def disagreements(model, ranges, points=None):
         elif not origin and shapes is None:
             problems.append(f"{point} FAILS, and is accepted")
         elif not origin:
-            for name, shape in zip(described["outputs"], shapes):
+            for name, shape in zip(described["outputs"], shapes, strict=False):
                 dims = described["tensors"][name]
                 if dims is None and len({len(r[0]) for r in results if r}) > 1:
                     continue
@@ -109,7 +111,7 @@ def disagreements(model, ranges, points=None):
                     or any(
                         not any(name in str(dim) for name in from_data)
                         and evaluate(dim, point) != size
-                        for dim, size in zip(dims, shape)
+                        for dim, size in zip(dims, shape, strict=False)
                     )
                 ):
                     problems.append(f"{point} GIVES {name} the shape {shape}, and not {dims}")

@@ -1,5 +1,9 @@
 """Whole graphs against ONNX Runtime: indices, control flow, sequences and functions."""
 
+# A graph reads best on one line.
+# ruff: noqa: E501
+
+import itertools
 import random
 
 import onnx.parser
@@ -126,6 +130,6 @@ def random_step(chance, x, y):
 def test_a_random_chain(seed):
     chance = random.Random(seed)
     names = ["x", *(f"v{step}" for step in range(chance.randint(1, 3))), "y"]
-    body = SIZES + "".join(random_step(chance, *pair) for pair in zip(names, names[1:]))
+    body = SIZES + "".join(random_step(chance, *pair) for pair in itertools.pairwise(names))
     problems, _ = disagreements(model(body), {"n": (0, 7), "m": (1, 7)})
     assert not problems, (problems[:3], body)

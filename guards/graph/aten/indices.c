@@ -42,16 +42,13 @@ static void along(sg_node *node) {
         sg_follow_mixture(node->outputs[0], x, source);
 }
 
-/* Without an axis, the input is taken as flat. */
+/* The input is taken as flat. Along an axis, `take_along_dim` wraps its indices around. */
 static void take(sg_node *node) {
     const sg_tensor *x = sg_self(node);
     const sg_tensor *indices =
         indices_named(node, sg_argument(node, "index") ? "index" : "indices");
-    bool has_axis = sg_argument(node, "dim");
-    sg_require_indices(node, indices,
-                       has_axis ? extent_of(node, x, sg_dim_named(node, "dim", 0, x->rank))
-                                : sg_element_count(x),
-                       node->variant);
+    if (!sg_argument(node, "dim"))
+        sg_require_indices(node, indices, sg_element_count(x), node->variant);
     if (node->output_count && !sg_argument(node, "source"))
         sg_follow_mixture(node->outputs[0], x, NULL);
 }

@@ -20,7 +20,7 @@ from shapeguard._errors import (
 )
 from shapeguard._results import Bounds, Decision, Fallback, Report, Result, Verdict, Violation
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 decide = default_client.decide
 decide_all = default_client.decide_all

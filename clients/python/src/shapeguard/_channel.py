@@ -25,8 +25,10 @@ class ConnectionLostError(Exception):
 
 
 def find_program(program: str | None = None) -> str:
-    """The path of the `shapeguard` program."""
-    wanted = program or os.environ.get("SHAPEGUARD_BIN") or "shapeguard"
+    """The path of the `shapeguard` program: the wheel's own, unless another is asked for."""
+    own = os.path.join(os.path.dirname(__file__), "bin", "shapeguard")
+    fallback = own if os.path.exists(own) else "shapeguard"
+    wanted = program or os.environ.get("SHAPEGUARD_BIN") or fallback
     found = shutil.which(wanted)
     if found is None:
         raise UnavailableError(

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
 from shapeguard._environment import Environment
+from shapeguard._errors import InvalidRequestError
 from shapeguard._models import Dims, ModelSource, dims_param, model_params
 from shapeguard._questions import Questions, Scope, with_plain_symbols
 from shapeguard._results import Json, Report, Result
@@ -34,7 +35,7 @@ class Client(Questions):
     """A connection that threads may share, and that survives forks and restarts of the daemon.
 
     It uses the daemon at `socket`, or else a private one run from `program`. With neither, it looks
-    at `SHAPEGUARD_SOCKET`, `SHAPEGUARD_BIN` and `PATH`, in that order, when it first needs to. A
+    at `SHAPEGUARD_SOCKET`, `SHAPEGUARD_BIN`, its own wheel and `PATH`, in that order, when it first needs to. A
     daemon that is `patience` seconds later than a request's `timeout_ms` counts as gone.
     """
 
@@ -53,7 +54,23 @@ class Client(Questions):
         return "default_client" if self is default_client else super().__reduce_ex__(protocol)
 
     def _send(self, method: str, params: Json) -> Any:
-        return self._transport.call(method, params)
+        try:
+            return self._transport.call(method, params)
+        except InvalidRequestError as error:
+            if method == "status" or not (older := self._older_version(error)):
+                raise
+            message = f"{error}. The daemon is too old for this: it is {older}. Restart it"
+            raise InvalidRequestError(message, error.code, error.data) from None
+
+    def _older_version(self, error: InvalidRequestError) -> str | None:
+        """The daemon's version, if that may be why it does not know a method or a member."""
+        from shapeguard import __version__
+
+        if error.code != -32601 and "member" not in str(error) and "param" not in str(error):
+            return None
+        version = str(self._transport.call("status", {})["version"])
+        own, other = ([int(part) for part in text.split(".")] for text in (__version__, version))
+        return f"shapeguard {version}, and this package is {__version__}" if other < own else None
 
     def _send_batch(self, calls: list[tuple[str, Json]]) -> list[Any]:
         return self._transport.batch(calls)

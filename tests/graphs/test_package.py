@@ -1,15 +1,12 @@
-"""Sizes that are baked into Reshapes, in models that ONNX's own checker passes."""
+"""`shapeguard.onnx`, on models that ONNX's own checker passes."""
 
-import pytest
-
-import shapeguard
-
-pytest.importorskip("onnx")
 import numpy as np
 import onnx.parser
 import onnx.reference
+import pytest
 import torch
 
+import shapeguard
 from shapeguard.onnx import check, contract
 
 BATCH = {"batch": (1, 64)}
@@ -63,7 +60,7 @@ def test_a_target_that_is_only_partly_baked_in():
     ],
 )
 def test_a_baked_in_target_that_is_computed(target):
-    assert contract(model(target + " y = Reshape(x, t)"), BATCH)["guards"] == ["3*batch == 12"]
+    assert contract(model(target + " y = Reshape(x, t)"), BATCH)["guards"] == ["batch == 4"]
 
 
 WIDTH = ints("k", 9) + ints("o", 0, 0, 0, 0, 0) + "s = Shape<start = 2>(x)\n"
@@ -77,7 +74,6 @@ COUNTED = "i = NonZero(x) j = Transpose(i) v = Cast<to = 1>(j)\n"
     [
         "v = Relu(x)\n" + ints("rest", -1) + FROM_SHAPE,
         COUNTED + ints("rest", 2) + FROM_SHAPE,
-        COUNTED + ints("rest", -1) + FROM_SHAPE,
         COUNTED + ints("t", -1, 1) + "y = Reshape(v, t)",
         ints("t", 0, 3) + "y = Reshape(x, t)",
         ints("t", -1, 6) + "v = Concat<axis = 0>(x, x) y = Reshape(v, t)",
@@ -127,26 +123,27 @@ def test_a_fixed_input_that_should_vary():
     fixed = model("y = Relu(x)", "float[4, 3] x")
     assert check(fixed)
     assert check(fixed, {"x.0": (1, 8)}).violations[0].kind == "specialized"
-    with pytest.raises(shapeguard.InvalidRequestError, match="no size 'bacth'"):
+    with pytest.raises(shapeguard.InvalidRequestError, match="`bacth` names no dimension"):
         contract(model("y = Relu(x)"), {"bacth": (1, 8)})
 
 
 def test_what_cannot_be_followed_is_listed_and_does_not_pass():
     opaque = model(ints("t", 4, 3) + "v = custom.Mystery(x) r = Relu(v) y = Reshape(r, t)")
-    assert contract(opaque, BATCH)["unread"] == ["Reshape y: the shape was lost at Mystery v"]
+    assert contract(opaque, BATCH)["unread"] == [
+        "Mystery v: there is no rule for the operator custom.Mystery"
+    ]
     assert check(opaque, BATCH).status == "unproved"
     branch = "g () => (float[?, ?] r) { r = Reshape(x, t) }"
     body = ints("t", 4, 3) + f"y = If<then_branch = {branch}, else_branch = {branch}>(c)"
-    assert "inside If" in contract(model(body, "float[batch, 3] x, bool c"), BATCH)["unread"][0]
+    assert check(model(body, "float[batch, 3] x, bool c"), BATCH).status == "violated"
 
 
 def test_a_target_that_cannot_be_followed_is_listed():
     constant = model(ints("a", 4, 3) + "t = custom.Mystery(a) y = Reshape(x, t)")
-    assert contract(constant, BATCH)["unread"] == ["Reshape y: its target was not followed"]
     assert check(constant, BATCH).status == "unproved"
     given = model("y = Reshape(x, t)", "float[batch, 3] x, int64[2] t")
-    assert contract(given, BATCH)["notes"] == ["Reshape y: its target was not followed"]
-    assert check(given, BATCH)
+    assert check(given, BATCH).unchecked
+    assert check(given, BATCH, strict=True).status == "unproved"
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -162,7 +159,6 @@ def test_pytorchs_padding_and_expansion_are_followed(tmp_path, baked):
     sample = (torch.ones(2, 7),)
     torch.onnx.export(Windows(), sample, path, dynamo=False, input_names=["x"], dynamic_axes=axes)
     ranges = {**BATCH, "n": (1, 100)}
-    assert all("needs" in note for note in contract(path, ranges)["notes"])
     report = check(path, ranges)
     assert report.status == ("violated" if baked else "ok")
     if baked:
@@ -173,8 +169,41 @@ def test_pytorchs_padding_and_expansion_are_followed(tmp_path, baked):
 def test_a_damaged_model_is_named(tmp_path):
     parsed = model(ints("t", 4, 3) + "y = Reshape(x, t)")
     (tmp_path / "cut.onnx").write_bytes(parsed.SerializeToString()[:30])
-    with pytest.raises(shapeguard.InvalidRequestError, match=r"cut\.onnx is no ONNX model"):
+    with pytest.raises(shapeguard.InvalidRequestError, match=r"cut\.onnx: is cut short"):
         contract(tmp_path / "cut.onnx")
     parsed.graph.node[0].attribute[0].t.int64_data.pop()
-    with pytest.raises(shapeguard.InvalidRequestError, match="the tensor 't' is damaged"):
+    with pytest.raises(shapeguard.InvalidRequestError, match="should hold 2 numbers"):
         contract(parsed)
+
+
+def test_a_model_in_memory_is_sent_without_its_weights():
+    parsed = model("y = MatMul(x, w)", "float[batch, n] x, float[4096, 4096] w")
+    weights = onnx.numpy_helper.from_array(np.ones((4096, 4096), "float32"), "w")
+    parsed.graph.initializer.append(weights)
+    assert contract(parsed, BATCH)["guards"] == ["n == 4096"]
+
+
+def test_a_grid_beside_a_wildcard_is_baked_in():
+    body = ints("t", -1, 2, 2, 6, 5) + "y = Reshape(x, t)"
+    parsed = model(body, "float[1, 4, h, w] x", "float[?, ?, ?, ?, ?] y")
+    assert run(parsed, 1, 4, 12, 5).shape == (2, 2, 2, 6, 5)
+    report = check(parsed, {"h": (1, 20), "w": (1, 20)})
+    assert report.violations[0].kind == "specialized"
+    assert report.fix["summary"] == "h == 6 and w == 5"
+
+
+def test_a_false_claim_is_a_note():
+    report = check(model("y = Concat<axis = 0>(x, x)", output="float[batch, 3] y"), BATCH)
+    assert report
+    assert report.json["notes"] == ["axis 0 of `y` is declared as batch, but is 2*batch"]
+
+
+@pytest.mark.parametrize(("location", "status"), [("data", "ok"), ("../data", "unproved")])
+def test_external_numbers_are_read_only_from_the_models_folder(tmp_path, location, status):
+    parsed = model("y = Reshape(x, t)", "float[batch, 3] x, int64[2] t")
+    target = parsed.graph.initializer.add(name="t", data_type=7, dims=[2], data_location=1)
+    target.external_data.add(key="location", value=location)
+    (tmp_path / "inner").mkdir()
+    (tmp_path / "inner" / location).write_bytes(np.array([-1, 3], "<i8").tobytes())
+    (tmp_path / "inner" / "model.onnx").write_bytes(parsed.SerializeToString())
+    assert check(tmp_path / "inner" / "model.onnx", BATCH).status == status

@@ -1,0 +1,23 @@
+/* A project's list of models, each with its own ranges and limits. docs/ci.md has the format. */
+#ifndef SG_PROJECT_H
+#define SG_PROJECT_H
+
+#include "guards/read/read.h"
+
+#define SG_PROJECT_FILE "shapeguard.json"
+
+typedef struct sg_listed_model {
+    const char *path;
+    sg_read_options options;
+    bool is_strict;
+} sg_listed_model;
+
+typedef SG_VECTOR(sg_listed_model) sg_project;
+
+/* Messages name the file. It lists at least one model. */
+sg_project sg_read_project(sg_work *work, const char *path);
+
+/* The members `max_elements` and `max_bytes` of a model. */
+sg_cost_limits sg_read_limits(sg_work *work, const cJSON *model);
+
+#endif

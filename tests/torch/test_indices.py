@@ -1,0 +1,218 @@
+"""The graph check of exported programs, held against running them at every size."""
+
+import weakref
+
+import pytest
+import torch
+import torch.nn.functional as F
+from helpers import export, export_rows, rows
+from torch.export import Dim
+from torch.utils._python_dispatch import TorchDispatchMode
+
+import shapeguard
+from shapeguard.torch import check, contract
+
+LONGEST = 24
+TABLE = torch.ones(12, 4)
+STORED = torch.arange(64)[None]
+
+
+def steps(x, *more):
+    return torch.arange(x.shape[0], *more)
+
+
+def offsets(x):
+    return steps(x)[:, None] - steps(x)[None]
+
+
+def moved_in_place(x):
+    positions = steps(x)
+    positions += 3
+    return TABLE[positions]
+
+
+def in_a_block(x):
+    with torch.no_grad():
+        positions = steps(x) * 2
+    return TABLE[positions]
+
+
+def asserted(x):
+    torch._assert_async((steps(x) < 9).all(), "too long")
+    return x + 1
+
+
+def branching(condition):
+    def branch(x):
+        table = x.new_ones(12)
+        return torch.cond(
+            condition(x), lambda x, t: t[steps(x)], lambda x, t: t[steps(x) // 2], (x, table)
+        )
+
+    return branch
+
+
+PATTERNS = {
+    "embedding": lambda x: F.embedding(steps(x), TABLE),
+    "from the end": lambda x: TABLE[-steps(x)],
+    "no end in an embedding": lambda x: F.embedding(9 - steps(x), TABLE),
+    "stored positions": lambda x: F.embedding(STORED[:, : x.shape[0]] + 2, TABLE),
+    "a constant": lambda x: x[[0, 7]],
+    "offsets": lambda x: F.embedding(offsets(x) + 5, TABLE),
+    "clamped offsets": lambda x: F.embedding(offsets(x).clamp(-5, 6) + 5, TABLE),
+    "magnitudes": lambda x: TABLE.index_select(0, offsets(x).abs().flatten()),
+    "a remainder": lambda x: TABLE[steps(x) % 13],
+    "a quotient": lambda x: TABLE[torch.div(steps(x) * 3, 4, rounding_mode="floor")],
+    "a choice": lambda x: TABLE[torch.where(steps(x) < 15, steps(x) // 2, steps(x) - 7)],
+    "a running sum": lambda x: TABLE[torch.ones_like(x[:, 0], dtype=torch.long).cumsum(0)],
+    "floats": lambda x: TABLE[(steps(x) * 0.75).long()],
+    "joined": lambda x: TABLE[torch.cat([steps(x).flip(0), steps(x) + 1])],
+    "two axes": lambda x: TABLE[steps(x), steps(x) // 2],
+    "gather": lambda x: TABLE.gather(0, steps(x)[:, None].expand(-1, 4)),
+    "scatter": lambda x: torch.zeros(12, 4).scatter(
+        0, steps(x)[:, None].repeat(1, 4), x[:, :1].repeat(1, 4)
+    ),
+    "index_add": lambda x: torch.zeros(12).index_add(0, steps(x), x[:, 0]),
+    "index_put": lambda x: torch.zeros(12).index_put((steps(x) + 1,), x[:, 0]),
+    "take": lambda x: TABLE.take(steps(x) * 3),
+    "take_along_dim": lambda x: TABLE.take_along_dim(steps(x)[:, None], 0),
+    "the best row": lambda x: TABLE[(x[:, 0] + steps(x)).argmax()[None]],
+    "in place": moved_in_place,
+    "in a block": in_a_block,
+    "asserted": asserted,
+    "a branch on a size": branching(lambda x: x.shape[0] < 10),
+    "a branch on the data": branching(lambda x: x.sum() > 0),
+}
+
+
+def runs(module, *inputs):
+    try:
+        module(*inputs)
+    except (IndexError, RuntimeError):
+        return False
+    return True
+
+
+@pytest.mark.parametrize("decomposed", [False, True])
+@pytest.mark.parametrize("name", PATTERNS)
+def test_the_contract_accepts_the_sizes_that_run(name, decomposed):
+    program = export(PATTERNS[name], (torch.ones(8, 4),), [Dim("n", min=2, max=LONGEST)])
+    program = program.run_decompositions() if decomposed else program
+    found, emitted, module = contract(program), {}, program.module()
+    exec(shapeguard.guard(found), emitted)
+    sizes = range(2, LONGEST + 1)
+    running = [n for n in sizes if runs(module, torch.ones(n, 4))]
+    assert "unchecked" not in found
+    if name != "the best row":
+        assert [n for n in sizes if emitted["accepts"]({"x": (n, 4)})] == running
+    assert check(program).status == ("ok" if len(running) == len(sizes) else "violated")
+
+
+class Positions(torch.nn.Module):
+    def forward(self, x):
+        return TABLE[torch.arange(x.shape[0]) + 3]
+
+
+def test_a_violation_names_its_node_and_line():
+    program = torch.export.export(Positions(), (rows(5),), dynamic_shapes=[[Dim("n", max=64)]])
+    (violation,) = check(program).json["violations"]
+    assert violation["message"] == "index index uses the index 12 on an axis of size 12 at x_0 = 10"
+    line = Positions.forward.__code__.co_firstlineno + 1
+    assert (violation["origin"]["file"], violation["origin"]["line"]) == (__file__, line)
+
+
+def test_a_write_through_a_view_is_not_overlooked():
+    def shifted(x):
+        positions = steps(x) % 12
+        positions[1:].add_(20)
+        return TABLE[positions]
+
+    assert check(export_rows(shifted, 3, 64, 5), strict=True).status != "ok"
+
+
+def test_the_callers_indices_are_a_note():
+    program = export(lambda x: F.embedding(x, TABLE), (torch.zeros(5).long(),), [Dim("n", min=2)])
+    report = check(program, strict=True)
+    assert report
+    assert "the caller's data" in report.json["notes"][-1]
+
+
+def test_size_one_is_unchecked():
+    program = export_rows(lambda x: x + 1, 1, 16, 5)
+    assert check(program).unchecked
+    assert check(program, strict=True).status == "unproved"
+    assert check(program, {"x.0": (2, 16)}, strict=True)
+
+
+@pytest.mark.parametrize("family", ["GPT2", "Bert", "Whisper"])
+def test_a_language_model_ends_with_its_table(family):
+    transformers = pytest.importorskip("transformers")
+    small = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2, "use_cache": False}
+    if family == "Whisper":
+        config = transformers.WhisperConfig(
+            d_model=12, decoder_layers=1, encoder_layers=1, max_target_positions=32, use_cache=False
+        )
+        model = transformers.WhisperModel(config).decoder
+    else:
+        config = getattr(transformers, f"{family}Config")(max_position_embeddings=32, **small)
+        model = transformers.AutoModel.from_config(config)
+    shapes = [{1: Dim.DYNAMIC}]
+    program = torch.export.export(model.eval(), (torch.ones(1, 7).long(),), dynamic_shapes=shapes)
+    assert check(program, {"input_ids.1": (2, 31 if family == "Bert" else 32)}, strict=True)
+    assert runs(model, torch.ones(1, 32).long())
+    assert not check(program, {"input_ids.1": (2, 33)})
+    assert not runs(model, torch.ones(1, 33).long())
+
+
+def test_the_bound_of_nms_is_no_promise():
+    torchvision = pytest.importorskip("torchvision")
+    boxes = torch.tensor([[0.0, 0, 1, 1], [2, 2, 3, 3], [4, 4, 5, 5]])
+    program = export(lambda x: x[torchvision.ops.nms(x, x[:, 0], 0.5)], (boxes,), [Dim("n", min=2)])
+    assert not runs(program.module(), boxes[:1].repeat(3, 1))
+    (violation,) = check(program).violations
+    assert violation.kind == "data_dependent"
+    assert "keeps 1 of its boxes" in violation.message
+
+
+@pytest.mark.parametrize("by_name", [False, True])
+def test_the_exports_own_dynamic_shapes_are_intended_ranges(by_name):
+    program = export(lambda x: x[:16] + 1, (rows(12),), [Dim.DYNAMIC])
+    for most, status in (3, "ok"), (8, "violated"):
+        shape = {0: 4 * Dim("n", min=1, max=most)}
+        assert check(program, {"x": shape} if by_name else (shape,)).status == status
+
+
+class Meter(TorchDispatchMode):
+    """Counts the bytes of the storages that are alive after each operator."""
+
+    def __init__(self, alive):
+        super().__init__()
+        self.alive, self.peak = alive, alive
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        result = function(*args, **kwargs or {})
+        if isinstance(result, torch.Tensor) and not function.is_view:
+            self.change(result.nbytes)
+            weakref.finalize(result.untyped_storage(), self.change, -result.nbytes)
+        return result
+
+    def change(self, count):
+        self.alive += count
+        self.peak = max(self.peak, self.alive)
+
+
+def test_the_peak_of_live_activations_is_what_a_run_takes(tmp_path):
+    def attend(x):
+        return torch.mm(torch.mm(x, x.t()).exp().view(-1, x.shape[0]), x).relu()
+
+    program = export(attend, (torch.ones(8, 4),), [Dim("n", min=2, max=100)])
+    torch.export.save(program, tmp_path / "model.pt2")
+    peak = shapeguard.shapes(tmp_path / "model.pt2")["peak_bytes"]
+    for n in 2, 5, 100:
+        x = torch.ones(n, 4)
+        with Meter(x.nbytes) as meter:
+            program.graph_module(x)
+        assert eval(peak["formula"], {"x_0": n}) == meter.peak
+    assert (peak["max"], peak["at"]) == (meter.peak, {"x_0": 100})
+    limited = {"path": tmp_path / "model.pt2", "max_bytes": meter.peak - 1}
+    assert shapeguard.check(limited).fix["symbols"]["x_0"]["max"] == 99
