@@ -81,12 +81,11 @@ def main(program, folder):
     print(f"4,200 nodes: {small * 1e3:.1f} ms")
     print(f"symbolic_shape_infer takes {symbolic / small:.0f} times as long")
     print(f"onnx.shape_inference takes {native / small:.2f} times as long")
-    print(
-        f"Ten times the layers: {large / small:.1f} times the time, {memory[1] / memory[0]:.1f} times the memory"
-    )
-    print(
-        f"A gibibyte of weights: {heavy / small:.2f} times the time, {memory[2] / memory[0]:.2f} times the memory"
-    )
+    for name, time_ratio, memory_ratio in [
+        ("Ten times the layers", large / small, memory[1] / memory[0]),
+        ("A gibibyte of weights", heavy / small, memory[2] / memory[0]),
+    ]:
+        print(f"{name}: {time_ratio:.2f} times the time, {memory_ratio:.2f} times the memory")
 
 
 if __name__ == "__main__":

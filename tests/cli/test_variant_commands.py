@@ -49,6 +49,12 @@ def test_the_jobs_in_the_docs(shell, tmp_path, job, archive, passes):
         (tmp_path / folder).mkdir()
     shutil.copy(ARCHIVES / f"{archive}.pt2", tmp_path / "exports" / "model.pt2")
     shutil.copy(ARCHIVES / "plain.pt2", tmp_path / "released" / "model.pt2")
+    shutil.copy(EXAMPLES / "unet.onnx", tmp_path / "exports")
+    models = [
+        {"path": "exports/model.pt2", "dims": {"x.0": [4, 16]}},
+        {"path": "exports/unet.onnx", "dims": {"height": 64, "width": 32}},
+    ]
+    (tmp_path / "shapeguard.json").write_text(json.dumps({"models": models}))
     variables = dict(re.findall(r"(SHAPEGUARD_\w+): (\S+)", job))
     commands = re.findall(r"^ +- (?:run: )?((?:shapeguard|kill) .*)", job, re.M)
     runs = {command.split()[1]: shell(command, tmp_path, **variables) for command in commands}

@@ -19,7 +19,7 @@ static void load(sg_work *work, void *data) {
     fuzz_input *input = data;
     unsigned choice = take_byte(input) % 4;
     sg_bytes bytes = {(const char *)input->bytes, input->size};
-    sg_read_options options = {0};
+    sg_read_options options = {.wants_shapes = bytes.length % 2};
     if (choice == 1)
         sg_intend_dim(work, &options.intents, "x.0=4..64");
     if (choice == 2)

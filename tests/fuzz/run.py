@@ -59,6 +59,13 @@ def archives():
     return [bytes([i % 3]) + seed for i, seed in enumerate(seeds)]
 
 
+def graphs():
+    with zipfile.ZipFile(TESTS / "fixtures" / "graphs" / "seeds.zip") as archive:
+        seeds = [*map(archive.read, archive.namelist())]
+    seeds.append((TESTS.parent / "docs" / "examples" / "unet.onnx").read_bytes())
+    return [b"\0" + seed for seed in seeds]
+
+
 def messages():
     return [path.read_bytes() for path in sorted((TESTS / "fixtures" / "messages").rglob("*.txt"))]
 
@@ -74,6 +81,7 @@ TARGETS = {
     "stream": ("fuzz_stream", streams, 4096),
     "contract": ("fuzz_file", contracts, 4096),
     "archive": ("fuzz_file", archives, 32768),
+    "onnx": ("fuzz_file", graphs, 8192),
     "message": ("fuzz_message", messages, 8192),
     "differential": ("fuzz_differential", choices, 96),
 }

@@ -35,7 +35,7 @@ class Client(Questions):
     """A connection that threads may share, and that survives forks and restarts of the daemon.
 
     It uses the daemon at `socket`, or else a private one run from `program`. With neither, it looks
-    at `SHAPEGUARD_SOCKET`, `SHAPEGUARD_BIN`, its own wheel and `PATH`, in that order, when it first needs to. A
+    at `SHAPEGUARD_SOCKET`, `SHAPEGUARD_BIN`, its own wheel and `PATH`, in that order. A
     daemon that is `patience` seconds later than a request's `timeout_ms` counts as gone.
     """
 
