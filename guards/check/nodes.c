@@ -19,9 +19,14 @@ static bool all_hold(sg_work *work, const sg_term_list *guards, const sg_int *po
 void sg_judge_in_order(sg_work *work, const sg_contract *contract, const sg_scope *scope,
                        const sg_index_list *judged, sg_finding *findings) {
     sg_term_list earlier = {0};
+    const sg_guard *on_data = NULL; /* the latest that fails; its instances are no new causes */
     for (size_t i = 0; i < judged->count; i++) {
         const sg_guard *guard = &contract->guards.items[judged->items[i]];
         sg_finding *finding = &findings[i];
+        if (on_data && sg_same_complaint(on_data, guard) &&
+            strcmp(on_data->origin->node, guard->origin->node) == 0 &&
+            !sg_mentions_data_dependent(work, scope, guard->term))
+            finding->outcome = SG_NONE;
         if (finding->outcome != SG_NONE && sg_guard_waits(guard) && earlier.count &&
             (finding->outcome != SG_FOUND || !all_hold(work, &earlier, finding->point))) {
             sg_check_room(work);
@@ -32,6 +37,8 @@ void sg_judge_in_order(sg_work *work, const sg_contract *contract, const sg_scop
         }
         if (finding->outcome != SG_NONE)
             SG_PUSH(work, earlier, guard->term);
+        if (finding->outcome == SG_FOUND && sg_mentions_data_dependent(work, scope, guard->term))
+            on_data = guard;
     }
 }
 

@@ -108,8 +108,9 @@ sg_size sg_any_position(sg_walk *walk, sg_size extent) {
     sg_size most = sg_sub(extent, 1);
     if (sg_size_is(most, 0))
         return most;
-    sg_size position =
-        sg_bind_variable(walk, (sg_variable){SG_FREE, .most = most}, sg_int_of(0), SG_INFINITY);
+    sg_int last = sg_int_max(sg_size_range(most).max, sg_int_of(1)); /* lets a search enumerate */
+    sg_size position = sg_bind_variable(walk, (sg_variable){SG_FREE, .most = most}, sg_int_of(0),
+                                        sg_int_bits(last) > 16 ? SG_INFINITY : last);
     sg_size inside = sg_le(position, most);
     walk->premise = sg_and(walk->premise, inside);
     if (!sg_size_assume(inside))

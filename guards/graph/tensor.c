@@ -19,7 +19,7 @@ sg_tensor *sg_tensor_new(const sg_node *node, sg_element_type type, sg_shape sha
     sg_tensor *tensor = SG_NEW(work, sg_tensor, 1);
     *tensor = (sg_tensor){
         node, type, shape.count, dims, .first_step = walk->step, .last_step = walk->step};
-    tensor->rearranged = tensor;
+    tensor->rearranged.first = tensor;
     for (size_t i = 0; i < node->input_count; i++)
         tensor->from_data |= node->inputs[i] && node->inputs[i]->from_data;
     return tensor;

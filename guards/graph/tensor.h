@@ -56,9 +56,13 @@ struct sg_tensor {
     size_t item_count; /* which is the count only in the case that the tensor was made in */
     bool has_bounds;   /* for elements that have no rule, or that it does not know */
     double low, high;
-    /* The first tensor that has the same nonzero elements, in any order, and their count. */
-    sg_tensor *rearranged;
-    sg_size nonzeros;
+    /* Its nonzero elements are so many copies of those of `first`, in any order. */
+    struct {
+        sg_tensor *first;
+        sg_size copies; /* NULL for 1 */
+    } rearranged;
+    SG_VECTOR(sg_tensor *) tests; /* the truths that have been computed from it */
+    sg_size nonzeros;             /* their count, once it is needed */
     sg_stamp nonzeros_known;
     /* Set if this is a sequence or an optional, and no tensor. The format gives it a meaning. */
     const struct sg_sequence *sequence;

@@ -123,17 +123,19 @@ static void export_guard(sg_walk *walk, sg_table *seen, const sg_requirement *so
                             (sg_guard){term, .origin = origin_of(walk, source)});
 }
 
-/* A branch that the data choose must run for all data, so the sizes must suit it at the extremes.
- */
+/* A graph must run for all data, but a guard on data plays no part in accepting shapes. So its
+ * instances at the extremes are guards too. They go first if the data only choose the branch. */
 static void export_guards(sg_walk *walk, sg_table *seen) {
     for (size_t i = 0; i < walk->requirements.count; i++) {
         const sg_requirement *next = &walk->requirements.items[i];
         sg_size truth = sg_or(sg_not(next->path), next->truth);
-        if (!(sg_freedoms_of(walk, next->core) & ~(1U << SG_INPUT_SIZE))) {
-            export_guard(walk, seen, next, sg_with_extreme_data(walk, truth, true));
-            export_guard(walk, seen, next, sg_with_extreme_data(walk, truth, false));
-        }
-        export_guard(walk, seen, next, truth);
+        bool is_about_data = sg_freedoms_of(walk, next->core) & ~(1U << SG_INPUT_SIZE);
+        if (is_about_data)
+            export_guard(walk, seen, next, truth);
+        export_guard(walk, seen, next, sg_with_extreme_data(walk, truth, true));
+        export_guard(walk, seen, next, sg_with_extreme_data(walk, truth, false));
+        if (!is_about_data)
+            export_guard(walk, seen, next, truth);
     }
 }
 

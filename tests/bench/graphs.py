@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from subprocess import PIPE
 
 if not importlib.util.find_spec("onnxruntime"):
     print("ONNX Runtime is missing. ./dev test --torch installs it.")
@@ -55,7 +56,9 @@ def seconds(function, repeats):
 def peak_bytes(program, path):
     """A child's own peak includes its parent's at the fork, so a fresh daemon is asked."""
     request = f'{{"jsonrpc":"2.0","id":1,"method":"check","params":{{"contract":"{path}"}}}}\n'
-    with subprocess.Popen([program, "serve", "--stdio"], stdin=-1, stdout=-1, text=True) as daemon:
+    with subprocess.Popen(
+        [program, "serve", "--stdio"], stdin=PIPE, stdout=PIPE, stderr=PIPE, text=True
+    ) as daemon:
         daemon.stdin.write(request)
         daemon.stdin.flush()
         assert '"ok"' in daemon.stdout.readline()

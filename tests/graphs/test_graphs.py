@@ -59,6 +59,7 @@ GRAPHS = {
     "chunks": "l = SplitToSequence<axis = 1>(x, two) y = SequenceAt(l, two)",
     "unbinding": "l = SplitToSequence<keepdims = 0>(x) y = ConcatFromSequence<axis = 0>(l)",
     "a list": "t = Transpose(x) a = SequenceConstruct(x, t) b = SequenceInsert(a, x, zero) c = SequenceErase(b, one) y = ConcatFromSequence<axis = 0>(c)",
+    "a mask that is made twice and spread": "z = Gather(table, zero) b = Greater(x, z) c = Greater(x, z) i = NonZero(b) k = Concat<axis = 1>(i, i) u = Unsqueeze(c, first) e = Constant<value_ints = [2, 1, 1]>() v = Expand(u, e) j = NonZero(v) y = Concat<axis = 0>(k, j)",
     "a count that is used twice": "b = Cast<to = 9>(x) i = NonZero(b) e = Expand(b, s) j = NonZero(e) y = Concat<axis = 0>(i, j)",
 }  # fmt: skip
 

@@ -12,7 +12,8 @@ static void require_batches(const sg_node *node, const sg_tensor *a, const sg_te
                             sg_shape batch) {
     sg_size folds = sg_size_truth(sg_walk_sizes(node->walk), false), one = sg_number(node, 1);
     if (b->rank >= 2 && a->rank >= b->rank && node->variant != TURNED)
-        folds = sg_eq(sg_extent_between(b, 0, b->rank - 2), 1);
+        folds =
+            sg_or(sg_eq(sg_extent_between(b, 0, b->rank - 2), 1), sg_eq(b->dims[b->rank - 2], 0));
     for (size_t back = 3; back < batch.count + 3 && !sg_size_holds(folds); back++) {
         sg_size left = back <= a->rank ? a->dims[a->rank - back] : one;
         sg_size right = back <= b->rank ? b->dims[b->rank - back] : one;
@@ -28,17 +29,18 @@ sg_shape sg_matrix_product(const sg_node *node, const sg_tensor *a, const sg_ten
         sg_refuse(node, "multiplies %T by %T", a, b);
     size_t a_batch = a->rank - 1 - (a->rank > 1), b_batch = b->rank - 1 - (b->rank > 1);
     sg_require(node, sg_eq(a->dims[a->rank - 1], b->dims[b_batch]), "multiplies %T by %T", a, b);
+    bool folds = false;
     if (b->rank > 2 && a->rank >= b->rank && node->variant != TURNED) {
         const sg_tensor *own = sg_shown(node, sg_dims_between(b, 0, b_batch));
-        sg_require(node,
-                   sg_or(sg_gt(b->dims[b_batch], 0),
-                         sg_broadcasts_to(own, sg_dims_between(a, 0, a_batch))),
-                   "multiplies the empty %T by %T" SG_UNRELIABLE, a, b);
+        folds =
+            sg_split_on(node, sg_not(sg_or(sg_gt(b->dims[b_batch], 0),
+                                           sg_broadcasts_to(own, sg_dims_between(a, 0, a_batch)))));
     }
-    sg_shape shape =
-        sg_broadcast(node, sg_dims_between(a, 0, a_batch), sg_dims_between(b, 0, b_batch), a, b);
-    if (b->rank != 2 || node->variant == TURNED)
+    sg_shape shape = sg_dims_between(a, 0, a_batch);
+    if (!folds && (b->rank != 2 || node->variant == TURNED)) {
+        shape = sg_broadcast(node, shape, sg_dims_between(b, 0, b_batch), a, b);
         require_batches(node, a, b, shape);
+    }
     if (a->rank > 1)
         SG_PUSH(node->work, shape, a->dims[a_batch]);
     if (b->rank > 1)

@@ -24,10 +24,11 @@ void sg_onnx_reduce(sg_node *node) {
     const sg_tensor *x = sg_in(node, 0);
     sg_integers listed = sg_fixed_operand(node, 1, "axes");
     uint64_t axes = sg_axis_set(node, listed, x->rank, true);
-    if (!axes && x->rank && !sg_integer_attribute(node, "noop_with_empty_axes", 0))
+    /* ONNX Runtime overlooks `noop_with_empty_axes` on an empty input. */
+    if (!axes && x->rank &&
+        (!sg_integer_attribute(node, "noop_with_empty_axes", 0) ||
+         sg_split_on(node, sg_is_empty(x))))
         axes = UINT64_MAX >> (SG_MAX_RANK - x->rank);
-    else if (!axes)
-        sg_require_elements(node, x);
     sg_follow_reduction(sg_give(node, 0, x->type, reduced_shape(node, x, listed, axes)),
                         (sg_arithmetic)node->variant, x, axes);
 }

@@ -1,9 +1,11 @@
 /* Operators that work on each element by itself. */
 #include "guards/graph/state.h"
 #include "guards/graph/values.h"
+#include <math.h>
 
 enum {
-    LARGEST_EXPONENT = 8
+    LARGEST_EXPONENT = 8,
+    MOST_TESTS = 256 /* of one tensor that are compared with a new one */
 };
 
 static int significand_bits(sg_element_type type) {
@@ -214,6 +216,29 @@ static sg_size calculated_element(const sg_tensor *tensor, const sg_size *at) {
     return compared(tensor, same_operators[self->op], a, b, significand_bits(widest->type));
 }
 
+static bool are_one_operand(const sg_tensor *a, const sg_tensor *b) {
+    if (a == b || !a || !b || a->from_data || b->from_data || a->rank || b->rank)
+        return a == b;
+    double ends[2][2] = {{-INFINITY, INFINITY}, {-INFINITY, INFINITY}};
+    for (size_t i = 0; i < 2; i++)
+        sg_real_bounds(sg_real_of(sg_known_element(i ? b : a, sg_number(a->maker, 0)), 53),
+                       &ends[i][0], &ends[i][1]);
+    return ends[0][0] == ends[1][1] && ends[0][1] == ends[1][0] && fabs(ends[0][0]) < 1 << 30;
+}
+
+/* `y[x > 0] = z[x > 0]` computes its mask twice, and both have one count. */
+static void recognise_test(sg_tensor *tensor, const operation *self) {
+    sg_tensor *source = (sg_tensor *)self->a;
+    for (size_t i = 0; i < source->tests.count && i < MOST_TESTS; i++) {
+        const operation *other = source->tests.items[i]->recipe;
+        if (other->op == self->op && are_one_operand(other->b, self->b)) {
+            tensor->rearranged = source->tests.items[i]->rearranged;
+            return;
+        }
+    }
+    SG_PUSH(tensor->maker->work, source->tests, tensor);
+}
+
 void sg_follow_arithmetic(sg_tensor *tensor, sg_arithmetic op, const sg_tensor *a,
                           const sg_tensor *b) {
     bool is_cast = op == SG_CONVERTED && tensor->type.kind == SG_SIGNED && tensor->type.bits >= 32;
@@ -225,6 +250,9 @@ void sg_follow_arithmetic(sg_tensor *tensor, sg_arithmetic op, const sg_tensor *
     if (op != SG_NOT_FOLLOWED && (b || !sg_op_compares(same_operators[op])))
         sg_follow(tensor, a->from_data || (b && b->from_data), calculated_element,
                   &(operation){op, a, b, NULL}, sizeof(operation));
+    if (tensor->rule == calculated_element && tensor->type.kind == SG_BOOLEANS &&
+        tensor->from_data && tensor->rearranged.first == tensor)
+        recognise_test(tensor, tensor->recipe);
 }
 
 static sg_size chosen_element(const sg_tensor *tensor, const sg_size *at) {

@@ -59,8 +59,19 @@ static sg_size broadcast_element(const sg_tensor *tensor, const sg_size *at) {
 
 void sg_follow_broadcast(sg_tensor *tensor, const sg_tensor *source) {
     follow(tensor, broadcast_element, (move){.source = source});
-    if (sg_is_integral(source->type) && sg_element_count(tensor) == sg_element_count(source))
+    if (!sg_is_integral(source->type) || !source->from_data || source->rank > tensor->rank)
+        return;
+    size_t added = tensor->rank - source->rank;
+    sg_size copies = sg_extent_between(tensor, 0, added);
+    for (size_t axis = 0; axis < source->rank; axis++)
+        if (source->dims[axis] != tensor->dims[added + axis])
+            copies = sg_size_is(source->dims[axis], 1) ? sg_mul(copies, tensor->dims[added + axis])
+                                                       : NULL;
+    if (copies) {
         tensor->rearranged = source->rearranged;
+        tensor->rearranged.copies =
+            source->rearranged.copies ? sg_mul(copies, source->rearranged.copies) : copies;
+    }
 }
 
 /* Axes that both shapes start or end with keep their positions; only those between are merged. */

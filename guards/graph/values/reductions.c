@@ -196,12 +196,13 @@ static sg_size count_nonzero(const sg_node *node, const sg_tensor *tensor) {
 }
 
 sg_size sg_count_nonzero(const sg_node *node, const sg_tensor *tensor) {
-    sg_tensor *first = tensor->rearranged;
+    sg_tensor *first = tensor->rearranged.first;
     if (!first->nonzeros || !sg_sizes_current(node->walk->sizes, first->nonzeros_known)) {
-        first->nonzeros = count_nonzero(node, tensor);
+        first->nonzeros = count_nonzero(node, first);
         first->nonzeros_known = sg_sizes_stamp(node->walk->sizes);
     }
-    return first->nonzeros;
+    sg_size copies = tensor->rearranged.copies;
+    return copies ? sg_mul(first->nonzeros, copies) : first->nonzeros;
 }
 
 sg_size sg_most_distinct(const sg_tensor *tensor, sg_size count) {
