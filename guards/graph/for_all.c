@@ -22,20 +22,19 @@ static sg_size lowest(const sg_walk *walk, size_t variable) {
     return sg_size_int(walk->sizes, walk->scope->symbols.items[variable].min);
 }
 
+/* A variable whose value is NULL stays. */
 static sg_size instance_of(const elimination *e, sg_size size, const sg_size *values) {
     for (size_t i = e->variables.count; i--;)
-        size = sg_size_substitute(size, e->variables.items[i], values[i]);
+        size = values[i] ? sg_size_substitute(size, e->variables.items[i], values[i]) : size;
     return size;
 }
 
-static void require_instance(const elimination *e, const sg_size *values) {
+static sg_requirement instance_at(const elimination *e, const sg_size *values) {
     sg_work *work = e->walk->work;
     sg_requirement instance = {instance_of(e, e->general.truth, values), .node = e->general.node,
                                .action = e->general.action};
-    if (sg_size_proved(instance.truth))
-        return;
     instance.core = instance.truth;
-    for (size_t i = 0; i < e->general.operands.count; i++) {
+    for (size_t i = 0; i < e->general.operands.count && !sg_size_proved(instance.truth); i++) {
         sg_shown_operand operand = e->general.operands.items[i];
         sg_size *dims = SG_NEW(work, sg_size, operand.rank);
         for (size_t axis = 0; axis < operand.rank; axis++)
@@ -43,7 +42,13 @@ static void require_instance(const elimination *e, const sg_size *values) {
         operand.dims = dims;
         SG_PUSH(work, instance.operands, operand);
     }
-    sg_add_requirement(e->walk, instance);
+    return instance;
+}
+
+static void require_instance(const elimination *e, const sg_size *values) {
+    sg_requirement instance = instance_at(e, values);
+    if (!sg_size_proved(instance.truth))
+        sg_add_requirement(e->walk, instance);
 }
 
 /* The last corner goes first, since an index is more often too large than too small. */
@@ -104,6 +109,22 @@ static void eliminate(const elimination *e) {
                  "no exact condition was found for all of its elements or rounds");
 }
 
+/* The sizes must suit masks that are full. Whether a shorter row runs is up to the caller. */
+static void eliminate_with_full_masks(const elimination *e) {
+    sg_walk *walk = e->walk;
+    sg_size *values = SG_NEW_ZEROED(walk->work, sg_size, e->variables.count);
+    bool has_masks = false;
+    for (size_t i = 0; i < e->variables.count; i++) {
+        const sg_variable *variable = &walk->variables.items[e->variables.items[i]];
+        values[i] = variable->is_length ? variable->most : NULL;
+        has_masks |= variable->is_length;
+    }
+    eliminate(has_masks ? &(elimination){walk, instance_at(e, values), e->variables} : e);
+    if (has_masks && sg_size_search(sg_not(e->general.truth)).outcome != SG_NONE)
+        sg_remark_on(walk, e->general.node, SG_NOTE,
+                     "the rows of the caller's mask must be long enough for it");
+}
+
 sg_size sg_any_position(sg_walk *walk, sg_size extent) {
     sg_size most = sg_sub(extent, 1);
     if (sg_size_is(most, 0))
@@ -138,7 +159,7 @@ static void run_and_eliminate(sg_work *work, void *data) {
     for (size_t i = 0; i < inner.count; i++) {
         e.general = inner.items[i];
         e.general.truth = sg_or(sg_not(walk->premise), e.general.truth);
-        eliminate(&e);
+        eliminate_with_full_masks(&e);
     }
 }
 

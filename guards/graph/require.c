@@ -155,27 +155,17 @@ bool sg_under(sg_walk *walk, sg_size condition, sg_walk_body *body, void *data) 
     return ends;
 }
 
-typedef struct attempt {
-    bool (*body)(sg_walk *, void *);
-    void *data;
-    bool succeeded;
-} attempt;
-
-static void run_attempt(sg_walk *walk, void *data) {
-    attempt *job = data;
-    job->succeeded = job->body(walk, job->data);
-}
-
-bool sg_tentatively(sg_walk *walk, bool (*body)(sg_walk *, void *), void *data) {
+static bool attempt(sg_walk *walk, sg_size condition, sg_walk_body *body, void *data,
+                    const bool *stands) {
     size_t first = walk->requirements.count, said = walk->said.count, made = walk->made.count;
-    bool wanted_split = walk->wants_split;
-    attempt job = {body, data, true}; /* one whose end is never reached stands */
+    bool wanted_split = walk->wants_split, had_lost = walk->has_lost_tensors;
     walk->wants_split = false;
-    bool ends = sg_in_case(walk, sg_size_truth(walk->sizes, true), run_attempt, &job);
-    job.succeeded &= !walk->wants_split;
+    bool ends = sg_in_case(walk, condition, body, data);
+    bool is_kept = *stands && !walk->wants_split;
     walk->wants_split = wanted_split;
     sg_requirements inner = sg_take_requirements(walk, first);
-    if (!job.succeeded) {
+    if (!is_kept) {
+        walk->has_lost_tensors = had_lost;
         walk->said.count = said;
         walk->made.count = made;
         return false;
@@ -185,4 +175,12 @@ bool sg_tentatively(sg_walk *walk, bool (*body)(sg_walk *, void *), void *data) 
     if (!ends)
         sg_fail(walk->work, SG_CONTRADICTION, "what follows is never reached");
     return true;
+}
+
+bool sg_tentatively(sg_walk *walk, sg_walk_body *body, void *data, const bool *stands) {
+    return attempt(walk, sg_size_truth(walk->sizes, true), body, data, stands);
+}
+
+void sg_rehearse(sg_walk *walk, sg_size condition, sg_walk_body *body, void *data) {
+    attempt(walk, condition, body, data, &(bool){false});
 }

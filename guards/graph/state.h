@@ -8,9 +8,10 @@
 /* What is known of a symbol of the walk's scope. */
 typedef struct sg_variable {
     sg_freedom freedom;
-    bool is_bound, in_use;    /* by `sg_for_all`, which uses such symbols again */
-    sg_size most;             /* or NULL */
-    const sg_node *maker;     /* or NULL */
+    bool is_bound, in_use; /* by `sg_for_all`, which uses such symbols again */
+    bool is_length;        /* of a row of the caller's mask: a short one need not be valid data */
+    sg_size most;          /* or NULL */
+    const sg_node *maker;  /* or NULL */
     const sg_term *in_report; /* the contract's symbol, once it has one */
 } sg_variable;
 
@@ -31,6 +32,11 @@ typedef struct sg_requirement {
 } sg_requirement;
 
 typedef SG_VECTOR(sg_requirement) sg_requirements;
+
+typedef struct sg_choice_made {
+    bool holds;
+    const void *source; /* of the node that split */
+} sg_choice_made;
 
 typedef struct sg_import {
     sg_size size;
@@ -93,7 +99,7 @@ struct sg_walk {
     unsigned depth; /* of open branches */
 
     /* One path through the splits. */
-    SG_VECTOR(bool) choices;
+    SG_VECTOR(sg_choice_made) choices;
     size_t choices_made, choices_replayed;
     sg_size path;
     bool wants_split;

@@ -81,8 +81,10 @@ bool sg_split_on(const sg_node *node, sg_size condition) {
         sg_give_up(node, "its rank changes from one round of a loop to the next");
     }
     if (walk->choices_made == walk->choices.count)
-        SG_PUSH(walk->work, walk->choices, true);
-    bool choice = walk->choices.items[walk->choices_made++];
+        SG_PUSH(walk->work, walk->choices, (sg_choice_made){true, node->source});
+    if (walk->choices.items[walk->choices_made].source != node->source)
+        sg_give_up(node, "its cases could not be told apart");
+    bool choice = walk->choices.items[walk->choices_made++].holds;
     if (walk->choices_made == walk->choices_replayed)
         walk->requirements.count = 0;
     condition = choice ? condition : sg_not(condition);
@@ -199,10 +201,10 @@ static void walk_path(sg_walk *walk, void *data) {
 /* Turns the last choice that has another side. Returns false if there is none. */
 static bool next_path(sg_walk *walk) {
     walk->choices.count = walk->choices_made;
-    while (walk->choices.count && !walk->choices.items[walk->choices.count - 1])
+    while (walk->choices.count && !walk->choices.items[walk->choices.count - 1].holds)
         walk->choices.count--;
     if (walk->choices.count)
-        walk->choices.items[walk->choices.count - 1] = false;
+        walk->choices.items[walk->choices.count - 1].holds = false;
     walk->choices_replayed = walk->choices.count;
     return walk->choices.count;
 }

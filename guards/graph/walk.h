@@ -107,9 +107,12 @@ size_t sg_symbol_count(const sg_walk *walk);
  * it held, and is later repeated as if it did not. Inside `sg_under` that gives up. */
 bool sg_split_on(const sg_node *node, sg_size condition);
 
-/* Runs `body`, and takes back all that it required and said unless it returns true. One that needed
- * a split counts as false. */
-bool sg_tentatively(sg_walk *walk, bool (*body)(sg_walk *, void *), void *data);
+/* Runs `body`, and takes back all that it required and said unless `*stands` is true by then, and
+ * it needed no split. Returns whether it stands. */
+bool sg_tentatively(sg_walk *walk, sg_walk_body *body, void *data, const bool *stands);
+
+/* Runs `body` with `condition` assumed, as far as it gets, and takes all of it back. */
+void sg_rehearse(sg_walk *walk, sg_size condition, sg_walk_body *body, void *data);
 
 /* What a value that is no function of the input sizes depends on. It decides what becomes of a
  * condition on the value that cannot be proved. */

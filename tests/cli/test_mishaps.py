@@ -7,7 +7,7 @@ import subprocess
 import zipfile
 
 import pytest
-from support.daemon import ROOT, line, request
+from support.daemon import ROOT, eventually, line, request
 
 PLAIN = ROOT / "tests" / "fixtures" / "archives" / "2.14" / "plain.pt2"
 MEDIUM = ROOT / "docs" / "examples" / "medium.json"
@@ -137,3 +137,34 @@ def test_folders_depend_one_way():
                     ("solver/base/", "solver/z3/worker.h", "solver/limits.h")
                 )
                 assert not (layer == "clients" and is_internal), (path, header)
+
+
+def test_lines_that_the_log_cannot_take_are_counted(start_daemon):
+    with start_daemon("--log-file", "/dev/full").connect() as client:
+        eventually(lambda: client.call("status")["log_lines_lost"])
+
+
+def test_an_emitted_shift_builds_no_power(client):
+    contract = {"symbols": {"a": "0..", "x": "0.."}, "inputs": {"t": ["x", "a"]}}
+    emitted = {}
+    exec(client.call("guard", contract={**contract, "guards": ["x >> a == 0"]})["code"], emitted)
+    assert emitted["accepts"]({"t": (5, 2**62)})
+
+
+def test_sarif_points_at_the_models_own_line(run, tmp_path):
+    origin = {"node": "embedding", "op": "embedding", "file": "model.py", "line": 12}
+    contract = {"symbols": {"n": "1..9"}, "guards": ["n < 5"], "origins": [origin]}
+    (tmp_path / "contract.json").write_text(json.dumps(contract))
+    (tmp_path / "model.py").touch()
+    report = json.loads(run("check", "contract.json", "--format=sarif", cwd=tmp_path).stdout)
+    place = report["runs"][0]["results"][0]["locations"][0]["physicalLocation"]
+    assert (place["artifactLocation"]["uri"], place["region"]["startLine"]) == ("model.py", 12)
+
+
+def test_a_long_guard_gets_names_for_its_parts(client):
+    part = "((h + 3)//4 + (w*h + 5)//7)"
+    guard = f"({part}*{part} + w) % 11 + max({part}, w*w) % 13 != min({part}, 3*h) % 5 + 20"
+    result = client.call(
+        "check", contract={"symbols": {"h": "1..99", "w": "1..99"}, "guards": [guard]}
+    )
+    assert " (with a = " in result["violations"][0]["message"]

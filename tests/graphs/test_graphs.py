@@ -50,7 +50,9 @@ GRAPHS = {
     "a branch on a rank": "c = Equal(n, one) v = " + branch("c", "r = Squeeze(x, first)", "r = Identity(x)") + "y = Gather(v, two)",
     "a loop over a table": "y = " + loop("m, yes", "", "float t", "t = Gather(table, i)"),
     "a loop that grows": "y = " + loop("m, yes, x", ", a", "b", "b = Concat<axis = 0>(a, x)"),
-    "a loop that shrinks": "y = " + loop("m, yes, x", ", a", "b", "k = Gather(a, zero) b = Slice(a, second, huge)").replace("(m,", "(two,"),
+    "a loop that shrinks": "y = " + loop("two, yes, x", ", a", "b", "k = Gather(a, zero) b = Slice(a, second, huge)"),
+    "a loop whose second round fails": "t = Slice(table, first, second) k = Add(m, one) y = " + loop("k, yes, t", ", a", "b", "e = Gather(a, zero) b = Slice(a, second, huge)"),
+    "a loop that doubles": "k = Min(m, five) y = " + loop("k, yes, x", ", a", "b", "e = Gather(a, two) b = Concat<axis = 0>(a, a)"),
     "a loop with a counter": "k, y = " + loop("m, yes, n", ", int64 a", "int64 b, float t", "t = Gather(table, a) b = Add(a, two)"),
     "a while loop": "c = Less(zero, m) k, y = " + loop('"", c, zero', ", int64 a", "int64 b, float t", "t = Gather(table, a) b = Add(a, two) d = Less(b, m)", "d"),
     "a loop whose first round broadcasts": "z = Gather(table, first) y = " + loop("m, yes, z", ", a", "b", "b = Add(a, x)"),
@@ -82,6 +84,14 @@ def test_a_masks_running_sum():
     body = "p = CumSum(attention_mask, one) q = Mul(p, attention_mask) y = Gather(table, q)"
     parsed = model(body, "int64[n, m] attention_mask")
     assert disagreements(parsed, {"n": (1, 2), "m": (1, 8)}) == ([], 10)
+
+
+def test_a_short_mask_is_the_callers_data():
+    body = (
+        "t = ReduceSum(attention_mask, second) p = Sub(t, five) q = Add(p, p) y = Gather(table, q)"
+    )
+    parsed = model(body, "int64[n, m] attention_mask")
+    assert disagreements(parsed, {"n": (1, 2), "m": (1, 9)}) == ([], 12)
 
 
 def test_grouped_attention_with_a_past():

@@ -172,3 +172,9 @@ def test_the_manuals_examples_run():
     examples = re.findall(r"```python\n(.*?)```", page, re.S)
     assert examples
     exec("".join(examples), {})
+
+
+def test_a_daemon_that_is_too_old_says_so(python_client, monkeypatch):
+    monkeypatch.setattr(shapeguard, "__version__", "99.0.0")
+    with pytest.raises(shapeguard.InvalidRequestError, match=r"too old.*this package is 99\.0\.0"):
+        python_client.call("a_later_method")

@@ -6,7 +6,9 @@
 #include "guards/json/values.h"
 #include "guards/read/file.h"
 
+#include <limits.h>
 #include <string.h>
+#include <unistd.h>
 
 static const struct {
     const char *id, *name, *description, *level;
@@ -98,11 +100,34 @@ static size_t line_of(sg_work *work, sg_bytes source, const char *guard) {
     return line;
 }
 
-static void put_location(sg_work *work, cJSON *json, const char *path, size_t line) {
-    cJSON *place = put_object(work, put_list_of_one(work, json, "locations"), "physicalLocation");
+static void put_place(sg_work *work, cJSON *json, const char *list, const char *path, size_t line) {
+    cJSON *place = put_object(work, put_list_of_one(work, json, list), "physicalLocation");
     put_text(work, put_object(work, place, "artifactLocation"), "uri",
              uri_of(work, sg_path_without_part(work, path)));
     sg_json_put(put_object(work, place, "region"), "startLine", sg_json_size(work, line));
+}
+
+static void put_location(sg_work *work, cJSON *json, const char *path, size_t line) {
+    put_place(work, json, "locations", path, line);
+}
+
+/* Viewers look for a file from the repository's root, which is where a job runs. */
+static const char *from_this_folder(const char *path) {
+    char folder[PATH_MAX];
+    const char *rest = getcwd(folder, sizeof folder) ? sg_after(path, folder) : NULL;
+    return rest && *rest == '/' ? rest + 1 : path;
+}
+
+/* The model's own source goes first, if the item names a line of it. */
+static void put_locations(sg_work *work, cJSON *json, const cJSON *item, const char *path,
+                          size_t line) {
+    const cJSON *origin = sg_json_member(item, "origin"),
+                *own_line = sg_json_member(origin, "line");
+    const char *source = own_line ? sg_json_member_text(origin, "file") : NULL;
+    if (source)
+        put_location(work, json, from_this_folder(source),
+                     sg_read_size(work, own_line, "a line", INT32_MAX));
+    put_place(work, json, source ? "relatedLocations" : "locations", path, line);
 }
 
 static cJSON *result_json(sg_work *work, const char *id, const char *message, const cJSON *item) {
@@ -129,8 +154,8 @@ static void add_results(sg_work *work, cJSON *results, const sg_checked *checked
                                             sg_violation_details(work, item, ""),
                                             kind ? sg_fix_details(work, checked->result, "") : "");
             cJSON *json = sg_json_append(results, result_json(work, kind, message, item));
-            put_location(work, json, checked->path,
-                         line_of(work, source, sg_json_member_text(item, "guard")));
+            put_locations(work, json, item, checked->path,
+                          line_of(work, source, sg_json_member_text(item, "guard")));
         }
     }
 }

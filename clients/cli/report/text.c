@@ -159,7 +159,8 @@ static const char *write_page(page *p, const sg_checked *checked) {
     SG_EACH (question, unproved) {
         if (strcmp(member(work, question, "reason"), "unchecked") == 0)
             continue;
-        bool unread = strcmp(member(work, question, "reason"), "unread") == 0;
+        bool unread = strcmp(member(work, question, "reason"), "unread") == 0 &&
+                      !sg_json_member(checked->result, "framework");
         sg_text_printf(work, &p->text, "  %s %s\n",
                        styled(p, SG_YELLOW, unread ? "unread:" : "unproved:"),
                        member(work, question, "message"));

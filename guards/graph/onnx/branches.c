@@ -57,9 +57,10 @@ typedef struct fork {
     sg_node *node;
     sg_size condition;
     branch yes, no;
+    bool merges;
 } fork;
 
-static bool run_both(sg_walk *walk, void *data) {
+static void run_both(sg_walk *walk, void *data) {
     fork *job = data;
     sg_node *node = job->node;
     bool yes_ends = sg_under(walk, job->condition, run_branch, &job->yes);
@@ -70,17 +71,16 @@ static bool run_both(sg_walk *walk, void *data) {
         const sg_tensor *yes = (yes_ends ? job->yes : job->no).outputs.items[i];
         const sg_tensor *no = (no_ends ? job->no : job->yes).outputs.items[i];
         node->outputs[i] = (sg_tensor *)sg_either(node, job->condition, yes, no);
-        if (!node->outputs[i])
-            return false;
+        job->merges &= node->outputs[i] != NULL;
     }
-    return true;
 }
 
 void sg_onnx_branch(sg_node *node) {
     sg_size condition = sg_ne(sg_single(node, sg_in(node, 0)), 0);
-    fork job = {node, condition, {node, .name = "then_branch"}, {node, .name = "else_branch"}};
+    fork job = {
+        node, condition, {node, .name = "then_branch"}, {node, .name = "else_branch"}, true};
     bool varies = condition && !sg_size_proved(condition) && !sg_size_proved(sg_not(condition));
-    if (varies && sg_tentatively(node->walk, run_both, &job))
+    if (varies && sg_tentatively(node->walk, run_both, &job, &job.merges))
         return;
     branch *taken = sg_split_on(node, condition) ? &job.yes : &job.no;
     run_branch(node->walk, taken);

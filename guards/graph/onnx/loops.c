@@ -166,10 +166,9 @@ static void run_trials(sg_walk *walk, void *data) {
     }
 }
 
-static bool make_guess(sg_walk *walk, void *data) {
-    loop *self = data;
+static void make_guess(loop *self) {
     trial job = {.self = self};
-    sg_under(walk, sg_gt(self->limit, 0), run_trials, &job);
+    sg_rehearse(self->node->walk, sg_gt(self->limit, 0), run_trials, &job);
     self->has_guess = true;
     for (size_t i = 0; i < self->state.count; i++) {
         self->guesses[i] = (carried){.first = self->state.items[i]};
@@ -178,7 +177,6 @@ static bool make_guess(sg_walk *walk, void *data) {
                 guess_from(self->node, &self->guesses[i], job.rounds[0].state.items[i],
                            job.rounds[job.count - 1].state.items[i]);
     }
-    return false;
 }
 
 /* The value after so many rounds. */
@@ -249,25 +247,24 @@ static void run_all_rounds(sg_walk *walk, void *data) {
     sg_for_all(walk, run_any_round, data);
 }
 
-static bool prove_guess(sg_walk *walk, void *data) {
+static void prove_guess(sg_walk *walk, void *data) {
     loop *self = data;
     self->holds = true;
     self->last = (sg_tensor_list){0};
     self->symbols_before = sg_symbol_count(walk);
     sg_under(walk, sg_gt(self->rounds, 0), run_all_rounds, self);
-    return self->holds;
 }
 
 static bool try_rounds(loop *self, sg_size goes_on, sg_size rounds, bool is_exact) {
     self->rounds = sg_if(goes_on, sg_max(rounds, 0), 0);
     self->knows_rounds = is_exact;
-    return self->rounds && sg_tentatively(self->node->walk, prove_guess, self);
+    return self->rounds && sg_tentatively(self->node->walk, prove_guess, self, &self->holds);
 }
 
 /* The loop reaches its limit; or a counter reaches a bound; or we do not know when it ends. */
 static bool run_by_induction(loop *self, sg_size goes_on) {
     const sg_node *node = self->node;
-    sg_tentatively(node->walk, make_guess, self);
+    make_guess(self);
     if (!self->has_guess)
         return false;
     int64_t pace;

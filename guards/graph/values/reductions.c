@@ -9,6 +9,7 @@ typedef struct survey {
     const sg_tensor *tensor;
     sg_size uniform; /* their one value, or NULL */
     sg_range range;
+    bool is_callers;
     bool is_mask; /* the data make each of them 0 or 1 */
 } survey;
 
@@ -31,6 +32,8 @@ static void look_at_any_element(sg_walk *walk, void *data) {
         bool is_mentioned = sg_list_has(&symbols, walk->bound.items[i]);
         by_position |= is_mentioned && i < positions_end;
         varies |= is_mentioned;
+        const sg_node *maker = walk->variables.items[walk->bound.items[i]].maker;
+        found->is_callers |= is_mentioned && maker && !maker->source;
     }
     found->uniform = varies ? NULL : value;
     found->range = sg_size_range(value);
@@ -132,9 +135,13 @@ static sg_size reduced_element(const sg_tensor *tensor, const sg_size *at) {
                                        sg_int_of(0), sg_sub(count, 1)));
     }
     survey found = survey_of(self->source);
-    return sg_calculate(
-        tensor, SG_CONVERTED,
-        found.uniform ? sg_mul(found.uniform, count) : bounded_sum(node, &found, count), NULL);
+    sg_walk *walk = node->walk;
+    size_t bound = walk->bound.count;
+    sg_size sum = found.uniform ? sg_mul(found.uniform, count) : bounded_sum(node, &found, count);
+    if (walk->bound.count > bound)
+        walk->variables.items[walk->bound.items[bound]].is_length =
+            found.is_mask && found.is_callers;
+    return sg_calculate(tensor, SG_CONVERTED, sum, NULL);
 }
 
 void sg_follow_reduction(sg_tensor *tensor, sg_arithmetic op, const sg_tensor *source,
