@@ -7,6 +7,7 @@
 #include "guards/check/causes.h"
 #include "solver/lang/eval.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static bool all_hold(sg_work *work, const sg_term_list *guards, const sg_int *point) {
@@ -120,6 +121,10 @@ static void add_operand(sg_work *work, sg_text *text, const sg_operand *operand,
     sg_text_add(work, text, operand->is_number ? "" : operand->rank == 1 ? ",)" : ")");
 }
 
+static int compare_indices(const void *a, const void *b) {
+    return *(const size_t *)a < *(const size_t *)b ? -1 : 1;
+}
+
 const char *sg_node_failure(sg_work *work, const sg_contract *contract,
                             const sg_violation *violation) {
     const sg_guard *guard = &contract->guards.items[violation->guards.items[0]];
@@ -140,6 +145,7 @@ const char *sg_node_failure(sg_work *work, const sg_contract *contract,
     sg_index_list symbols = sg_symbols_of(work, sg_term_join(work, &fork->terms, SG_AND, &guards));
     if (!symbols.count)
         return sg_format(work, "%s at every size", text.data);
+    qsort(symbols.items, symbols.count, sizeof *symbols.items, compare_indices);
     return sg_format(work, "%s at %s", text.data,
                      sg_describe_values(work, violation->scope, &symbols, violation->at));
 }

@@ -15,24 +15,33 @@ typedef struct test {
     bool is_vague;
 } test;
 
-static void require_value(const test *self, sg_size value) {
-    if (!self->extent) {
-        sg_require(self->node, sg_ne(value, 0), self->action);
-        return;
-    }
+static sg_size condition_on(const test *self, sg_size value) {
+    if (!self->extent)
+        return sg_ne(value, 0);
     sg_size least = self->from_end ? sg_sub(0, self->extent) : sg_number(self->node, 0);
-    sg_require(self->node, sg_and(sg_lt(value, self->extent), sg_ge(value, least)), self->action,
-               value, self->extent);
+    return sg_and(sg_lt(value, self->extent), sg_ge(value, least));
+}
+
+/* The sizes play no part if the value is the caller's alone, or if zeros suit it at every size. */
+static bool is_up_to_the_caller(const test *self, sg_size value) {
+    sg_walk *walk = self->node->walk;
+    unsigned freedoms = value ? sg_freedoms_of(walk, value) : 0;
+    if (!(freedoms & 1U << SG_CALLERS) || !(freedoms & ~(1U << SG_CALLERS | 1U << SG_FREE)))
+        return freedoms & 1U << SG_CALLERS;
+    sg_index_list symbols = sg_size_symbols(value);
+    for (size_t i = 0; i < symbols.count; i++)
+        if (walk->variables.items[symbols.items[i]].freedom == SG_CALLERS)
+            value = sg_size_substitute(value, symbols.items[i], sg_number(self->node, 0));
+    return sg_size_proved(condition_on(self, value));
 }
 
 static void require_element(const test *self, sg_size value) {
-    unsigned freedoms = value ? sg_freedoms_of(self->node->walk, value) : 0;
-    if (!(freedoms & 1U << SG_CALLERS) || freedoms & ~(1U << SG_CALLERS | 1U << SG_FREE))
-        require_value(self, value);
-    else
+    if (is_up_to_the_caller(self, value))
         sg_remark_on(self->node->walk, self->node, SG_NOTE,
                      self->extent ? "the indices are the caller's data, and must be in range"
                                   : "the caller's data must suit it");
+    else
+        sg_require(self->node, condition_on(self, value), self->action, value, self->extent);
 }
 
 static void require_any_element(sg_walk *walk, void *data) {

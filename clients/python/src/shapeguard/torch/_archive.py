@@ -105,12 +105,13 @@ def _model(program: torch.export.ExportedProgram) -> Json:
 def _may_be_indices(value: Any) -> bool:
     if type(value) is not torch.Tensor or value.is_meta or value.layout != torch.strided:
         return False
-    return value.numel() <= (_MOST_FLOATS if value.is_floating_point() else _MOST_INDICES)
+    return bool(value.numel() <= (_MOST_FLOATS if value.is_floating_point() else _MOST_INDICES))
 
 
 def archive_of(program: torch.export.ExportedProgram) -> bytes:
     """It has the buffers and constants that are small enough to be indices."""
-    buffer, described = io.BytesIO(), {}
+    buffer = io.BytesIO()
+    described: Json = {}
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("models/model.json", json.dumps(_model(program)))
         for name, value in {**dict(program.named_buffers()), **program.constants}.items():

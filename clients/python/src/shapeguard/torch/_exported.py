@@ -37,7 +37,7 @@ def _intended(program: torch.export.ExportedProgram, dims: Any) -> Any:
         if len(dims) > len(names):
             raise InvalidRequestError(f"{len(dims)} shapes are given for the inputs {names}")
         dims = dict(zip(names, dims, strict=False))
-    ranges = {}
+    ranges: Json = {}
     for name, spec in dims.items():
         ranges.update(_places(name, spec) if name in names else {name: spec})
     return ranges or None
