@@ -64,9 +64,9 @@ static inline sg_size_operand sg_operand_of_number(int64_t number) {
 
 /* On integers and truths, with Python's meaning. A division by 0 has some value, and never raises.
  * Takes sums, products, `//`, `%`, minima, maxima, bit operations, comparisons, `and` and `or`. */
-sg_size sg_size_apply(sg_op op, sg_size_operand a, sg_size_operand b);
+sg_size sg_size_apply(sg_op op, sg_size_operand left, sg_size_operand right);
 sg_size sg_size_difference(sg_size_operand a, sg_size_operand b);
-sg_size sg_size_choice(sg_size condition, sg_size_operand yes, sg_size_operand no);
+sg_size sg_size_choice(sg_size condition, sg_size_operand if_true, sg_size_operand if_false);
 sg_size sg_not(sg_size truth);
 
 #define SG_APPLY(op, a, b) sg_size_apply(op, SG_OPERAND(a), SG_OPERAND(b))
@@ -122,15 +122,15 @@ sg_size sg_size_real(sg_sizes *sizes, double value);
 sg_size sg_real_of(sg_size size, int bits);
 
 /* Takes SG_ADD, SG_MUL, SG_TRUE_DIV, SG_POW, SG_MIN, SG_MAX and comparisons. */
-sg_size sg_real_apply(sg_op op, sg_size a, sg_size b, int bits);
+sg_size sg_real_apply(sg_op op, sg_size left, sg_size right, int bits);
 
 /* Takes the index of SG_MATH_SQRT, SG_MATH_EXP, SG_MATH_LOG or SG_MATH_LOG2. */
-sg_size sg_real_math(size_t function, sg_size a, int bits);
+sg_size sg_real_math(size_t function, sg_size size, int bits);
 sg_size sg_real_choice(sg_size condition, sg_size yes, sg_size no);
 
 /* SG_FLOOR, SG_CEIL, SG_TRUNC or SG_ROUND. The first gives an integer, or NULL if only bounds are
  * known; the second gives a float; the third bounds the integer. */
-sg_size sg_real_to_integer(sg_op op, sg_size a);
+sg_size sg_real_to_integer(sg_op op, sg_size size);
 sg_size sg_real_rounded(sg_op op, sg_size a, int bits);
 sg_range sg_real_range(sg_op op, sg_size a);
 

@@ -58,9 +58,10 @@ static const sg_origin *read_origin(sg_work *work, sg_contract *contract, const 
 static void read_origins(sg_work *work, sg_contract *contract, const cJSON *origins) {
     if (sg_json_count(sg_read_array(work, origins, "`origins`")) != contract->guards.count)
         sg_fail(work, SG_INVALID, "`origins` needs one item for each guard, which may be null");
-    sg_guard *guard = contract->guards.items;
-    for (const cJSON *origin = origins->child; origin; origin = origin->next, guard++)
-        guard->origin = cJSON_IsNull(origin) ? NULL : read_origin(work, contract, origin);
+    const cJSON *origin = origins->child;
+    for (size_t i = 0; i < contract->guards.count; i++, origin = origin->next)
+        contract->guards.items[i].origin =
+            cJSON_IsNull(origin) ? NULL : read_origin(work, contract, origin);
 }
 
 static void read_aliases(sg_work *work, sg_contract *contract, const cJSON *aliases) {
@@ -71,7 +72,7 @@ static void read_aliases(sg_work *work, sg_contract *contract, const cJSON *alia
     for (const cJSON *alias = sg_read_object(work, aliases, "`aliases`")->child; alias;
          alias = alias->next) {
         ptrdiff_t input = sg_scope_find_input(scope, alias->string, strlen(alias->string));
-        if (input < 0)
+        if (input < 0 || (size_t)input >= contract->aliases.count)
             sg_fail(work, SG_INVALID, "`aliases` names `%s`, which is no input", alias->string);
         contract->aliases.items[input] = sg_read_string(work, alias, "an alias");
     }

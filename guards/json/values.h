@@ -39,10 +39,13 @@ const char *sg_read_expression(sg_work *work, const cJSON *json, const char *wha
 /* Reads "4..64", "4..", "..64", "8" or "VR[2, int_oo]". Open ends are infinite. */
 void sg_read_range(sg_work *work, const char *text, sg_int *min, sg_int *max);
 
+static inline const cJSON *sg_first_item(const cJSON *list) {
+    return list && cJSON_IsArray(list) ? list->child : list;
+}
+
 /* Visits the items of a list. One value may stand for a list, and NULL for an empty one. */
 #define SG_EACH(item, list)                                                                        \
-    for (const cJSON *item = cJSON_IsArray(list) ? (list)->child : (list); item;                   \
-         item = item == (list) ? NULL : item->next)
+    for (const cJSON *item = sg_first_item(list); item; item = item == (list) ? NULL : item->next)
 
 /* Each item of a list, read by `sg_read_string` or `sg_read_expression`. */
 sg_strings sg_read_strings(sg_work *work, const cJSON *list, const char *what,

@@ -24,7 +24,8 @@ typedef struct loop {
     bool is_scan;
     sg_tensor_list state;
     sg_tensor_list scanned; /* Scan's inputs, with their axes and directions */
-    sg_integers axes, backwards;
+    const size_t *axes;
+    sg_integers backwards;
     size_t collected;       /* how many outputs are stacked */
     int64_t done;           /* rounds that were run one by one */
     sg_size limit, rounds;  /* those that are left: at most, and in fact */
@@ -62,7 +63,7 @@ static round run_round(const loop *self, sg_size number, sg_tensor_list state) {
         SG_PUSH(node->work, inputs, state.items[i]);
     for (size_t i = 0; i < self->scanned.count; i++) {
         const sg_tensor *x = self->scanned.items[i];
-        size_t axis = (size_t)self->axes.items[i];
+        size_t axis = self->axes[i];
         bool is_backwards = i < self->backwards.count && self->backwards.items[i];
         sg_size place = is_backwards ? sg_sub(sg_sub(x->dims[axis], 1), number) : number;
         SG_PUSH(node->work, inputs, sg_piece(node, x, axis, place, NULL));
@@ -317,7 +318,7 @@ static void give_stack(const loop *self, size_t index) {
                    "stacks %T and %T", like, any);
     if (!done->count && any && !sg_size_proved(has_more)) {
         sg_shape empty = shape_without_rounds(self, index, any);
-        for (size_t axis = 0; axis < shape.count; axis++)
+        for (size_t axis = 0; axis < shape.count && axis < empty.count; axis++)
             shape.items[axis] = sg_if(has_more, shape.items[axis], empty.items[axis]);
     }
     sg_integers axes = sg_integers_attribute(node, "scan_output_axes");
@@ -388,10 +389,12 @@ void sg_onnx_scan(sg_node *node) {
     loop self = {node, true, inputs_between(node, 0, first), sg_ins(node, first, 1),
                  .backwards = sg_integers_attribute(node, "scan_input_directions")};
     sg_integers axes = sg_integers_attribute(node, "scan_input_axes");
+    size_t *own_axes = SG_NEW(node->work, size_t, count);
+    self.axes = own_axes;
     for (size_t i = 0; i < count; i++) {
         const sg_tensor *x = self.scanned.items[i];
         size_t axis = sg_axis(node, i < axes.count ? axes.items[i] : 0, x->rank);
-        SG_PUSH(node->work, self.axes, (int64_t)axis);
+        own_axes[i] = axis;
         self.limit = i ? self.limit : x->dims[axis];
         sg_require(node, sg_eq(x->dims[axis], self.limit), "scans %T beside %T", x,
                    self.scanned.items[0]);

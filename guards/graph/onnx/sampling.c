@@ -64,8 +64,8 @@ void sg_onnx_resize(sg_node *node) {
     const sg_tensor *x = sg_in_of_least_rank(node, 0, 1);
     sg_shape scales = scales_of(node), sizes = list_if_given(node, 3), shape = sg_shape_of(x);
     sg_integers listed = sg_integers_attribute(node, "axes");
-    size_t count = listed.count ? listed.count : x->rank, axes[SG_MAX_RANK];
-    sg_size keeps[SG_MAX_RANK];
+    size_t count = listed.count ? listed.count : x->rank, axes[SG_MAX_RANK] = {0};
+    sg_size keeps[SG_MAX_RANK] = {0};
     sg_axis_set(node, listed, x->rank, false);
     if (scales.count + sizes.count != count || (scales.count && sizes.count))
         sg_refuse(node, "has scales or sizes that do not suit %T", x);
