@@ -9,7 +9,13 @@ typedef enum sg_smt_strategy {
     SG_SMT_SIMPLE,         /* Z3_mk_simple_solver */
     SG_SMT_PIPELINE,       /* the tactics simplify (som=true), solve-eqs and smt */
     SG_SMT_OLD_ARITHMETIC, /* the simple solver with arith.solver=2 */
+    SG_SMT_BIT_VECTORS,    /* the tactic qfbv, for a script whose constants are bit-vectors */
 } sg_smt_strategy;
+
+/* Of the constants v0, v1... under SG_SMT_BIT_VECTORS. A model gives them without a sign. */
+enum {
+    SG_SMT_VECTOR_BITS = 160
+};
 
 typedef struct sg_smt_query {
     const char *script; /* SMT-LIB declarations and assertions, without `check-sat` */

@@ -144,7 +144,7 @@ static void reason_with_facts(sg_work *work, void *data) {
 static void split_and_try(sg_work *work, void *data) {
     search *s = data;
     (void)work;
-    if (sg_refute_by_cases(s->algebra)) {
+    if (sg_refute_by_cases(s->algebra, sg_refute_directly)) {
         conclude(s, SG_NONE, SG_BY_CASE_SPLIT);
     } else if (!s->algebra->contradiction) {
         adopt_ranges(s);
@@ -153,18 +153,37 @@ static void split_and_try(sg_work *work, void *data) {
     }
 }
 
-static void split_cases(sg_work *work, void *data) {
-    search *s = data;
+/* What `body` assumes is taken back, however it ends. */
+static void run_in_a_case(sg_work *work, search *s, void (*body)(sg_work *, void *)) {
     if (!s->algebra)
         return;
     unsigned done = s->trials->done;
     sg_case outermost = sg_open_case(s->algebra);
-    sg_status status = sg_try(work, split_and_try, s);
+    sg_status status = sg_try(work, body, s);
     sg_close_case(s->algebra, &outermost);
     adopt_ranges(s);
     s->trials->done = done;
     if (status != SG_OK)
         sg_fail_again(work);
+}
+
+static void split_cases(sg_work *work, void *data) {
+    run_in_a_case(work, data, split_and_try);
+}
+
+static void refute_with_products(sg_work *work, void *data) {
+    search *s = data;
+    (void)work;
+    if (sg_refute_thoroughly(s->algebra))
+        conclude(s, SG_NONE, SG_BY_LINEAR);
+    else if (sg_refute_by_cases(s->algebra, sg_refute_thoroughly))
+        conclude(s, SG_NONE, SG_BY_CASE_SPLIT);
+}
+
+static void reason_with_products(sg_work *work, void *data) {
+    search *s = data;
+    if (s->algebra && s->algebra->monomial_count > s->algebra->atoms.count)
+        run_in_a_case(work, s, refute_with_products);
 }
 
 static void enumerate(sg_work *work, void *data) {
@@ -189,11 +208,12 @@ static const struct {
     void (*run)(sg_work *, void *);
     uint64_t steps, steps_per_term;
 } stages[] = {
-    {look_among_facts, 1000, 100}, {normalise_alone, 100000, 400},
-    {try_first_points, 4000, 100}, {reason_with_facts, 200000, 1000},
-    {try_more_points, 4000, 20},   {enumerate, 20000, 0},
-    {split_cases, 150000, 100},    {try_more_points, 60000, 100},
-    {enumerate, 2000000, 0},       {consult, UINT32_MAX, 10000},
+    {look_among_facts, 1000, 100},       {normalise_alone, 100000, 400},
+    {try_first_points, 4000, 100},       {reason_with_facts, 200000, 1000},
+    {try_more_points, 4000, 20},         {enumerate, 20000, 0},
+    {split_cases, 150000, 100},          {try_more_points, 60000, 100},
+    {reason_with_products, 500000, 100}, {enumerate, 2000000, 0},
+    {consult, UINT32_MAX, 10000},
 };
 
 static bool starts_at_solution(sg_work *work, const search *s) {

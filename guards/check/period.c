@@ -31,7 +31,7 @@ static int64_t stretch(sg_op op, size_t place, sg_value operand) {
     if (operand.kind != SG_VALUE_INTEGER || sg_int_bits(operand.integer) > 30)
         return 1;
     int64_t value = operand.integer.small;
-    if (divides && value)
+    if ((divides || op == SG_GCD || op == SG_LCM) && value)
         return value < 0 ? -value : value;
     if (op == SG_SHIFT_RIGHT && place == 1 && value >= 0 && value < 30)
         return (int64_t)1 << value;

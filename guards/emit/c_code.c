@@ -32,7 +32,7 @@ sg_code sg_code_prefix(sg_work *work, const char *symbol, sg_code a) {
 
 sg_code sg_code_call(sg_work *work, sg_helper helper, sg_code a, const sg_code *b) {
     sg_needs needs = b ? sg_both_needs(a.needs, b->needs) : a.needs;
-    needs.helpers |= (uint32_t)1 << helper;
+    needs.helpers |= (uint64_t)1 << helper;
     const char *text =
         sg_format(work, "%s(%s%s%s)", sg_helper_name(helper), sg_code_text(work, a, SG_C_LOOSE),
                   b ? ", " : "", b ? b->text : "");

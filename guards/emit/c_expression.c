@@ -105,7 +105,7 @@ static sg_code has_value(sg_work *work, const sg_step *operation, const translat
             return truth_code(true);
         return compare_with_zero(work, SG_NE, &done[operation->args[1]].value);
     }
-    if (operation->term->op == SG_MATH)
+    if (operation->term->op == SG_MATH || operation->term->op == SG_ISQRT)
         return compare_with_zero(work, SG_GE, &done[operation->args[0]].value);
     /* The exponent of a power may have made these look like operations on floats. */
     sg_op op = operation->term->op;
@@ -146,6 +146,8 @@ static sg_c_value operation(sg_work *work, const sg_tape *tape, const sg_step *s
         return is_real(&first->value) ? sg_c_real_unary(work, term, &first->value) : first->value;
     case SG_NEG:
     case SG_ABS:
+    case SG_ISQRT:
+    case SG_BIT_LENGTH:
         return is_real(&first->value) ? sg_c_real_unary(work, term, &first->value)
                                       : sg_c_integer_unary(work, term->op, &first->value);
     case SG_AND:

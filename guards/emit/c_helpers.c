@@ -1,11 +1,11 @@
 #include "guards/emit/c_helpers.h"
 
-#define CALLS(helper) ((uint32_t)1 << (helper))
+#define CALLS(helper) ((uint64_t)1 << (helper))
 
 /* The callers make sure that no divisor is 0 and that no operand is INT64_MIN. */
 static const struct {
     const char *name;
-    uint32_t calls;
+    uint64_t calls;
     const char *text;
 } helpers[SG_HELPER_COUNT] = {
     [SG_MATH_H] = {"", 0, ""},
@@ -34,6 +34,26 @@ static const struct {
                      "        result *= base;\n"
                      "    return result;\n"
                      "}\n"},
+    [SG_GCD_64] = {"common_divisor", CALLS(SG_MAGNITUDE),
+                   "static int64_t common_divisor(int64_t a, int64_t b) {\n"
+                   "    return b == 0 ? magnitude(a) : common_divisor(b, a % b);\n"
+                   "}\n"},
+    [SG_ISQRT_64] = {"whole_root", 0,
+                     "/* The square root, rounded down. */\n"
+                     "static int64_t whole_root(int64_t a) {\n"
+                     "    int64_t root = 0;\n"
+                     "    for (int64_t bit = (int64_t)1 << 31; bit != 0; bit /= 2)\n"
+                     "        if (root + bit <= a / (root + bit))\n"
+                     "            root += bit;\n"
+                     "    return root;\n"
+                     "}\n"},
+    [SG_BIT_LENGTH_64] = {"bits_in", 0,
+                          "static int64_t bits_in(int64_t a) {\n"
+                          "    int64_t count = 0;\n"
+                          "    for (; a != 0; a /= 2)\n"
+                          "        count++;\n"
+                          "    return count;\n"
+                          "}\n"},
     [SG_CAPPED_ADD] = {"capped_add", 0,
                        "/* a + b, or INT64_MAX if that is less. Neither is negative. */\n"
                        "static int64_t capped_add(int64_t a, int64_t b) {\n"
@@ -189,6 +209,45 @@ static const struct {
                      "static wide wide_mod(wide a, wide b) {\n"
                      "    return wide_add(a, wide_neg(wide_mul(wide_div(a, b), b)));\n"
                      "}\n"},
+    [SG_WIDE_SHIFT] =
+        {"wide_bit", CALLS(SG_WIDE_OF),
+         "/* 2 to the power of place. */\n"
+         "static wide wide_bit(int64_t place) {\n"
+         "    wide result = wide_of(0);\n"
+         "    for (int i = 0; i < WIDE_LIMBS; i++)\n"
+         "        result.limb[i] = i == place / 32 ? (uint32_t)1 << (place & 31) : 0;\n"
+         "    return result;\n"
+         "}\n"},
+    [SG_WIDE_GCD] = {"wide_gcd", CALLS(SG_WIDE_DIVIDE),
+                     "static wide wide_gcd(wide a, wide b) {\n"
+                     "    if (wide_compare(b, wide_of(0)) == 0)\n"
+                     "        return wide_abs(a);\n"
+                     "    wide_divide(&a, b);\n"
+                     "    return wide_gcd(b, a);\n"
+                     "}\n"},
+    [SG_WIDE_BIT_LENGTH] =
+        {"wide_bits_in", CALLS(SG_WIDE_ABS),
+         "static int64_t wide_bits_in(wide a) {\n"
+         "    int count = 32 * WIDE_LIMBS;\n"
+         "    a = wide_abs(a);\n"
+         "    while (count > 0 && (a.limb[(count - 1) / 32] >> (count - 1) % 32 & 1u) == 0)\n"
+         "        count--;\n"
+         "    return count;\n"
+         "}\n"},
+    [SG_WIDE_ISQRT] =
+        {"wide_root",
+         CALLS(SG_WIDE_SHIFT) | CALLS(SG_WIDE_BIT_LENGTH) | CALLS(SG_WIDE_MUL) |
+             CALLS(SG_WIDE_COMPARE),
+         "/* The square root, rounded down. */\n"
+         "static wide wide_root(wide a) {\n"
+         "    wide root = wide_of(0);\n"
+         "    for (int64_t place = (wide_bits_in(a) - 1) / 2; place >= 0; place--) {\n"
+         "        const wide next = wide_add(root, wide_bit(place));\n"
+         "        if (wide_compare(wide_mul(next, next), a) <= 0)\n"
+         "            root = next;\n"
+         "    }\n"
+         "    return root;\n"
+         "}\n"},
     [SG_WIDE_OF_REAL] =
         {"wide_of_real", CALLS(SG_MATH_H) | CALLS(SG_WIDE_OF) | CALLS(SG_WIDE_ADD),
          "/* For a whole number. */\n"

@@ -14,6 +14,9 @@ typedef enum sg_helper {
     SG_FLOOR_DIV_64,
     SG_FLOOR_MOD_64,
     SG_POWER_64,
+    SG_GCD_64,
+    SG_ISQRT_64,
+    SG_BIT_LENGTH_64,
     SG_CAPPED_ADD,
     SG_CAPPED_MUL,
     SG_ROUNDED,
@@ -34,12 +37,16 @@ typedef enum sg_helper {
     SG_WIDE_DIVIDE,
     SG_WIDE_DIV,
     SG_WIDE_MOD,
+    SG_WIDE_SHIFT,
+    SG_WIDE_GCD,
+    SG_WIDE_BIT_LENGTH,
+    SG_WIDE_ISQRT,
     SG_WIDE_OF_REAL,
     SG_HELPER_COUNT
 } sg_helper;
 
 typedef struct sg_needs {
-    uint32_t helpers; /* a bit for each */
+    uint64_t helpers; /* a bit for each */
     size_t bits;      /* in the widest magnitude that a `wide` has to hold */
 } sg_needs;
 

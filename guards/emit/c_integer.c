@@ -6,6 +6,7 @@
 enum {
     DIGIT_BITS = 62,
     LONGEST_POWER = 64,
+    LONGEST_VARIABLE_SHIFT = 256,
     LONGEST_SHIFT = 4096
 };
 
@@ -224,6 +225,10 @@ static sg_c_value shift(sg_work *work, bool left, const sg_c_value *a, const sg_
     if (b->literal && sg_int_equal(b->min, b->max) && never_negative(b) &&
         b->min.small <= LONGEST_SHIFT)
         scale = sg_c_constant(work, sg_int_pow(work, two.min, (uint64_t)b->min.small));
+    else if (b->type != SG_C_WIDE && b->max.small > DIGIT_BITS &&
+             b->max.small <= LONGEST_VARIABLE_SHIFT)
+        scale = sg_c_integer(work, sg_code_call(work, SG_WIDE_SHIFT, sg_c_as_int64(work, b), NULL),
+                             true, sg_int_of(1), sg_int_pow(work, two.min, (uint64_t)b->max.small));
     else
         scale = power(work, &two, b);
     return left ? sum_or_product(work, false, a, &scale) : division(work, false, a, &scale);
@@ -247,6 +252,41 @@ static sg_c_value bitwise(sg_work *work, sg_op op, const sg_c_value *a, const sg
     if (needs_wide(a, b, result))
         return wide_call(work, spellings[op].wide, a, b, result);
     return infix(work, a, spellings[op].symbol, b, SG_C_LOOSE, result);
+}
+
+static sg_c_value common_divisor(sg_work *work, const sg_c_value *a, const sg_c_value *b) {
+    bool a_is_positive = sg_int_sign(a->min) > 0, b_is_positive = sg_int_sign(b->min) > 0;
+    bounds result = {sg_int_of(a_is_positive || b_is_positive),
+                     b_is_positive   ? b->max
+                     : a_is_positive ? a->max
+                                     : sg_int_max(magnitude_of(work, a), magnitude_of(work, b))};
+    return needs_wide(a, b, result) ? wide_call(work, SG_WIDE_GCD, a, b, result)
+                                    : call(work, SG_GCD_64, a, b, result);
+}
+
+/* The gcd is 0 only if the product is. */
+static sg_c_value common_multiple(sg_work *work, const sg_c_value *a, const sg_c_value *b) {
+    sg_c_value divisor = common_divisor(work, a, b), one = sg_c_constant(work, sg_int_of(1));
+    if (sg_int_sign(divisor.min) == 0)
+        divisor = extreme(work, false, &divisor, &one);
+    sg_c_value cofactor = division(work, false, a, &divisor);
+    sg_c_value product = sum_or_product(work, false, &cofactor, b);
+    return sg_c_integer_unary(work, SG_ABS, &product);
+}
+
+static sg_c_value square_root(sg_work *work, const sg_c_value *a) {
+    bool is_wide = a->type == SG_C_WIDE;
+    sg_code code =
+        sg_code_call(work, is_wide ? SG_WIDE_ISQRT : SG_ISQRT_64, sg_c_as_int64(work, a), NULL);
+    return sg_c_integer(work, code, is_wide, sg_int_sqrt(work, sg_int_max(a->min, sg_int_of(0))),
+                        sg_int_sqrt(work, magnitude_of(work, a)));
+}
+
+static sg_c_value bit_length(sg_work *work, const sg_c_value *a) {
+    sg_helper helper = a->type == SG_C_WIDE ? SG_WIDE_BIT_LENGTH : SG_BIT_LENGTH_64;
+    return sg_c_integer(work, sg_code_call(work, helper, sg_c_as_int64(work, a), NULL), false,
+                        sg_int_of(never_negative(a) ? (int64_t)sg_int_bits(a->min) : 0),
+                        sg_int_of((int64_t)sg_int_bits(magnitude_of(work, a))));
 }
 
 sg_c_value sg_c_integer_binary(sg_work *work, sg_op op, const sg_c_value *a, const sg_c_value *b) {
@@ -275,6 +315,10 @@ sg_c_value sg_c_integer_binary(sg_work *work, sg_op op, const sg_c_value *a, con
     case SG_BIT_OR:
     case SG_BIT_XOR:
         return bitwise(work, op, a, b);
+    case SG_GCD:
+        return common_divisor(work, a, b);
+    case SG_LCM:
+        return common_multiple(work, a, b);
     case SG_TRUE_DIV:
         SG_LEAF_OPS(SG_CASE)
         SG_LAZY_OPS(SG_CASE)
@@ -285,8 +329,9 @@ sg_c_value sg_c_integer_binary(sg_work *work, sg_op op, const sg_c_value *a, con
     SG_UNREACHABLE(work);
 }
 
-/* Takes SG_NEG and SG_ABS. */
 sg_c_value sg_c_integer_unary(sg_work *work, sg_op op, const sg_c_value *a) {
+    if (op == SG_ISQRT || op == SG_BIT_LENGTH)
+        return op == SG_ISQRT ? square_root(work, a) : bit_length(work, a);
     assert(op == SG_NEG || op == SG_ABS);
     if (op == SG_ABS && never_negative(a))
         return *a;

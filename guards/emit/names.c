@@ -25,7 +25,8 @@ static const char reserved[] =
     " typeof_unqual union unsigned using virtual void volatile xor xor_eq std main errno i386"
     " linux unix sun mips sparc math_errhandling offsetof unreachable ceil fabs floor fmax fmin"
     " frexp ldexp nearbyint sqrt trunc shapes ranges ranks mins maxs as_int floor_div floor_mod"
-    " smaller larger magnitude power capped_add capped_mul true_divide compare_real rounded wide ";
+    " smaller larger magnitude power capped_add capped_mul true_divide compare_real rounded wide"
+    " common_divisor whole_root bits_in ";
 
 /* What C's headers define with no function behind it, or its library links in statically. */
 static const char library_macros[] =

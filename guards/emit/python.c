@@ -24,7 +24,7 @@ static const char *expression(writer *w, const sg_routine *routine, const sg_ter
     sg_tape tape = sg_tape_of(w->work, &term, 1);
     for (size_t i = 0; i < tape.count; i++) {
         const sg_term *step = tape.steps[i].term;
-        w->needs_math |= step->op == SG_FLOOR || step->op == SG_CEIL || step->op == SG_MATH;
+        w->needs_math |= strncmp(sg_operators[step->op].spelling, "math.", 5) == 0;
         if (step->depth > DEEPEST || step->count > LONGEST_CHAIN)
             sg_fail(w->work, SG_LIMIT, "a guard is too large for Python, and cannot be split");
     }

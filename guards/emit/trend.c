@@ -80,6 +80,9 @@ static sg_trend step_trend(sg_work *work, const sg_scope *box, const sg_step *st
         return second == SG_FLAT ? first : SG_WAVERING;
     case SG_POW:
         return second == SG_FLAT && sign_of(work, box, term->args[0]) > 0 ? first : SG_WAVERING;
+    case SG_ISQRT:
+        return first;
+    case SG_BIT_LENGTH:
     case SG_ABS:
         return times_sign(first, sign_of(work, box, term->args[0]));
     case SG_MUL:

@@ -4,6 +4,12 @@
 #include "solver/explain.h"
 #include "solver/lang/print.h"
 
+#include <string.h>
+
+enum {
+    SECOND_READING_NANOSECONDS = 10000000
+};
+
 static const sg_decision too_late = {SG_UNDECIDABLE, SG_OUT_OF_TIME, .by = SG_BY_NOTHING};
 
 static void put_decision(sg_work *work, cJSON *result, const sg_decision *decision) {
@@ -28,6 +34,47 @@ static void put_explanation(sg_work *work, cJSON *result, sg_question question,
     sg_json_put(json, "smtlib", sg_json_string(work, found.smtlib));
 }
 
+typedef struct {
+    sg_question question;
+    sg_verdict verdict;
+} second_reading;
+
+static void decide_with_fractions(sg_work *work, void *data) {
+    second_reading *reading = data;
+    sg_scope *fork = sg_scope_fork(work, reading->question.scope);
+    const sg_term *term = sg_parse(work, fork, reading->question.text, SG_SYMPY, SG_AS_TRUTH);
+    if (term != reading->question.term)
+        reading->verdict = sg_decide(work, fork, term).verdict;
+}
+
+static bool has_true_division(const char *text) {
+    while ((text = strchr(text, '/')) && text[1] == '/')
+        text += 2;
+    return text;
+}
+
+/* Whoever copies `/` from SymPy or ONNX means a fraction, and is surprised by a rounded float. */
+static void put_dialect_note(sg_work *work, cJSON *result, sg_question question) {
+    if (question.dialect != SG_PYTHON || !has_true_division(question.text))
+        return;
+    second_reading reading = {question, SG_UNDECIDABLE};
+    sg_oracle *oracle = work->oracle;
+    int64_t deadline = work->deadline;
+    work->oracle = NULL;
+    work->deadline = sg_now() + SECOND_READING_NANOSECONDS;
+    sg_status status = sg_try(work, decide_with_fractions, &reading);
+    work->oracle = oracle;
+    work->deadline = deadline;
+    if (status == SG_DEFERRED || status == SG_CANCELLED || status == SG_NO_MEMORY)
+        sg_fail_again(work);
+    if (reading.verdict != SG_UNDECIDABLE)
+        sg_json_put(result, "note",
+                    sg_json_string(work, sg_format(work,
+                                                   "`/` gives a rounded float here; in the dialect "
+                                                   "sympy it is exact, and this is %s",
+                                                   sg_verdict_name(reading.verdict))));
+}
+
 static cJSON *decide(sg_call *call) {
     sg_work *work = call->work;
     bool explain = sg_read_flag(work, sg_call_param(call, "explain"), "`explain`");
@@ -42,6 +89,8 @@ static cJSON *decide(sg_call *call) {
     }
     if (explain)
         put_explanation(work, result, question, &decision);
+    if (decision.verdict == SG_UNDECIDABLE)
+        put_dialect_note(work, result, question);
     return result;
 }
 
@@ -112,7 +161,8 @@ const sg_method sg_decide_method = {
     .summary = "Says whether an expression is true at every point of a scope, or at none.",
     .params = (const sg_param[]){SG_EXPR_PARAM, EXPLAIN_PARAM, {0}},
     .result = "{'type':'object','required':['verdict','by'],'properties':{" DECISION_PROPERTIES
-              ",'true_at':@point,'false_at':@point}}",
+              ",'true_at':@point,'false_at':@point,"
+              "'note':{'type':'string','description':'Another dialect would settle it.'}}}",
     .takes_scope = true,
     .run = decide,
     .out_of_time = decide_too_late,

@@ -10,7 +10,7 @@ sg_question sg_call_question(sg_call *call, sg_use use) {
     const char *text = sg_read_expression(call->work, sg_call_param(call, "expr"), "`expr`");
     sg_dialect dialect;
     sg_scope *scope = sg_call_scope(call, &dialect);
-    return (sg_question){scope, sg_parse(call->work, scope, text, dialect, use)};
+    return (sg_question){scope, sg_parse(call->work, scope, text, dialect, use), text, dialect};
 }
 
 void sg_allow_time_to_print(sg_work *work) {

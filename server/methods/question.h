@@ -8,6 +8,8 @@
 typedef struct sg_question {
     sg_scope *scope;
     const sg_term *term;
+    const char *text;
+    sg_dialect dialect;
 } sg_question;
 
 sg_question sg_call_question(sg_call *call, sg_use use);

@@ -40,6 +40,15 @@ sg_atom *sg_new_variable(sg_algebra *algebra, const sg_term *term, const sg_rang
     return atom;
 }
 
+sg_atom *sg_name_of(sg_algebra *algebra, sg_atom *atom) {
+    if (!atom->name) {
+        sg_range all = sg_range_all();
+        atom->name = sg_new_variable(algebra, NULL, &all);
+        atom->name->alias = atom;
+    }
+    return atom->name;
+}
+
 const sg_atom *sg_find_symbol_atom(const sg_algebra *algebra, size_t index) {
     sg_probe probe = sg_table_probe(&algebra->symbol_table, sg_hash_step(1, index));
     for (const sg_atom *atom; (atom = sg_probe_next(&probe));)

@@ -63,12 +63,15 @@ struct sg_form {
 };
 
 typedef enum sg_atom_kind {
-    SG_VARIABLE, /* a symbol, or a value that the algebra cannot express */
-    SG_QUOTIENT, /* args[0] // args[1] */
-    SG_MAXIMUM,  /* of all args */
-    SG_CHOICE,   /* args[0] if condition else args[1] */
-    SG_POWER,    /* args[0] ** max(args[1], 0) */
-    SG_BITS,     /* args[0] & args[1] */
+    SG_VARIABLE,       /* a symbol, or a value that the algebra cannot express */
+    SG_QUOTIENT,       /* args[0] // args[1] */
+    SG_MAXIMUM,        /* of all args */
+    SG_CHOICE,         /* args[0] if condition else args[1] */
+    SG_POWER,          /* args[0] ** max(args[1], 0) */
+    SG_BITS,           /* args[0] & args[1] */
+    SG_COMMON_DIVISOR, /* math.gcd(args[0], args[1]) */
+    SG_SQUARE_ROOT,    /* math.isqrt(max(args[0], 0)) */
+    SG_LENGTH,         /* max(args[0], 0).bit_length() */
 } sg_atom_kind;
 
 /* Hash-consed, except for variables. The arguments are in older atoms. */
@@ -79,7 +82,8 @@ struct sg_atom {
     size_t count;
     sg_formula *condition;
     const sg_term *term;  /* that a variable stands for, or NULL */
-    const sg_atom *alias; /* the quotient that a variable stands for, or NULL */
+    const sg_atom *alias; /* the atom that a variable stands for, or NULL */
+    sg_atom *name;        /* the variable that `sg_name_of` gave this atom, or NULL */
     uint32_t aliases;     /* how many such variables lie behind this one */
 
     sg_monomial *monomial;
@@ -121,6 +125,7 @@ typedef struct sg_algebra {
     uint32_t epoch;     /* advances whenever an assumption adds knowledge, or one is taken back */
     int effort;         /* how many eliminations one estimate may try */
     bool contradiction; /* what is assumed holds at no point */
+    bool shifting_bits; /* keeps `sg_shift_bits` from coming back to itself */
     bool used_ranges;   /* some comparison was settled by more than cancelling */
 } sg_algebra;
 
@@ -144,6 +149,10 @@ const sg_atom *sg_find_symbol_atom(const sg_algebra *algebra, size_t index);
 
 /* A new variable; `term` may be NULL. */
 sg_atom *sg_new_variable(sg_algebra *algebra, const sg_term *term, const sg_range *range);
+
+/* A variable that equals the atom, and of which nothing is known yet. Unlike the atom it does not
+ * depend on the atom's arguments, so an equation can be solved for those. */
+sg_atom *sg_name_of(sg_algebra *algebra, sg_atom *atom);
 
 /* Finds or makes an atom as it stands. The constructors in atoms.h simplify first. */
 sg_atom *sg_intern_atom(sg_algebra *algebra, sg_atom_kind kind, const sg_poly *args, size_t count,

@@ -77,6 +77,18 @@ static void undo_maximum(sg_algebra *algebra, const sg_atom *maximum, sg_source 
         restrict_poly(algebra, maximum->args[0], at_least(range.min), source, reach);
 }
 
+/* 2**e >= x > 1 needs e >= (x - 1).bit_length(), and 2**e <= x needs e < x.bit_length(). */
+static void undo_shift(sg_algebra *algebra, const sg_atom *power, sg_source source, int reach) {
+    const sg_range *range = &power->form.known.range;
+    sg_range exponents = sg_range_all();
+    if (sg_int_less(sg_int_of(1), range->min))
+        exponents.min = sg_int_of((int64_t)sg_int_bits(sg_int_plus(algebra->work, range->min, -1)));
+    if (sg_int_finite(range->max))
+        exponents.max = sg_int_of((int64_t)sg_int_bits(range->max) - 1);
+    restrict_poly(algebra, power->args[1], sg_range_between(exponents.min, exponents.max), source,
+                  reach);
+}
+
 /* A product that is not 0 has no factor 0. Where the other factors are at least 1, dividing by
  * them bounds the one that is left, between the floor and the ceiling of the quotient. */
 static void propagate_to_factors(sg_algebra *algebra, const sg_form *form, sg_source source,
@@ -135,6 +147,8 @@ static void propagate(sg_algebra *algebra, const sg_form *form, sg_source source
         propagate_to_factors(algebra, form, source, reach);
     else if (p.count == 1 && top && top->kind == SG_MAXIMUM)
         undo_maximum(algebra, top, source, reach);
+    else if (p.count == 1 && top && top->kind == SG_POWER && sg_poly_is(top->args[0], 2))
+        undo_shift(algebra, top, source, reach);
     else if (p.count > 1 && p.count <= MOST_SUMMANDS)
         propagate_to_summands(algebra, form, source, reach);
 }

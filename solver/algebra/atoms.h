@@ -25,13 +25,39 @@ void sg_remember_factor(sg_algebra *algebra, sg_poly factor);
 
 sg_poly sg_maximum(sg_algebra *algebra, const sg_poly *args, size_t count);
 sg_poly sg_minimum(sg_algebra *algebra, const sg_poly *args, size_t count);
+sg_poly sg_magnitude(sg_algebra *algebra, sg_poly a);
 sg_poly sg_choice(sg_algebra *algebra, sg_formula *condition, sg_poly yes, sg_poly no);
 
 /* base ** max(exponent, 0) */
 sg_poly sg_power(sg_algebra *algebra, sg_poly base, sg_poly exponent);
 
+/* math.gcd(a, b) */
+sg_poly sg_common_divisor(sg_algebra *algebra, sg_poly a, sg_poly b);
+
+/* The gcd or, for SG_LCM, the lcm, with `a` and `b` recorded as multiples of the gcd. */
+sg_poly sg_factored(sg_algebra *algebra, sg_op op, sg_poly a, sg_poly b);
+
+/* math.isqrt(max(a, 0)), and a.bit_length() */
+sg_poly sg_square_root(sg_algebra *algebra, sg_poly a);
+sg_poly sg_bit_length(sg_algebra *algebra, sg_poly a);
+
+/* `a & (a - 1)` for an `a` that is never 0. `both` is the atom of that. */
+sg_poly sg_without_lowest_bit(sg_algebra *algebra, sg_poly a, const sg_atom *both);
+
+/* Whether `p` is `2**exponent`. If not, it is still a multiple of that. The exponent is >= 0. */
+bool sg_twos_in(sg_algebra *algebra, sg_poly p, sg_poly *exponent);
+
 /* `op` is SG_BIT_AND, SG_BIT_OR or SG_BIT_XOR. */
 sg_poly sg_bitwise(sg_algebra *algebra, sg_op op, sg_poly a, sg_poly b);
+
+/* Takes from two values what they have in common under `^`. That keeps whether they are equal. */
+void sg_cancel_bits(sg_algebra *algebra, sg_poly *a, sg_poly *b);
+
+/* Finds `a // unit` by shifting the operands, if `a` was made by `&`, `|` and `^`. */
+bool sg_shift_bits(sg_algebra *algebra, sg_poly a, sg_int unit, sg_poly *shifted);
+
+/* Records how `rest`, which is `a % unit`, follows from the low bits of the operands of `a`. */
+void sg_note_low_bits(sg_algebra *algebra, sg_poly a, sg_int unit, sg_poly rest);
 
 /* The same for `&`, without looking at how `a` and `b` were made. */
 sg_poly sg_bit_and(sg_algebra *algebra, sg_poly a, sg_poly b);

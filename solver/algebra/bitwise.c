@@ -1,7 +1,7 @@
 /* `&`, `|` and `^` of several operands. These act on each bit alike, so an expression of them is a
  * truth table, and equals one sum of multiples of conjunctions of its operands. */
 #include "solver/algebra/atoms.h"
-#include "solver/algebra/poly.h"
+#include "solver/algebra/knowledge.h"
 
 enum {
     MOST_OPERANDS = 4,
@@ -103,11 +103,20 @@ static sg_poly sum_of_conjunctions(sg_algebra *algebra, const sg_bit_function *f
     return sum;
 }
 
+static void record(sg_algebra *algebra, const sg_bit_function *f) {
+    SG_PUSH(algebra->work, algebra->bit_functions,
+            sg_copy_in(algebra->work, &algebra->work->arena, f, sizeof *f));
+}
+
 sg_poly sg_bitwise(sg_algebra *algebra, sg_op op, sg_poly a, sg_poly b) {
     sg_bit_function left = function_of(algebra, a), right = function_of(algebra, b), both = {0};
     if (!add_operands(&both, &left) || !add_operands(&both, &right) || !is_worth_merging(&both)) {
-        left = (sg_bit_function){.operands = {a}, .count = 1, .table = {false, true}};
-        right = (sg_bit_function){.operands = {b}, .count = 1, .table = {false, true}};
+        bool left_has_b = place_of(&left, b) < left.count;
+        bool right_has_a = !left_has_b && place_of(&right, a) < right.count;
+        if (!left_has_b)
+            left = (sg_bit_function){.operands = {a}, .count = 1, .table = {false, true}};
+        if (!right_has_a)
+            right = (sg_bit_function){.operands = {b}, .count = 1, .table = {false, true}};
         both.count = 0;
         add_operands(&both, &left);
         add_operands(&both, &right);
@@ -117,8 +126,7 @@ sg_poly sg_bitwise(sg_algebra *algebra, sg_op op, sg_poly a, sg_poly b) {
         both.table[row] = op == SG_BIT_AND ? x && y : op == SG_BIT_OR ? x || y : x != y;
     }
     both.value = sum_of_conjunctions(algebra, &both);
-    SG_PUSH(algebra->work, algebra->bit_functions,
-            sg_copy_in(algebra->work, &algebra->work->arena, &both, sizeof both));
+    record(algebra, &both);
 
     /* a | b == a + b - (a & b), and a ^ b == a + b - 2*(a & b). */
     sg_poly common = op == SG_BIT_AND
@@ -130,4 +138,89 @@ sg_poly sg_bitwise(sg_algebra *algebra, sg_op op, sg_poly a, sg_poly b) {
         sg_describe_bit_and(algebra, a, b,
                             sg_poly_shrink(algebra, common, sg_int_of(op == SG_BIT_XOR ? 2 : 1)));
     return both.value;
+}
+
+/* For any signs, a == b exactly when a ^ b == 0. That may be `x ^ y` for two of the operands. */
+void sg_cancel_bits(sg_algebra *algebra, sg_poly *a, sg_poly *b) {
+    if (!algebra->bit_functions.count)
+        return;
+    sg_bit_function left = function_of(algebra, *a), right = function_of(algebra, *b), both = {0};
+    if (left.count + right.count == 2 || !add_operands(&both, &left) ||
+        !add_operands(&both, &right))
+        return;
+    size_t rows = (size_t)1 << both.count, zeros = 0, kept = 0, count = 0;
+    sg_poly sides[MOST_OPERANDS] = {sg_poly_small(0), sg_poly_small(0)};
+    for (size_t row = 0; row < rows; row++)
+        both.table[row] = bit_at(&left, &both, row) != bit_at(&right, &both, row);
+    for (size_t i = 0; i < both.count; i++) {
+        if (sg_poly_is(both.operands[i], 0)) {
+            zeros |= (size_t)1 << i;
+        } else if (both.table[(size_t)1 << i]) {
+            kept |= (size_t)1 << i;
+            sides[count++] = both.operands[i];
+        }
+    }
+    for (size_t row = 0; row < rows; row++)
+        if (count > 2 || (!(row & zeros) && both.table[row] != __builtin_parityl(row & kept)))
+            return;
+    *a = sides[0];
+    *b = sides[1];
+}
+
+static bool is_multiple(sg_algebra *algebra, sg_poly p, sg_int unit) {
+    return sg_int_divides(algebra->work, unit,
+                          sg_int_gcd(algebra->work, sg_poly_content(algebra, p), p.constant));
+}
+
+/* A function of two symbolic operands that differs from `a` by a multiple of `unit`, which is a
+ * power of two; or NULL. What is derived from it is kept for good, so no case may be open. */
+static const sg_bit_function *function_within(sg_algebra *algebra, sg_poly a, sg_int unit) {
+    sg_work *work = algebra->work;
+    size_t count = algebra->bit_functions.count;
+    if (!count || !a.count || algebra->open_cases || !sg_int_less(sg_int_of(1), unit) ||
+        sg_int_bitwise(work, '&', unit, sg_int_plus(work, unit, -1)).small)
+        return NULL;
+    for (size_t i = count; i-- && i + FUNCTIONS_SEARCHED >= count;) {
+        const sg_bit_function *f = algebra->bit_functions.items[i];
+        if (f->count == 2 && f->operands[0].count && f->operands[1].count && f->value.count &&
+            sg_poly_top(f->value)->kind == SG_BITS &&
+            is_multiple(algebra, sg_poly_sub(algebra, a, f->value), unit))
+            return f;
+    }
+    return NULL;
+}
+
+/* A shift moves every bit alike, so it commutes with the function. That is simpler if one operand
+ * has all of its bits on one side of the cut. */
+bool sg_shift_bits(sg_algebra *algebra, sg_poly a, sg_int unit, sg_poly *shifted) {
+    const sg_bit_function *f = algebra->shifting_bits ? NULL : function_within(algebra, a, unit);
+    if (!f)
+        return false;
+    sg_bit_function high = *f;
+    bool simpler = false;
+    algebra->shifting_bits = true;
+    for (size_t i = 0; i < high.count; i++) {
+        high.operands[i] = sg_quotient(algebra, f->operands[i], sg_poly_int(unit));
+        simpler |= !high.operands[i].count || is_multiple(algebra, f->operands[i], unit);
+    }
+    if (simpler) {
+        high.value = sum_of_conjunctions(algebra, &high);
+        record(algebra, &high);
+        *shifted = sg_poly_add(algebra, high.value,
+                               sg_poly_shrink(algebra, sg_poly_sub(algebra, a, f->value), unit));
+    }
+    algebra->shifting_bits = false;
+    return simpler;
+}
+
+/* A function that is 0 where its operands are gives its low bits from theirs, for any signs. */
+void sg_note_low_bits(sg_algebra *algebra, sg_poly a, sg_int unit, sg_poly rest) {
+    const sg_bit_function *f = function_within(algebra, a, unit);
+    if (!f || f->table[0])
+        return;
+    sg_bit_function low = *f;
+    for (size_t i = 0; i < low.count; i++)
+        low.operands[i] = sg_remainder(algebra, f->operands[i], sg_poly_int(unit));
+    low.value = rest;
+    record(algebra, &low);
 }

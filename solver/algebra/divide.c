@@ -12,6 +12,21 @@ enum {
 
 static sg_poly divide(sg_algebra *algebra, sg_poly a, sg_poly b, int merges);
 
+/* A power of two divides every multiple of a greater one, and is at least twice a smaller one. */
+static void describe_by_power(sg_algebra *algebra, sg_poly a, sg_poly b, sg_poly rest) {
+    sg_poly above, below;
+    if (b.count != 1 || !sg_twos_in(algebra, b, &below))
+        return;
+    bool is_power = sg_twos_in(algebra, a, &above);
+    sg_poly gap = sg_poly_sub(algebra, above, below);
+    sg_range zero = sg_range_of(sg_int_of(0));
+    if (sg_at_least(algebra, gap, 0))
+        sg_learn(algebra, rest, &zero, SG_DERIVED);
+    else if (is_power && sg_at_most(algebra, gap, -1))
+        sg_learn_at_least(algebra, sg_poly_combine(algebra, sg_int_of(1), b, sg_int_of(-2), a), 0,
+                          SG_DERIVED);
+}
+
 /* With q = a // b and b > 0, the remainder a - b*q lies in [0, b - 1]. */
 static void describe_by_positive(sg_algebra *algebra, sg_atom *atom, const sg_range *divisor) {
     sg_poly a = atom->args[0], b = atom->args[1], q = sg_poly_atom(atom);
@@ -23,6 +38,7 @@ static void describe_by_positive(sg_algebra *algebra, sg_atom *atom, const sg_ra
     if (!b.count)
         return;
     sg_learn_at_least(algebra, sg_poly_sub(algebra, b, rest), 1, SG_DERIVED);
+    describe_by_power(algebra, a, b, rest);
     /* q has the sign of a. So with b >= least: least*q <= b*q <= a where a >= 0, and
      * a < b*(q + 1) <= least*(q + 1) where a < 0, which also holds for a == 0. */
     sg_poly excess =
@@ -281,6 +297,9 @@ sg_poly sg_quotient_if_defined(sg_algebra *algebra, sg_poly a, sg_poly b) {
             b = sg_poly_int(divisor.min);
     }
     sg_poly quotient;
+    if (algebra->bit_functions.count && !b.count &&
+        sg_shift_bits(algebra, a, b.constant, &quotient))
+        return quotient;
     if (algebra->equations.count && !sg_poly_is(b, 0) &&
         (divide_exactly(algebra, a, b, &quotient) ||
          divide_through_equation(algebra, a, b, &quotient)))

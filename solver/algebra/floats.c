@@ -134,6 +134,17 @@ static sg_float exact_arithmetic(sg_algebra *algebra, sg_op op, const sg_float *
     return rounded(algebra, sg_poly_sub(algebra, x, sg_poly_mul(algebra, y, quotient)), bottom, 0);
 }
 
+/* Below 2^36 the logarithm of an integer that is no power of two is more than 2^-36 from a whole
+ * number, and the library's error is less. At the powers the library has to be exact. */
+static bool has_sharp_logarithm(sg_algebra *algebra, sg_poly p) {
+    if (!sg_at_most(algebra, p, ((int64_t)1 << SG_WIDEST_LOGARITHM) - 1))
+        return false;
+    for (int exponent = 0; exponent < SG_WIDEST_LOGARITHM; exponent++)
+        if (sg_math_functions[SG_MATH_LOG2].compute(ldexp(1, exponent)) != exponent)
+            return false;
+    return true;
+}
+
 /* `a ** b`, or a function from `math` of `a`. */
 static sg_float from_library(sg_algebra *algebra, const sg_term *term, const sg_float *a,
                              const sg_float *b) {
@@ -149,6 +160,9 @@ static sg_float from_library(sg_algebra *algebra, const sg_term *term, const sg_
     if (is_root && whole && sg_span_finite(a->span) && sg_at_least(algebra, a->top, 0))
         result.model =
             is_sqrt && sg_narrower_than(algebra, a->top, DBL_MANT_DIG - 1) ? SG_ROOT : SG_NEAR_ROOT;
+    if (term->op == SG_MATH && term->index == SG_MATH_LOG2 && whole &&
+        has_sharp_logarithm(algebra, a->top))
+        result.model = SG_LOGARITHM;
     return result;
 }
 

@@ -135,11 +135,17 @@ static sg_poly seen_through(sg_algebra *algebra, sg_poly a, sg_poly mask) {
 }
 
 static sg_poly bits_atom(sg_algebra *algebra, sg_poly a, sg_poly b) {
-    a = seen_through(algebra, a, b);
-    b = seen_through(algebra, b, a);
+    sg_poly gap = sg_poly_sub(algebra, a, b), greater = sg_poly_is(gap, 1) ? a : b;
+    bool adjacent = sg_poly_is(gap, 1) || sg_poly_is(gap, -1);
+    if (!adjacent) {
+        a = seen_through(algebra, a, b);
+        b = seen_through(algebra, b, a);
+    }
     bool swapped = sg_poly_precedes(b, a);
     sg_atom *atom =
         sg_intern_atom(algebra, SG_BITS, (sg_poly[]){swapped ? b : a, swapped ? a : b}, 2, NULL);
+    if (adjacent && sg_nonzero(algebra, greater))
+        return sg_without_lowest_bit(algebra, greater, atom);
     if (sg_needs_describing(algebra, atom))
         sg_describe_bit_and(algebra, a, b, sg_poly_atom(atom));
     return sg_poly_atom(atom);

@@ -103,11 +103,23 @@ static void bound_by_root(sg_algebra *algebra, sg_op op, const sg_float *a, sg_p
                       exact && !up, SG_FROM_FACT);
 }
 
+/* For n >= 1, log2(n) rounds up to the length of n - 1, and down to one less than that of n.
+ * Elsewhere it raises. */
+static sg_poly round_logarithm(sg_algebra *algebra, sg_op op, sg_poly n) {
+    n = sg_maximum(algebra, (sg_poly[]){n, sg_poly_small(1)}, 2);
+    return op == SG_CEIL ? sg_bit_length(algebra, sg_poly_plus(algebra, n, -1))
+                         : sg_poly_plus(algebra, sg_bit_length(algebra, n), -1);
+}
+
 sg_meaning sg_round_float(sg_algebra *algebra, const sg_term *term, const sg_float *a) {
     sg_op op = term->op;
     if (sg_keeps_its_side(algebra, a, sg_int_of(op == SG_ROUND ? 2 : 1)) &&
         (op != SG_ROUND || sg_at_least(algebra, a->bottom, 1)))
         return sg_meaning_of(algebra, round_ratio(algebra, op, a->top, a->bottom));
+    if (a->model == SG_ROOT && (op == SG_FLOOR || op == SG_TRUNC))
+        return sg_meaning_of(algebra, sg_square_root(algebra, a->top));
+    if (a->model == SG_LOGARITHM && op != SG_ROUND)
+        return sg_meaning_of(algebra, round_logarithm(algebra, op, a->top));
     sg_meaning result =
         sg_unknown_integer(algebra, term, sg_span_rounded(algebra->work, op, a->span));
     if ((a->model == SG_ROOT || a->model == SG_NEAR_ROOT) && op != SG_ROUND)

@@ -7,6 +7,7 @@
 
 enum {
     SG_WIDEST_BOTTOM = 900, /* which keeps a nonzero ratio far from underflow */
+    SG_WIDEST_LOGARITHM = 36,
     SG_MOST_ROUNDINGS = 8
 };
 
@@ -18,6 +19,7 @@ typedef enum sg_float_model {
     SG_CLOSE,     /* top/bottom times a factor within roundings/2^52 of 1; or infinite */
     SG_ROOT,      /* the square root of top, which is in [0, 2^52) */
     SG_NEAR_ROOT, /* the square root of top >= 0, to within twice the library's error */
+    SG_LOGARITHM, /* math.log2(top), for top below 2^SG_WIDEST_LOGARITHM */
 } sg_float_model;
 
 struct sg_float {
@@ -28,7 +30,8 @@ struct sg_float {
 };
 
 static inline bool sg_is_ratio(const sg_float *a) {
-    return a->model != SG_UNMODELLED && a->model != SG_ROOT && a->model != SG_NEAR_ROOT;
+    return a->model != SG_UNMODELLED && a->model != SG_ROOT && a->model != SG_NEAR_ROOT &&
+           a->model != SG_LOGARITHM;
 }
 
 /* Whether |p| < 2^bits. */

@@ -97,11 +97,20 @@ static sg_spelling spell_atom(sg_readback *r, const sg_atom *atom) {
     case SG_CHOICE:
         args[0] = sg_read_formula(r, atom->condition);
         return apply(r, SG_IF, NULL, args, 3);
-    default: /* a shift raises for a negative count, where a power would give a float */
+    case SG_COMMON_DIVISOR:
+        return binary(r, SG_GCD, args[1], args[2]);
+    case SG_SQUARE_ROOT:
+        return apply(r, SG_ISQRT, NULL, args + 1, 1);
+    case SG_LENGTH:
+        return apply(r, SG_BIT_LENGTH, NULL, args + 1, 1);
+    case SG_POWER: /* a shift raises for a negative count, where a power would give a float */
         return sg_poly_is(atom->args[0], 2)
                    ? binary(r, SG_SHIFT_LEFT, number(r, sg_int_of(1)), args[2])
                    : NONE;
+    case SG_VARIABLE:
+        break;
     }
+    SG_UNREACHABLE(r->algebra->work);
 }
 
 static sg_spelling read_atom(sg_readback *r, const sg_atom *atom) {

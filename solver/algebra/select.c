@@ -86,6 +86,10 @@ sg_poly sg_maximum(sg_algebra *algebra, const sg_poly *args, size_t count) {
     return most;
 }
 
+sg_poly sg_magnitude(sg_algebra *algebra, sg_poly a) {
+    return maximum_of_two(algebra, a, sg_poly_neg(algebra, a));
+}
+
 sg_poly sg_minimum(sg_algebra *algebra, const sg_poly *args, size_t count) {
     sg_poly *negated = SG_NEW(algebra->work, sg_poly, count);
     for (size_t i = 0; i < count; i++)

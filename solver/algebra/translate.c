@@ -146,6 +146,8 @@ static sg_meaning division(sg_algebra *algebra, const sg_term *term, bool remain
         return sg_unknown_integer(algebra, term, sg_range_all());
     if (remainder)
         p = sg_poly_sub(algebra, a->poly, sg_poly_mul(algebra, b, p));
+    if (remainder && !b.count)
+        sg_note_low_bits(algebra, a->poly, b.constant, p);
     sg_range divisor = sg_poly_range(algebra, b);
     if (!p.count || (sg_range_contains(work, &divisor, sg_int_of(0)) && !sg_nonzero(algebra, b)))
         return sg_meaning_of(algebra, p);
@@ -153,6 +155,9 @@ static sg_meaning division(sg_algebra *algebra, const sg_term *term, bool remain
         remainder ? sg_range_between(sg_int_min(sg_int_plus(work, divisor.min, 1), sg_int_of(0)),
                                      sg_int_max(sg_int_plus(work, divisor.max, -1), sg_int_of(0)))
                   : sg_range_floor_div(work, &a->range, &divisor);
+    /* Of a digit `i // s % b` no one quotient says this, because the divisions are merged. */
+    if (remainder && b.count && divisor.min.small > 0)
+        sg_learn_at_least(algebra, sg_poly_sub(algebra, b, p), 1, SG_DERIVED);
     if (remainder && a->range.min.small >= 0 && divisor.min.small > 0)
         range = sg_range_between(range.min, sg_int_min(range.max, a->range.max));
     return within(algebra, p, &range);
@@ -172,9 +177,7 @@ static sg_meaning power(sg_algebra *algebra, const sg_meaning *base, sg_poly exp
 static sg_meaning absolute(sg_algebra *algebra, const sg_meaning *a) {
     sg_range range = sg_range_between(
         sg_int_of(0), sg_int_max(sg_int_neg(algebra->work, a->range.min), a->range.max));
-    return within(algebra,
-                  sg_maximum(algebra, (sg_poly[]){a->poly, sg_poly_neg(algebra, a->poly)}, 2),
-                  &range);
+    return within(algebra, sg_magnitude(algebra, a->poly), &range);
 }
 
 static sg_meaning bitwise(sg_algebra *algebra, sg_op op, sg_poly a, sg_poly b) {
@@ -222,6 +225,13 @@ static sg_meaning integer_operation(sg_algebra *algebra, const sg_term *term,
     case SG_BIT_OR:
     case SG_BIT_XOR:
         return bitwise(algebra, term->op, a, b);
+    case SG_GCD:
+    case SG_LCM:
+        return sg_meaning_of(algebra, sg_factored(algebra, term->op, a, b));
+    case SG_ISQRT:
+        return sg_meaning_of(algebra, sg_square_root(algebra, a));
+    case SG_BIT_LENGTH:
+        return sg_meaning_of(algebra, sg_bit_length(algebra, a));
     case SG_ROUND_DIGITS:
         return round_digits(algebra, term, args);
     case SG_NEG:
@@ -236,6 +246,8 @@ static sg_meaning integer_operation(sg_algebra *algebra, const sg_term *term,
     case SG_ROUND:
         return sg_meaning_of(algebra, a);
         SG_COMPARISON_OPS(SG_CASE)
+        if (term->op == SG_EQ || term->op == SG_NE)
+            sg_cancel_bits(algebra, &a, &b);
         return of_truth(sg_formula_compare(algebra, sg_poly_sub(algebra, a, b), term->op));
     case SG_TRUE_DIV:
     case SG_TO_FLOAT:
@@ -253,8 +265,8 @@ static sg_formula *integer_condition(sg_algebra *algebra, const sg_term *term,
                                      const sg_meaning *const *args) {
     if (term->op == SG_FLOOR_DIV || term->op == SG_MOD)
         return sg_formula_compare(algebra, args[1]->poly, SG_NE);
-    if (sg_op_has(term->op, SG_SHIFTS))
-        return sg_formula_compare(algebra, args[1]->poly, SG_GE);
+    if (sg_op_has(term->op, SG_NATURAL))
+        return sg_formula_compare(algebra, args[term->count - 1]->poly, SG_GE);
     return sg_formula_constant(algebra, true);
 }
 

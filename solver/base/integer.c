@@ -158,6 +158,15 @@ sg_int sg_int_gcd(sg_work *work, sg_int a, sg_int b) {
     return sg_int_of((int64_t)x);
 }
 
+static void square_root(mpz_ptr out, mpz_srcptr a, mpz_srcptr unused) {
+    (void)unused;
+    mpz_sqrt(out, a);
+}
+
+sg_int sg_int_sqrt(sg_work *work, sg_int a) {
+    return sg_int_finite(a) ? apply(work, square_root, a, a) : a;
+}
+
 static void invert(mpz_ptr out, mpz_srcptr a, mpz_srcptr modulus) {
     if (!mpz_invert(out, a, modulus))
         mpz_set_ui(out, 0);

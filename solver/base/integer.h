@@ -97,6 +97,9 @@ bool sg_int_divides(sg_work *work, sg_int divisor, sg_int a);
 /* Never negative; gcd(0, 0) is 0. */
 sg_int sg_int_gcd(sg_work *work, sg_int a, sg_int b);
 
+/* The square root, rounded down, of a number that is not negative. It may be infinite. */
+sg_int sg_int_sqrt(sg_work *work, sg_int a);
+
 /* The x in [0, modulus) with a*x = 1 (mod modulus), for a positive modulus coprime to `a`. */
 sg_int sg_int_inverse(sg_work *work, sg_int a, sg_int modulus);
 

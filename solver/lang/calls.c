@@ -71,6 +71,31 @@ static sg_fraction product(const call *c) {
     return accumulate(c, SG_MUL);
 }
 
+/* Of one number, the gcd and the lcm are its magnitude, as they are with `neutral`. */
+static sg_fraction fold_pairs(const call *c, sg_op op, int64_t neutral) {
+    sg_fraction result = c->count > 1 ? c->args[0] : sg_parser_number(c->parser, neutral);
+    for (size_t i = c->count > 1; i < c->count; i++)
+        result = sg_parser_binary(c->parser, op, result, c->args[i]);
+    return result;
+}
+
+static sg_fraction common_divisor(const call *c) {
+    return fold_pairs(c, SG_GCD, 0);
+}
+
+static sg_fraction common_multiple(const call *c) {
+    return fold_pairs(c, SG_LCM, 1);
+}
+
+/* The least power of two that is at least the argument, so 1 for anything below 2. */
+static sg_fraction next_power_of_two(const call *c) {
+    sg_parser *parser = c->parser;
+    sg_fraction below = sg_parser_binary(parser, SG_ADD, c->args[0], sg_parser_number(parser, -1));
+    below = sg_parser_binary(parser, SG_MAX, below, sg_parser_number(parser, 0));
+    return sg_parser_binary(parser, SG_SHIFT_LEFT, sg_parser_number(parser, 1),
+                            sg_parser_unary(parser, SG_BIT_LENGTH, below));
+}
+
 static sg_fraction rational(const call *c) {
     return sg_fraction_divide(c->parser->work, c->parser->terms, c->args[0], c->args[1]);
 }
@@ -228,7 +253,7 @@ static const function functions[] = {
     {"Min ", 1, MANY, .op = SG_MIN},
     {"sym_max ", 1, MANY, .build = torch_max},
     {"sym_min ", 1, MANY, .build = torch_min},
-    {"Mod PythonMod mod ", 2, 2, .op = SG_MOD},
+    {"Mod PythonMod mod floormod ", 2, 2, .op = SG_MOD},
     {"Eq Equality ", 2, 2, .op = SG_EQ},
     {"Ne Unequality ", 2, 2, .op = SG_NE},
     {"FloorDiv CleanDiv floordiv ", 2, 2, .op = SG_FLOOR_DIV},
@@ -262,6 +287,11 @@ static const function functions[] = {
     {"IntTrueDiv FloatTrueDiv ", 2, 2, .op = SG_TRUE_DIV},
     {"CeilDiv ", 2, 2, .build = torch_ceil_div},
     {"ceildiv cdiv ceil_div ", 2, 2, .build = ceil_div},
+    {"gcd ", 0, MANY, .build = common_divisor},
+    {"lcm ", 0, MANY, .build = common_multiple},
+    {"isqrt ", 1, 1, .op = SG_ISQRT},
+    {"int.bit_length ", 1, 1, .op = SG_BIT_LENGTH},
+    {"next_power_of_2 ", 1, 1, .build = next_power_of_two},
     {"ModularIndexing ", 3, 3, .build = modular_indexing},
     {"PowByNatural ", 2, 2, .op = SG_POW},
     {"Pow ", 2, 2, .build = exact_power},
@@ -400,7 +430,8 @@ static size_t parse_arguments(sg_parser *parser, arguments form) {
 
 sg_fraction sg_parse_call(sg_parser *parser, const char *name, size_t length, const char *place) {
     (void)(drop_prefix(&name, &length, "math.") || drop_prefix(&name, &length, "torch.") ||
-           drop_prefix(&name, &length, "sympy."));
+           drop_prefix(&name, &length, "sympy.") || drop_prefix(&name, &length, "triton.") ||
+           drop_prefix(&name, &length, "tl."));
     const function *called = find_function(name, length);
     ptrdiff_t math = called ? -1 : find_math_function(name, length);
     if (!called && math < 0)

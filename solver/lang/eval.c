@@ -99,6 +99,8 @@ static sg_value real_binary(sg_work *work, sg_op op, sg_value left, sg_value rig
     case SG_BIT_AND:
     case SG_BIT_OR:
     case SG_BIT_XOR:
+    case SG_GCD:
+    case SG_LCM:
     case SG_ROUND_DIGITS:
         return RAISES;
     case SG_MIN:
@@ -184,14 +186,29 @@ void sg_real_as_ratio(sg_work *work, double value, sg_int *top, sg_int *bottom) 
     *bottom = sg_int_pow(work, sg_int_of(2), (uint64_t)places);
 }
 
+static sg_value product(sg_work *work, sg_int a, sg_int b) {
+    if ((a.big || b.big) && sg_int_bits(a) + sg_int_bits(b) > WIDEST)
+        return UNKNOWN;
+    return integer(sg_int_mul(work, a, b));
+}
+
+static sg_value least_common_multiple(sg_work *work, sg_int a, sg_int b) {
+    if (!a.small)
+        return small(0);
+    sg_int cofactor = sg_int_floor_div(work, sg_int_abs(work, a), sg_int_gcd(work, a, b));
+    return product(work, cofactor, sg_int_abs(work, b));
+}
+
 static sg_value integer_binary(sg_work *work, sg_op op, sg_int a, sg_int b) {
     switch (op) {
     case SG_ADD:
         return integer(sg_int_add(work, a, b));
     case SG_MUL:
-        if ((a.big || b.big) && sg_int_bits(a) + sg_int_bits(b) > WIDEST)
-            return UNKNOWN;
-        return integer(sg_int_mul(work, a, b));
+        return product(work, a, b);
+    case SG_GCD:
+        return integer(sg_int_gcd(work, a, b));
+    case SG_LCM:
+        return least_common_multiple(work, a, b);
     case SG_FLOOR_DIV:
         return b.small ? integer(sg_int_floor_div(work, a, b)) : RAISES;
     case SG_MOD:
@@ -258,6 +275,10 @@ static sg_value unary(sg_work *work, const sg_term *term, sg_value a) {
         return whole ? integer(sg_int_abs(work, a.integer)) : real(fabs(a.real));
     case SG_NOT:
         return small(!sg_value_true(a));
+    case SG_ISQRT:
+        return whole && a.integer.small >= 0 ? integer(sg_int_sqrt(work, a.integer)) : RAISES;
+    case SG_BIT_LENGTH:
+        return whole ? small((int64_t)sg_int_bits(a.integer)) : RAISES;
     case SG_TO_FLOAT:
         return to_real(work, a);
     case SG_MATH:

@@ -120,6 +120,9 @@ static sg_fraction apply_unary(const builder *b, sg_op op, sg_fraction x) {
         return (sg_fraction){unary(b, SG_ABS, x.top), unary(b, SG_ABS, x.bottom)};
     case SG_NOT:
         return sg_whole(compare(b, SG_EQ, x, sg_whole(number(b, 0))));
+    case SG_ISQRT:
+    case SG_BIT_LENGTH:
+        return sg_whole(unary(b, op, sg_fraction_if_whole(b->work, b->terms, x)));
     case SG_FLOOR:
         return sg_whole(floor_of(b, x));
     case SG_CEIL:
@@ -146,6 +149,8 @@ static sg_fraction apply_binary(const builder *b, sg_op op, sg_fraction x, sg_fr
         return sg_whole(floor_of(b, divide(b, x, y)));
     case SG_MOD:
         return add(b, x, negate(b, multiply(b, y, sg_whole(floor_of(b, divide(b, x, y))))));
+    case SG_GCD:
+    case SG_LCM:
     case SG_BIT_AND:
     case SG_BIT_OR:
     case SG_BIT_XOR:

@@ -155,6 +155,18 @@ static void parse_key(sg_parser *parser, sg_text *path) {
     sg_lexer_expect(lexer, SG_T_CLOSE_SQUARE, "']'");
 }
 
+bool sg_parse_bit_length(sg_parser *parser) {
+    sg_lexer ahead = parser->lexer;
+    if (!sg_lexer_accept(&ahead, SG_T_DOT) ||
+        !spelt(ahead.start, (size_t)(ahead.end - ahead.start), "bit_length"))
+        return false;
+    sg_lexer_advance(&ahead);
+    if (!sg_lexer_accept(&ahead, SG_T_OPEN) || !sg_lexer_accept(&ahead, SG_T_CLOSE))
+        return false;
+    parser->lexer = ahead;
+    return true;
+}
+
 /* The steps of a path, joined by dots, name an input or a function. PyTorch's `L` is no step. */
 static sg_fraction parse_path(sg_parser *parser, const char *root, size_t length) {
     sg_lexer *lexer = &parser->lexer;
@@ -164,6 +176,9 @@ static sg_fraction parse_path(sg_parser *parser, const char *root, size_t length
     for (;;) {
         if (sg_lexer_accept(lexer, SG_T_OPEN_SQUARE)) {
             parse_key(parser, &path);
+        } else if (path.data && sg_parse_bit_length(parser)) {
+            const sg_term *symbol = sg_parse_symbol(parser, path.data, path.length, root);
+            return sg_parser_unary(parser, SG_BIT_LENGTH, sg_whole(symbol));
         } else if (sg_lexer_accept(lexer, SG_T_DOT)) {
             const char *name = lexer->start;
             size_t name_length = (size_t)(lexer->end - name);

@@ -41,11 +41,13 @@
     X(SG_MOD,          "mod",      " % ",        PRODUCT,     ARITHMETIC, SG_CONVERTS | SG_DIVIDES) \
     X(SG_TRUE_DIV,     "truediv",  "/",          PRODUCT,     FLOAT,      SG_CONVERTS | SG_DIVIDES) \
     X(SG_POW,          "pow",      "**",         POWER,       POWER,      SG_CONVERTS) \
-    X(SG_SHIFT_LEFT,   "lshift",   " << ",       SHIFT,       INTEGER,    SG_CONVERTS | SG_SHIFTS) \
-    X(SG_SHIFT_RIGHT,  "rshift",   " >> ",       SHIFT,       INTEGER,    SG_CONVERTS | SG_SHIFTS) \
+    X(SG_SHIFT_LEFT,   "lshift",   " << ",       SHIFT,       INTEGER,    SG_CONVERTS | SG_NATURAL) \
+    X(SG_SHIFT_RIGHT,  "rshift",   " >> ",       SHIFT,       INTEGER,    SG_CONVERTS | SG_NATURAL) \
     X(SG_BIT_AND,      "bitand",   " & ",        BIT_AND,     BITS,       SG_CONVERTS) \
     X(SG_BIT_OR,       "bitor",    " | ",        BIT_OR,      BITS,       SG_CONVERTS) \
     X(SG_BIT_XOR,      "bitxor",   " ^ ",        BIT_XOR,     BITS,       SG_CONVERTS) \
+    X(SG_GCD,          "gcd",      "math.gcd",   ATOM,        INTEGER,    SG_CONVERTS) \
+    X(SG_LCM,          "lcm",      "math.lcm",   ATOM,        INTEGER,    SG_CONVERTS) \
     X(SG_ROUND_DIGITS, "round",    "round",      ATOM,        ARITHMETIC, SG_CONVERTS)
 /* SG_MATH has an `index` into `sg_math_functions`. */
 #define SG_UNARY_OPS(X) \
@@ -57,6 +59,8 @@
     X(SG_CEIL,         "ceil",     "math.ceil",  ATOM,        INTEGER,    SG_CONVERTS | SG_ROUNDS) \
     X(SG_TRUNC,        "trunc",    "int",        ATOM,        INTEGER,    SG_CONVERTS | SG_ROUNDS) \
     X(SG_ROUND,        "round",    "round",      ATOM,        INTEGER,    SG_CONVERTS | SG_ROUNDS) \
+    X(SG_ISQRT,        "isqrt",    "math.isqrt", ATOM,        INTEGER,    SG_CONVERTS | SG_NATURAL) \
+    X(SG_BIT_LENGTH,   "bit_length", "int.bit_length", ATOM,  INTEGER,    SG_CONVERTS) \
     X(SG_MATH,         "",         "math.",      ATOM,        FLOAT,      SG_CONVERTS)
 // clang-format on
 
@@ -78,7 +82,7 @@ typedef enum sg_trait {
     SG_BRANCHES = 2, /* only the first argument is always evaluated */
     SG_CONVERTS = 4, /* may raise where an argument or the result is a float */
     SG_DIVIDES = 8,  /* raises if the second argument is 0 */
-    SG_SHIFTS = 16,  /* raises if the second argument is negative */
+    SG_NATURAL = 16, /* raises if the last argument is negative */
     SG_ROUNDS = 32,  /* turns a float into an integer, and leaves an integer alone */
 } sg_trait;
 

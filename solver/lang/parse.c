@@ -71,7 +71,7 @@ static sg_fraction parse_group(sg_parser *parser) {
     return value;
 }
 
-static sg_fraction parse_atom(sg_parser *parser) {
+static sg_fraction parse_plain_atom(sg_parser *parser) {
     sg_lexer *lexer = &parser->lexer;
     sg_fraction atom = {0};
     switch (lexer->token) {
@@ -94,6 +94,13 @@ static sg_fraction parse_atom(sg_parser *parser) {
         sg_lexer_expected(lexer, "a value");
     }
     sg_lexer_advance(lexer);
+    return atom;
+}
+
+static sg_fraction parse_atom(sg_parser *parser) {
+    sg_fraction atom = parse_plain_atom(parser);
+    while (parser->lexer.token == SG_T_DOT && sg_parse_bit_length(parser))
+        atom = sg_parser_unary(parser, SG_BIT_LENGTH, atom);
     return atom;
 }
 

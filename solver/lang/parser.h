@@ -26,6 +26,9 @@ bool sg_parse_items(sg_parser *parser);
 /* A symbol, a dimension of an input, or a call. */
 sg_fraction sg_parse_name(sg_parser *parser);
 
+/* Reads `.bit_length()` if that starts here. */
+bool sg_parse_bit_length(sg_parser *parser);
+
 /* The term of a declared symbol; `place` is where the name stands, for the error. */
 const sg_term *sg_parse_symbol(sg_parser *parser, const char *name, size_t length,
                                const char *place);

@@ -148,9 +148,18 @@ static void queue_infix(printer *p, const sg_term *term) {
     }
 }
 
+/* `8.bit_length()` is no Python, and only `int.bit_length(x)` gives a TypeError for a float. */
+static bool reads_as_method(const sg_term *term) {
+    return term->op == SG_BIT_LENGTH && term->args[0]->op != SG_CONSTANT &&
+           term->args[0]->type != SG_NUMBER;
+}
+
 static void queue_parts(printer *p, const sg_term *term) {
     if (!term->count) {
         queue_text(p, leaf_text(p, term));
+    } else if (reads_as_method(term)) {
+        queue_term(p, term->args[0], SG_P_ATOM);
+        queue_text(p, ".bit_length()");
     } else if (sg_operators[term->op].precedence == SG_P_ATOM) {
         queue_call(p, term);
     } else if (term->op == SG_IF) {

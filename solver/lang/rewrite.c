@@ -45,12 +45,12 @@ static const sg_term *or_true(sg_work *work, sg_terms *terms, const sg_term *con
 static const sg_term *own_condition(sg_work *work, sg_terms *terms, const sg_term *term) {
     if (!sg_operator_may_raise(term))
         return NULL;
+    const sg_term *last = term->args[term->count - 1];
     bool divides = term->op == SG_FLOOR_DIV || term->op == SG_MOD;
-    bool shifts = sg_op_has(term->op, SG_SHIFTS);
-    if (!(divides || shifts) || term->args[0]->type == SG_NUMBER ||
-        term->args[1]->type == SG_NUMBER)
+    if (!(divides || sg_op_has(term->op, SG_NATURAL)) || term->args[0]->type == SG_NUMBER ||
+        last->type == SG_NUMBER)
         return sg_term_unary(work, terms, SG_HAS_VALUE, term);
-    return sg_term_binary(work, terms, divides ? SG_NE : SG_GE, term->args[1],
+    return sg_term_binary(work, terms, divides ? SG_NE : SG_GE, last,
                           sg_term_small(work, terms, 0));
 }
 

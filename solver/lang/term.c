@@ -60,7 +60,7 @@ bool sg_operator_may_raise(const sg_term *term) {
         return true;
     if (sg_op_has(term->op, SG_DIVIDES))
         return term->args[1]->op != SG_CONSTANT || sg_int_is(term->args[1]->integer, 0);
-    return sg_op_has(term->op, SG_SHIFTS) && !is_natural_constant(term->args[1]);
+    return sg_op_has(term->op, SG_NATURAL) && !is_natural_constant(term->args[term->count - 1]);
 }
 
 static void derive_properties(sg_term *term) {

@@ -18,6 +18,9 @@ static sg_smt_answer ask(sg_trials *trials, const sg_text *script, sg_smt_strate
         return answer;
     for (size_t i = 0; i < problem->symbols.count; i++) {
         size_t index = problem->symbols.items[i];
+        if (strategy == SG_SMT_BIT_VECTORS && sg_int_bits(model[i]) == SG_SMT_VECTOR_BITS)
+            model[i] =
+                sg_int_sub(work, model[i], sg_int_pow(work, sg_int_of(2), SG_SMT_VECTOR_BITS));
         if (!sg_symbol_allows(&problem->scope->symbols.items[index], model[i]))
             return SG_SMT_UNKNOWN;
         trials->point[index] = model[i];
@@ -31,24 +34,36 @@ static void require_waiting(sg_work *work) {
         sg_fail(work, SG_DEFERRED, "the request needs Z3");
 }
 
+typedef enum {
+    BIT_VECTORS,
+    NORMALISED,
+    PLAIN,
+    ENCODING_COUNT
+} encoding;
+
 sg_finding sg_consult(sg_trials *trials, sg_algebra *algebra) {
     static const struct {
-        bool normalised;
+        encoding encoding;
         sg_smt_strategy strategy;
         int percent; /* of the time that is left */
-    } attempts[] = {{true, SG_SMT_SIMPLE, 25},
-                    {false, SG_SMT_SIMPLE, 35},
-                    {true, SG_SMT_PIPELINE, 45},
-                    {false, SG_SMT_OLD_ARITHMETIC, 40},
-                    {false, SG_SMT_PIPELINE, 95}};
+    } attempts[] = {{BIT_VECTORS, SG_SMT_BIT_VECTORS, 60},
+                    {NORMALISED, SG_SMT_SIMPLE, 25},
+                    {PLAIN, SG_SMT_SIMPLE, 35},
+                    {NORMALISED, SG_SMT_PIPELINE, 45},
+                    {PLAIN, SG_SMT_OLD_ARITHMETIC, 40},
+                    {PLAIN, SG_SMT_PIPELINE, 95}};
     sg_work *work = trials->work;
     require_waiting(work);
-    sg_text scripts[2] = {{0}};
+    sg_text scripts[ENCODING_COUNT] = {{0}};
     sg_reason reason = SG_UNSUPPORTED;
     for (size_t i = 0; i < SG_COUNT_OF(attempts); i++) {
-        bool normalised = attempts[i].normalised && algebra;
-        sg_text *script = &scripts[normalised];
-        if (!script->data && normalised)
+        encoding chosen =
+            attempts[i].encoding == NORMALISED && !algebra ? PLAIN : attempts[i].encoding;
+        sg_text *script = &scripts[chosen];
+        if (chosen == BIT_VECTORS &&
+            !sg_smtlib_as_bit_vectors(work, trials->problem, trials->ranges, script))
+            continue;
+        if (!script->data && chosen == NORMALISED)
             sg_smtlib_from_algebra(algebra, trials->problem, script);
         else if (!script->data)
             sg_smtlib_from_terms(work, trials->problem, script);

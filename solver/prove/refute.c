@@ -2,17 +2,21 @@
 
 #include "solver/algebra/assume.h"
 #include "solver/algebra/estimate.h"
+#include "solver/prove/cuts.h"
+#include "solver/prove/multiples.h"
 #include "solver/prove/products.h"
 #include "solver/prove/saturate.h"
 #include "solver/prove/split.h"
 
 enum {
     DEEPEST_CASE = 48,
-    MOST_ESTIMATED = 12
+    MOST_ESTIMATED = 12,
+    ROUNDS_OF_CUTS = 2
 };
 
 /* The goal's rows come first, so that their products are made before the quota is reached. */
-static sg_inequalities inequalities_of(sg_algebra *algebra, const sg_survey *survey) {
+static sg_inequalities inequalities_of(sg_algebra *algebra, const sg_survey *survey,
+                                       size_t *goal_rows) {
     sg_inequalities rows = {0};
     for (int of_goal = 1; of_goal >= 0; of_goal--) {
         for (size_t i = 0; i < survey->forms.count; i++) {
@@ -28,6 +32,8 @@ static sg_inequalities inequalities_of(sg_algebra *algebra, const sg_survey *sur
                 SG_PUSH(algebra->work, rows,
                         sg_poly_shift(algebra, sg_poly_neg(algebra, form->poly), range->max));
         }
+        if (of_goal && goal_rows)
+            *goal_rows = rows.count;
     }
     return rows;
 }
@@ -61,7 +67,7 @@ bool sg_refute_directly(sg_algebra *algebra) {
     if (algebra->contradiction)
         return true;
     sg_survey survey = sg_take_survey(algebra);
-    sg_inequalities rows = inequalities_of(algebra, &survey);
+    sg_inequalities rows = inequalities_of(algebra, &survey, NULL);
     if (sg_linear_refutes(algebra, &rows))
         return true;
     estimate_nonlinear_forms(algebra, &survey);
@@ -69,7 +75,27 @@ bool sg_refute_directly(sg_algebra *algebra) {
            (sg_add_products(algebra, &rows) && sg_linear_refutes(algebra, &rows));
 }
 
-bool sg_refute_by_cases(sg_algebra *algebra) {
+static bool has_products(const sg_inequalities *rows) {
+    for (size_t i = 0; i < rows->count; i++)
+        if (!sg_poly_is_linear(rows->items[i]))
+            return true;
+    return false;
+}
+
+bool sg_refute_thoroughly(sg_algebra *algebra) {
+    for (int round = 0; !sg_refute_directly(algebra); round++) {
+        sg_survey survey = sg_take_survey(algebra);
+        size_t goal_rows = 0;
+        sg_inequalities rows = inequalities_of(algebra, &survey, &goal_rows);
+        if (!has_products(&rows))
+            return false;
+        if (round == ROUNDS_OF_CUTS || !sg_assume_cuts(algebra, &rows))
+            return sg_multiples_refute(algebra, &rows, goal_rows);
+    }
+    return true;
+}
+
+bool sg_refute_by_cases(sg_algebra *algebra, sg_refuter *refute) {
     sg_survey survey = sg_take_survey(algebra);
     sg_formula *literal =
         algebra->open_cases < DEEPEST_CASE ? sg_choose_split(algebra, &survey) : NULL;
@@ -79,7 +105,7 @@ bool sg_refute_by_cases(sg_algebra *algebra) {
     for (size_t i = 0; i < SG_COUNT_OF(cases); i++) {
         sg_case opened = sg_open_case(algebra);
         sg_assume(algebra, cases[i], SG_FROM_GOAL);
-        if (!sg_refute_directly(algebra) && !sg_refute_by_cases(algebra))
+        if (!refute(algebra) && !sg_refute_by_cases(algebra, refute))
             return false;
         sg_close_case(algebra, &opened);
     }

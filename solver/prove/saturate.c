@@ -56,9 +56,18 @@ static sg_poly rebuild(pass *p, sg_atom *atom) {
         return sg_choice(algebra, refresh_formula(p, atom->condition), args[0], args[1]);
     case SG_POWER:
         return sg_power(algebra, args[0], args[1]);
-    default:
+    case SG_BITS:
         return sg_bit_and(algebra, args[0], args[1]);
+    case SG_COMMON_DIVISOR:
+        return sg_common_divisor(algebra, args[0], args[1]);
+    case SG_SQUARE_ROOT:
+        return sg_square_root(algebra, args[0]);
+    case SG_LENGTH:
+        return sg_bit_length(algebra, args[0]);
+    case SG_VARIABLE:
+        break;
     }
+    SG_UNREACHABLE(algebra->work);
 }
 
 /* Returns whether the atom's image differs from it. */

@@ -3,6 +3,10 @@
 #include "solver/prove/smtlib.h"
 #include "solver/prove/survey.h"
 
+enum {
+    MOST_BITS_SPELT = 12
+};
+
 typedef struct {
     sg_algebra *algebra;
     sg_work *work;
@@ -100,7 +104,32 @@ static void define_maximum(encoder *e, const sg_atom *atom) {
     sg_text_printf(e->work, e->out, "(assert (or%s))\n", reached.data);
 }
 
-/* Powers and bit operations stay free, but for what is known of them. */
+/* Bit by bit, where both operands are small and not negative. */
+static void define_bits(encoder *e, const sg_atom *atom) {
+    size_t count = 0;
+    for (size_t side = 0; side < 2; side++) {
+        sg_range range = sg_poly_tight_range(e->algebra, atom->args[side]);
+        if (range.min.small < 0 || sg_int_bits(range.max) > MOST_BITS_SPELT)
+            return;
+        count = sg_int_bits(range.max) > count ? sg_int_bits(range.max) : count;
+    }
+    sg_text sums[3] = {{0}};
+    for (size_t bit = 0; bit < count; bit++) {
+        const char *x = sg_format(e->work, "x%u_%zu", atom->id, bit),
+                   *y = sg_format(e->work, "y%u_%zu", atom->id, bit);
+        const char *tests[] = {x, y, sg_format(e->work, "(and %s %s)", x, y)};
+        sg_text_printf(e->work, e->out, "(declare-const %s Bool)\n(declare-const %s Bool)\n", x, y);
+        for (size_t i = 0; i < SG_COUNT_OF(sums); i++)
+            sg_text_printf(e->work, &sums[i], " (ite %s %d 0)", tests[i], 1 << bit);
+    }
+    for (size_t i = 0; i < SG_COUNT_OF(sums); i++) {
+        const char *value = poly_text(e, i < 2 ? atom->args[i] : sg_poly_atom(atom));
+        sg_text_printf(e->work, e->out, "(assert (= %s (+ 0 0%s)))\n", value,
+                       sg_text_string(&sums[i]));
+    }
+}
+
+/* Other atoms stay free, but for what is known of them. */
 static void declare_atom(encoder *e, sg_atom *atom) {
     if (atom->mark == e->mark)
         return;
@@ -110,6 +139,8 @@ static void declare_atom(encoder *e, sg_atom *atom) {
         define_quotient(e, atom);
     } else if (atom->kind == SG_MAXIMUM) {
         define_maximum(e, atom);
+    } else if (atom->kind == SG_BITS) {
+        define_bits(e, atom);
     } else if (atom->kind == SG_CHOICE) {
         uint32_t condition = declare_formula(e, atom->condition);
         const char *yes = poly_text(e, atom->args[0]), *no = poly_text(e, atom->args[1]);

@@ -223,7 +223,7 @@ static const char *encode_step(const encoder *e, size_t index) {
     return sg_format(e->work, "t%zu", index);
 }
 
-void sg_smtlib_from_terms(sg_work *work, const sg_problem *problem, sg_text *script) {
+sg_tape sg_smtlib_tape(sg_work *work, const sg_problem *problem) {
     sg_scope *scope = sg_scope_fork(work, problem->scope);
     sg_term_list roots = {0};
     for (size_t i = 0; i < problem->tape.root_count; i++)
@@ -231,15 +231,18 @@ void sg_smtlib_from_terms(sg_work *work, const sg_problem *problem, sg_text *scr
     for (size_t i = 0; i < problem->tape.root_count; i++)
         if (sg_problem_root(problem, i)->may_raise)
             SG_PUSH(work, roots, sg_defined(work, &scope->terms, sg_problem_root(problem, i)));
-    /* It starts as the problem's tape does, so it meets the symbols in the same order. */
-    sg_tape tape = sg_tape_of(work, roots.items, roots.count);
+    return sg_tape_of(work, roots.items, roots.count);
+}
+
+void sg_smtlib_from_terms(sg_work *work, const sg_problem *problem, sg_text *script) {
+    sg_tape tape = sg_smtlib_tape(work, problem);
     encoder e = {work, &tape, script, SG_NEW(work, const char *, tape.count),
                  SG_NEW(work, bool, tape.count)};
     sg_smtlib_declare_symbols(work, problem, script);
     for (size_t i = 0, symbols = 0; i < tape.count; i++) {
         e.names[i] = tape.steps[i].term->op == SG_SYMBOL ? sg_format(work, "v%zu", symbols++)
                                                          : encode_step(&e, i);
-        e.nonnegative[i] = is_nonnegative(&e, scope, &tape.steps[i]);
+        e.nonnegative[i] = is_nonnegative(&e, problem->scope, &tape.steps[i]);
         sg_tick(work, 16 + 4 * (size_t)tape.steps[i].term->count);
     }
     for (size_t i = 0; i < tape.root_count; i++)

@@ -18,6 +18,7 @@ typedef enum {
     VERY_FEW_FACTOR_VALUES,
     SELECTION,
     DIVISOR_SIGN,
+    POWER_ORDER,
     HOLE,
     NEIGHBOUR,
     FACTOR_SIGN,
@@ -128,6 +129,15 @@ static sg_formula *neighbour_split(sg_algebra *algebra, const sg_survey *survey,
     return NULL;
 }
 
+/* Of two powers of two, one divides the other. */
+static sg_formula *power_order_split(sg_algebra *algebra, const sg_atom *quotient) {
+    sg_poly above, below;
+    if (!sg_twos_in(algebra, quotient->args[1], &below) || !below.count)
+        return NULL;
+    sg_twos_in(algebra, quotient->args[0], &above);
+    return above.count ? at_least(algebra, sg_poly_sub(algebra, above, below), sg_int_of(0)) : NULL;
+}
+
 static sg_formula *atom_split(sg_algebra *algebra, const sg_survey *survey, size_t index,
                               split_kind kind) {
     const sg_atom *atom = survey->atoms.items[index];
@@ -140,6 +150,10 @@ static sg_formula *atom_split(sg_algebra *algebra, const sg_survey *survey, size
         sg_formula *literal = at_least(algebra, atom->args[0], sg_int_of(0));
         return literal ? literal : at_least(algebra, atom->args[1], sg_int_of(0));
     }
+    if (kind == POWER_ORDER && divides)
+        return power_order_split(algebra, atom);
+    if (kind == EXPONENT && (atom->kind == SG_LENGTH || atom->kind == SG_SQUARE_ROOT))
+        return value_split(algebra, sg_poly_atom(atom), FEW_EXPONENTS);
     if (kind == NEIGHBOUR && divides && atom->args[1].count)
         return neighbour_split(algebra, survey, index);
     if (kind == EXPONENT && atom->kind == SG_POWER)

@@ -95,10 +95,21 @@ static Z3_solver new_pipeline_solver(Z3_context z3) {
     return solver;
 }
 
+static Z3_solver new_bit_vector_solver(Z3_context z3) {
+    Z3_tactic tactic = Z3_mk_tactic(z3, "qfbv");
+    Z3_tactic_inc_ref(z3, tactic);
+    Z3_solver solver = Z3_mk_solver_from_tactic(z3, tactic);
+    Z3_solver_inc_ref(z3, solver);
+    Z3_tactic_dec_ref(z3, tactic);
+    return solver;
+}
+
 static Z3_solver new_solver(Z3_context z3, const sg_wire_query *query) {
     Z3_solver solver;
     if (query->strategy == SG_SMT_PIPELINE) {
         solver = new_pipeline_solver(z3);
+    } else if (query->strategy == SG_SMT_BIT_VECTORS) {
+        solver = new_bit_vector_solver(z3);
     } else {
         solver = Z3_mk_simple_solver(z3);
         Z3_solver_inc_ref(z3, solver);
@@ -123,10 +134,12 @@ static void assert_script(Z3_context z3, Z3_solver solver, const char *script) {
     Z3_ast_vector_dec_ref(z3, facts);
 }
 
-static bool write_value(Z3_context z3, Z3_model model, uint64_t index, FILE *out) {
+static bool write_value(Z3_context z3, Z3_model model, bool is_vector, uint64_t index, FILE *out) {
     char name[24];
     (void)snprintf(name, sizeof name, "v%llu", (unsigned long long)index);
-    Z3_ast variable = Z3_mk_const(z3, Z3_mk_string_symbol(z3, name), Z3_mk_int_sort(z3)), value;
+    Z3_symbol symbol = Z3_mk_string_symbol(z3, name);
+    Z3_sort sort = is_vector ? Z3_mk_bv_sort(z3, SG_SMT_VECTOR_BITS) : Z3_mk_int_sort(z3);
+    Z3_ast variable = Z3_mk_const(z3, symbol, sort), value;
     Z3_inc_ref(z3, variable);
     require(Z3_model_eval(z3, model, variable, true, &value));
     Z3_inc_ref(z3, value);
@@ -138,12 +151,12 @@ static bool write_value(Z3_context z3, Z3_model model, uint64_t index, FILE *out
     return is_number;
 }
 
-static bool write_model(Z3_context z3, Z3_solver solver, uint64_t count, FILE *out) {
+static bool write_model(Z3_context z3, Z3_solver solver, const sg_wire_query *query, FILE *out) {
     Z3_model model = Z3_solver_get_model(z3, solver);
     Z3_model_inc_ref(z3, model);
     bool whole = true;
-    for (uint64_t i = 0; whole && i < count; i++)
-        whole = write_value(z3, model, i, out);
+    for (uint64_t i = 0; whole && i < query->variable_count; i++)
+        whole = write_value(z3, model, query->strategy == SG_SMT_BIT_VECTORS, i, out);
     Z3_model_dec_ref(z3, model);
     return whole;
 }
@@ -157,7 +170,7 @@ static sg_smt_answer check(Z3_context z3, const sg_wire_query *query, const char
     sg_smt_answer answer = SG_SMT_UNKNOWN;
     if (found == Z3_L_FALSE)
         answer = SG_SMT_UNSAT;
-    else if (found == Z3_L_TRUE && write_model(z3, solver, query->variable_count, model))
+    else if (found == Z3_L_TRUE && write_model(z3, solver, query, model))
         answer = SG_SMT_SAT;
     /* Only the clock tells a time-out: the reason that Z3 gives is no guide. */
     else if (sg_now() - start >= (int64_t)query->timeout_ms * SG_NANOSECONDS_PER_MS)
@@ -180,7 +193,7 @@ static bool answer_query(Z3_context z3, bool is_last, size_t memory_limit, FILE 
     sg_wire_query query;
     if (!receive(&query, sizeof query))
         return false;
-    require(query.strategy <= SG_SMT_OLD_ARITHMETIC && query.length < SIZE_MAX);
+    require(query.strategy <= SG_SMT_BIT_VECTORS && query.length < SIZE_MAX);
     char *script = calloc(query.length + 1, 1), *values = NULL;
     size_t length = 0;
     FILE *model = open_memstream(&values, &length);

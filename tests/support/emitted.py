@@ -63,6 +63,7 @@ def c_contains(library, name, order):
 
 NAMED = {"bitand": operator.and_, "bitor": operator.or_, "bitxor": operator.xor, "float": float}
 NAMED.update({"not": operator.not_, "min": min, "max": max, "round": round})
+NAMED["bit_length"] = int.bit_length
 
 
 def step_value(form, index, shapes):

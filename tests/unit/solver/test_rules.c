@@ -44,14 +44,21 @@ static bool atom_value(const valuation *v, const sg_atom *atom, const sg_int *po
         *value = atom->alias ? v->atoms[atom->alias->id] : known.integer;
         return atom->alias || known.kind == SG_VALUE_INTEGER;
     }
-    sg_int a = poly_value(v, atom->args[0]), b = poly_value(v, atom->args[1]);
+    sg_int a = poly_value(v, atom->args[0]), b = poly_value(v, atom->args[atom->count > 1]);
+    if (atom->count == 1) {
+        a = sg_int_max(a, sg_int_of(0));
+        *value =
+            atom->kind == SG_LENGTH ? sg_int_of((int64_t)sg_int_bits(a)) : sg_int_sqrt(v->work, a);
+        return true;
+    }
     if (atom->kind == SG_POWER && (sg_int_bits(a) > 64 || sg_int_less(sg_int_of(40), b)))
         return false;
     *value = atom->kind == SG_QUOTIENT ? (b.small ? sg_int_floor_div(v->work, a, b) : b)
              : atom->kind == SG_CHOICE ? (formula_value(v, atom->condition) ? a : b)
              : atom->kind == SG_POWER  ? sg_int_pow(v->work, a, b.small > 0 ? (uint64_t)b.small : 0)
              : atom->kind == SG_BITS   ? sg_int_bitwise(v->work, '&', a, b)
-                                       : a;
+             : atom->kind == SG_COMMON_DIVISOR ? sg_int_gcd(v->work, a, b)
+                                               : a;
     for (size_t i = 1; atom->kind == SG_MAXIMUM && i < atom->count; i++)
         *value = sg_int_max(*value, poly_value(v, atom->args[i]));
     return true;
@@ -203,6 +210,34 @@ static void bits_and_powers(sg_work *work) {
                    "(A % 64) | (B & M & 255)", "A & B << c", "(A << c) ^ (B << c + S)");
 }
 
+static void divisors_and_multiples(sg_work *work) {
+    CHECK_PATTERNS(work, "math.gcd(A, B)", "math.lcm(A, B)", "math.gcd(A, J)", "math.lcm(J*A, K)",
+                   "math.gcd(A*B, A*C + J*A)", "math.lcm(a*b, a*c)", "math.gcd(A + J*B, B)",
+                   "A % math.gcd(A, B)", "math.gcd(B, A % B)", "math.lcm(A, B) % B",
+                   "math.gcd(A, B, C)", "math.lcm(A, B, J)", "math.gcd(a, b) + math.gcd(-b, a)",
+                   "math.lcm(A, A*B)");
+}
+
+static void roots_and_lengths(sg_work *work) {
+    CHECK_PATTERNS(work, "math.isqrt(A)", "math.isqrt(A*A + S)",
+                   "math.isqrt(a) - math.isqrt(a + b)", "math.isqrt(A) if A > 0 else B",
+                   "int.bit_length(A)", "int.bit_length(J*A)", "1 << int.bit_length(A - 1)",
+                   "a.bit_length() R (a + b).bit_length()", "((J << A % 9) - S).bit_length()",
+                   "next_power_of_2(A)", "math.ceil(math.log2(A))", "int(math.log2(A))",
+                   "math.floor(math.log2(A % 4099))");
+}
+
+static void powers_of_two(sg_work *work) {
+    CHECK_PATTERNS(work, "A & A - 1", "A & -A", "A | A + 1", "A ^ A - 1", "B % (A & -A)",
+                   "(a & -a) % (b & -b)", "(J << A % 7) % (4 << B % 5)", "(C << A % 7) >> B % 5",
+                   "(A ^ B) R (C ^ B)", "(A ^ B) R A", "(A ^ B ^ C) R (B ^ J)", "(A ^ B) R 0",
+                   "(a ^ b) == (c ^ b)", "(a ^ b ^ c) != (b ^ J)", "(a | b) == (a ^ b)",
+                   "(a ^ b) != a", "(~a ^ b) == ~b", "(a & ~b) == 0", "(A ^ 8*B) >> S",
+                   "(A | B % 4) >> S", "(32*C + (A & ~B % 8))//8", "(a ^ b) % 8 == (c ^ b) % 8",
+                   "(8*c + (a | ~b)) % 4 ^ a % 4", "(a ^ a >> 3 & 56) >> S & M",
+                   "((a ^ b) % 4 ^ c) >> 1", "((a & b) % 4 | c % 4) % 2");
+}
+
 static void floats(sg_work *work) {
     CHECK_PATTERNS(work, "math.floor(F)", "math.ceil(F)", "int(F)", "round(F)", "F R A", "F R J",
                    "F R 0.5", "A*0.7 R A", "A R A*1.1", "F R B/K", "math.ceil(A/B)", "round(A/B)",
@@ -271,7 +306,8 @@ int main(void) {
         SOLVER_TEST(division_by_symbols), SOLVER_TEST(division_under_equations),
         SOLVER_TEST(maxima_and_choices),  SOLVER_TEST(comparisons),
         SOLVER_TEST(bits_and_powers),     SOLVER_TEST(floats),
-        SOLVER_TEST(chains_of_floats),
+        SOLVER_TEST(chains_of_floats),    SOLVER_TEST(divisors_and_multiples),
+        SOLVER_TEST(roots_and_lengths),   SOLVER_TEST(powers_of_two),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -92,7 +92,7 @@ static void refute_alone(sg_work *work, void *data) {
     sg_translation *translation = sg_assume_facts(work, &problem);
     sg_algebra *algebra = translation->algebra;
     sg_assume(algebra, sg_step_truth(translation, sg_goal_step(translation)), SG_FROM_GOAL);
-    if (!sg_refute_directly(algebra) && !sg_refute_by_cases(algebra))
+    if (!sg_refute_directly(algebra) && !sg_refute_by_cases(algebra, sg_refute_thoroughly))
         return;
     t->counted++;
     for (int tries = 0; next_point(work, t, &tries);)
