@@ -36,6 +36,7 @@ sg_environment *sg_environment_new(void) {
     if (environment) {
         environment->arena.limit = environment->guard_arena.limit = SG_MAX_ENVIRONMENT_BYTES;
         environment->scope.terms.arena = &environment->arena;
+        environment->scope.mentions.extensible = true;
     }
     return environment;
 }
@@ -70,8 +71,9 @@ typedef struct {
 
 static void extend(sg_work *work, void *data) {
     const extension *e = data;
+    sg_scope before = *e->scope;
     sg_scope_apply(work, e->scope, e->spec);
-    sg_settle(work, e->scope);
+    sg_settle_additions(work, e->scope, &before);
 }
 
 void sg_environment_extend(sg_work *work, sg_environment *environment, const sg_scope_spec *spec) {
@@ -87,7 +89,7 @@ void sg_environment_push(sg_work *work, sg_environment *environment) {
         sg_fail(work, SG_LIMIT, "an environment may have at most %d open pushes", SG_MAX_PUSHES);
     checkpoint now = checkpoint_of(environment);
     environment->pushed = sg_copy_in(work, &environment->arena, &now, sizeof now);
-    environment->scope.point.capacity = 0; /* the next point must not overwrite this one */
+    environment->scope.protected_values = environment->scope.point.count;
     environment->depth++;
 }
 
@@ -110,9 +112,11 @@ static void drop_orphaned_guards(sg_environment *environment) {
 void sg_environment_pop(sg_work *work, sg_environment *environment) {
     if (!environment->pushed)
         sg_fail(work, SG_INVALID, "there is nothing to pop: every push has been popped");
+    size_t symbols = environment->scope.symbols.count;
     restore(environment, *environment->pushed);
     environment->depth--;
-    drop_orphaned_guards(environment);
+    if (environment->scope.symbols.count < symbols)
+        drop_orphaned_guards(environment);
 }
 
 size_t sg_environment_depth(const sg_environment *environment) {

@@ -10,6 +10,10 @@
 
 #include <string.h>
 
+enum {
+    NEAR_FACTS = 6
+};
+
 const char *sg_stage_name(sg_stage stage) {
     static const char *const names[] = {"none",   "normal_form", "intervals",   "trial_points",
                                         "linear", "case_split",  "enumeration", "z3"};
@@ -124,21 +128,35 @@ static void adopt_ranges(search *s) {
             sg_find_symbol_atom(s->algebra, s->problem.symbols.items[i])->form.known.range;
 }
 
-static void reason_with_facts(sg_work *work, void *data) {
-    search *s = data;
-    set_up(work, s);
-    sg_translation *translation = sg_assume_facts(work, &s->problem);
+/* Returns the algebra that holds the problem, or NULL if that has no point. */
+static sg_algebra *reason_about(sg_work *work, search *s, const sg_problem *problem) {
+    sg_translation *translation = sg_assume_facts(work, problem);
     sg_algebra *algebra = translation->algebra;
     if (!algebra->contradiction)
         sg_assume(algebra, sg_step_truth(translation, sg_goal_step(translation)), SG_FROM_GOAL);
-    if (algebra->contradiction) {
+    if (algebra->contradiction)
         conclude(s, SG_NONE, SG_BY_INTERVALS);
-    } else if (sg_refute_directly(algebra)) {
+    else if (sg_refute_directly(algebra))
         conclude(s, SG_NONE, SG_BY_LINEAR);
-    } else {
-        s->algebra = algebra;
+    return s->finding.outcome == SG_NONE ? NULL : algebra;
+}
+
+/* Among many facts, a proof seldom needs more than the nearest few. */
+static void reason_with_near_facts(sg_work *work, void *data) {
+    search *s = data;
+    if (!s->scope->mentions.facts || s->goal->op == SG_CONSTANT)
+        return;
+    sg_problem near = sg_problem_near(work, s->scope, s->goal, NEAR_FACTS);
+    if (near.facts.count)
+        reason_about(work, s, &near);
+}
+
+static void reason_with_facts(sg_work *work, void *data) {
+    search *s = data;
+    set_up(work, s);
+    s->algebra = reason_about(work, s, &s->problem);
+    if (s->algebra)
         adopt_ranges(s);
-    }
 }
 
 static void split_and_try(sg_work *work, void *data) {
@@ -208,11 +226,17 @@ static const struct {
     void (*run)(sg_work *, void *);
     uint64_t steps, steps_per_term;
 } stages[] = {
-    {look_among_facts, 1000, 100},       {normalise_alone, 100000, 400},
-    {try_first_points, 4000, 100},       {reason_with_facts, 200000, 1000},
-    {try_more_points, 4000, 20},         {enumerate, 20000, 0},
-    {split_cases, 150000, 100},          {try_more_points, 60000, 100},
-    {reason_with_products, 500000, 100}, {enumerate, 2000000, 0},
+    {look_among_facts, 1000, 100},
+    {normalise_alone, 100000, 400},
+    {reason_with_near_facts, 10000, 0},
+    {try_first_points, 4000, 100},
+    {reason_with_facts, 200000, 1000},
+    {try_more_points, 4000, 20},
+    {enumerate, 20000, 0},
+    {split_cases, 150000, 100},
+    {try_more_points, 60000, 100},
+    {reason_with_products, 500000, 100},
+    {enumerate, 2000000, 0},
     {consult, UINT32_MAX, 10000},
 };
 

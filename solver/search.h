@@ -57,6 +57,10 @@ sg_finding sg_search_within(sg_work *work, const sg_scope *scope, const sg_term 
  * SG_CONTRADICTION if it is proved that there is none. Returns whether it has one. */
 bool sg_settle(sg_work *work, sg_scope *scope);
 
+/* The same for a scope that has gained symbols, inputs and facts since it was `before`. It costs as
+ * much as was added and what is linked to that, unless it ends in a contradiction. */
+void sg_settle_additions(sg_work *work, sg_scope *scope, const sg_scope *before);
+
 /* Looks for a point at which every symbol that has a hint takes it. */
 sg_finding sg_search_example(sg_work *work, const sg_scope *scope);
 

@@ -2,7 +2,7 @@
 
 enum {
     CHEAP_SHARES = 4,
-    REPORTING_NANOSECONDS = 1000000000
+    REPORTING_NANOSECONDS = 60000000
 };
 
 static const sg_finding out_of_time = {.outcome = SG_UNSETTLED, .reason = SG_OUT_OF_TIME};
@@ -136,7 +136,11 @@ sg_finding sg_search_any(sg_work *work, const sg_scope *scope, sg_term_list *goa
 }
 
 void sg_allow_reporting(sg_work *work) {
-    int64_t enough = sg_now() + REPORTING_NANOSECONDS;
-    if (work->deadline < enough)
-        work->deadline = enough;
+    if (!work->report_by) {
+        int64_t now = sg_now(), from = now < work->deadline ? work->deadline : now;
+        work->report_by =
+            from < INT64_MAX - REPORTING_NANOSECONDS ? from + REPORTING_NANOSECONDS : INT64_MAX;
+    }
+    if (work->deadline < work->report_by)
+        work->deadline = work->report_by;
 }

@@ -38,7 +38,9 @@ void sg_search_each(sg_work *work, const sg_scope *scope, const sg_term_list *go
  * to the front, since a similar search is likely to end there again. */
 sg_finding sg_search_any(sg_work *work, const sg_scope *scope, sg_term_list *goals);
 
-/* Moves the deadline far enough on to put what was found into words. Do not search afterwards. */
+/* Moves the deadline a little further on, to put what was found into words. Do not search
+ * afterwards. Later calls in a request return to the same moment, so the first is made under the
+ * request's own deadline. */
 void sg_allow_reporting(sg_work *work);
 
 #endif

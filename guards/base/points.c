@@ -1,12 +1,14 @@
 #include "guards/base/points.h"
 
 #include "guards/base/budget.h"
+#include "guards/base/parts.h"
 #include "guards/base/terms.h"
 #include "solver/lang/eval.h"
 
 enum {
     SHARES = 4, /* a search may take this part of the time that is left */
-    GALLOP = 16
+    GALLOP = 16,
+    FEW_SYMBOLS = 16
 };
 
 /* The walk of one symbol towards one end. */
@@ -124,8 +126,25 @@ static sg_int largest_modulus(sg_work *work, const sg_scope *scope, const sg_ter
     return sg_int_of(1);
 }
 
+/* In a large scope, goes over to the part that has the symbol. The others are at a point already.
+ */
+static void keep_own_part(sg_work *work, const sg_scope **scope, const sg_term **goal,
+                          size_t *symbol, const sg_int **point) {
+    if ((*scope)->symbols.count <= FEW_SYMBOLS)
+        return;
+    const sg_term *both[] = {sg_term_symbol(work, &sg_scope_fork(work, *scope)->terms, *symbol),
+                             *goal};
+    const sg_part *part = sg_split_scope(work, *scope, &(sg_term_list){both, 2, 0}).items;
+    *goal = part->guards.count == 2 ? part->guards.items[1]
+                                    : sg_term_truth(work, &part->scope->terms, true);
+    *symbol = part->guards.items[0]->index;
+    *point = sg_point_in_part(work, part, *point);
+    *scope = part->scope;
+}
+
 sg_range sg_tight_range(sg_work *work, const sg_scope *scope, const sg_term *goal, size_t symbol,
                         const sg_int *point) {
+    keep_own_part(work, &scope, &goal, &symbol, &point);
     const sg_symbol *declared = &scope->symbols.items[symbol];
     const sg_int *least = point, *most = point;
     descent down = {sg_scope_fork(work, scope), goal, symbol, &least, {0}, {0}};
@@ -154,6 +173,7 @@ sg_range sg_tight_range(sg_work *work, const sg_scope *scope, const sg_term *goa
 
 sg_int sg_tight_min(sg_work *work, const sg_scope *scope, const sg_term *goal, size_t symbol,
                     const sg_int *point) {
+    keep_own_part(work, &scope, &goal, &symbol, &point);
     descent down = {sg_scope_fork(work, scope), goal, symbol, &point, {0}, {0}};
     descend(work, &down, sg_symbol_low(&scope->symbols.items[symbol]));
     return down.proved_end;

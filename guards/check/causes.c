@@ -131,6 +131,8 @@ static void find_pinned(grouping *g, const sg_violations *lone) {
         passing = sg_scope_where(g->work, g->scope, &guards);
         g->anchor = guards.count ? sg_find_anchor(g->work, passing) : NULL;
     }
+    if (g->anchor) /* so that a search for one symbol meets only the guards on it */
+        sg_settle_on(g->work, sg_cheap_share(g->work, SHARES), passing);
     bool *seen = SG_NEW_ZEROED(g->work, bool, g->scope->symbols.count);
     for (size_t i = 0; g->anchor && i < guards.count; i++) {
         sg_index_list symbols = sg_symbols_of(g->work, guards.items[i]);

@@ -4,10 +4,12 @@
 #include "guards/check/fix.h"
 
 #include "guards/base/budget.h"
+#include "guards/base/parts.h"
 #include "guards/base/terms.h"
 #include "solver/base/text.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum {
     PROBE_SHARES = 4,
@@ -252,10 +254,19 @@ static bool grow_under(growth *g, const sg_rules *banned) {
     return true;
 }
 
-void sg_find_fix(sg_work *work, const sg_scope *scope, const sg_term_list *guards,
-                 const sg_int *anchor, const sg_fix **fix) {
-    sg_scope *declared = sg_scope_fork(work, scope);
-    growth start = {.work = work, .declared = declared, .guards = guards, .anchor = anchor};
+typedef struct repair {
+    const sg_part *part;
+    const sg_int *anchor;
+    const sg_fix *fix; /* the best so far, in the part's symbols */
+    bool done;
+} repair;
+
+static void repair_part(sg_work *work, void *data) {
+    repair *r = data;
+    const sg_term_list *guards = &r->part->guards;
+    const sg_fix **fix = &r->fix;
+    sg_scope *declared = sg_scope_fork(work, r->part->scope);
+    growth start = {.work = work, .declared = declared, .guards = guards, .anchor = r->anchor};
     for (size_t i = 0; i < guards->count; i++)
         SG_PUSH(work, start.failures, sg_fails(work, &declared->terms, guards->items[i]));
 
@@ -278,6 +289,70 @@ void sg_find_fix(sg_work *work, const sg_scope *scope, const sg_term_list *guard
             banned.count--;
         }
     }
+}
+
+static int compare_bounds(const void *a, const void *b) {
+    return ((const sg_new_bounds *)a)->symbol < ((const sg_new_bounds *)b)->symbol ? -1 : 1;
+}
+
+static int compare_rules(const void *a, const void *b) {
+    return ((const sg_rule *)a)->symbol < ((const sg_rule *)b)->symbol ? -1 : 1;
+}
+
+/* NULL unless every part has a fix. It does not look at the clock. */
+static const sg_fix *joint_fix(sg_work *work, const repair *repairs, size_t count,
+                               const sg_int *anchor) {
+    sg_fix *joint = SG_NEW(work, sg_fix, 1);
+    *joint = (sg_fix){.anchor = anchor, .widest = true};
+    for (size_t i = 0; i < count; i++) {
+        const sg_fix *fix = repairs[i].fix;
+        const size_t *symbols = repairs[i].part->symbols.items;
+        if (!fix)
+            return NULL;
+        for (size_t k = 0; k < fix->bounds.count; k++) {
+            sg_new_bounds bounds = fix->bounds.items[k];
+            SG_PUSH(work, joint->bounds,
+                    (sg_new_bounds){symbols[bounds.symbol], bounds.min, bounds.max});
+        }
+        for (size_t k = 0; k < fix->rules.count; k++) {
+            sg_rule rule = fix->rules.items[k];
+            SG_PUSH(work, joint->rules,
+                    (sg_rule){symbols[rule.symbol], symbols[rule.root], rule.factor, rule.offset});
+        }
+        joint->merit += fix->merit;
+        joint->widest &= fix->widest;
+    }
+    if (joint->bounds.count)
+        qsort(joint->bounds.items, joint->bounds.count, sizeof(sg_new_bounds), compare_bounds);
+    if (joint->rules.count)
+        qsort(joint->rules.items, joint->rules.count, sizeof(sg_rule), compare_rules);
+    return joint;
+}
+
+/* A box fails exactly if one of its parts does, so the widest is made of the widest of each. The
+ * parts get equal shares of the time, and those that need more then share what is left. */
+void sg_find_fix(sg_work *work, const sg_scope *scope, const sg_term_list *guards,
+                 const sg_int *anchor, const sg_fix **fix) {
+    sg_parts parts = sg_split_scope(work, scope, guards);
+    repair *repairs = SG_NEW(work, repair, parts.count);
+    for (size_t i = 0; i < parts.count; i++)
+        repairs[i] = (repair){.part = &parts.items[i],
+                              .anchor = sg_point_in_part(work, &parts.items[i], anchor)};
+    size_t open = parts.count;
+    for (int pass = 0; pass < (parts.count > 1 ? 2 : 1); pass++) {
+        for (size_t i = 0, left = open; i < parts.count; i++) {
+            repair again = repairs[i];
+            if (again.done)
+                continue;
+            again.done = sg_run_on(work, sg_share(work, left--), repair_part, &again) &&
+                         again.fix && again.fix->widest;
+            if (again.done || !repairs[i].fix || again.fix->merit > repairs[i].fix->merit)
+                repairs[i] = again;
+            open -= again.done;
+        }
+    }
+    const sg_fix *joint = joint_fix(work, repairs, parts.count, anchor);
+    *fix = joint ? joint : *fix;
 }
 
 sg_scope *sg_fixed_scope(sg_work *work, const sg_scope *scope, const sg_fix *fix) {

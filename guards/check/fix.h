@@ -17,8 +17,8 @@ typedef struct sg_fix {
     bool widest;  /* it is proved that no bound can be widened and no rule dropped */
 } sg_fix;
 
-/* Sets `*fix` to ever better fixes that keep `anchor`, a point at which the guards hold. It is left
- * alone if none is proved. Safe inside `sg_run_on`. */
+/* Sets `*fix` to the best fix that it finds in time. That keeps `anchor`, a point at which the
+ * guards hold. It is left alone if none is proved. Safe inside `sg_run_on`. */
 void sg_find_fix(sg_work *work, const sg_scope *scope, const sg_term_list *guards,
                  const sg_int *anchor, const sg_fix **fix);
 

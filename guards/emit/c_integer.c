@@ -3,8 +3,11 @@
  */
 #include "guards/emit/c_value.h"
 
+#include <string.h>
+
 enum {
     DIGIT_BITS = 62,
+    LONGEST_PRODUCT_TEXT = 200,
     LONGEST_POWER = 64,
     LONGEST_VARIABLE_SHIFT = 256,
     LONGEST_SHIFT = 4096
@@ -206,15 +209,17 @@ static sg_c_value power(sg_work *work, const sg_c_value *base, const sg_c_value 
     if (sg_int_less(sg_int_of(LONGEST_POWER), exponent->max))
         sg_fail_in_c(work, "a power or a shift that can be very large");
     int64_t highest = sg_int_max(exponent->max, sg_int_of(0)).small;
-    if (sg_int_equal(exponent->min, exponent->max) && exponent->literal && highest > 0) {
+    sg_int most =
+        sg_int_pow(work, sg_int_max(magnitude_of(work, base), sg_int_of(1)), (uint64_t)highest);
+    bounds result = {never_negative(base) ? sg_int_of(0) : sg_int_neg(work, most), most};
+    bool is_short = strlen(base->code.text) * (size_t)highest <= LONGEST_PRODUCT_TEXT;
+    if (sg_int_equal(exponent->min, exponent->max) && exponent->literal && highest > 0 &&
+        (is_short || needs_wide(base, exponent, result))) {
         sg_c_value product = *base;
         for (int64_t i = 1; i < highest; i++)
             product = sum_or_product(work, false, &product, base);
         return product;
     }
-    sg_int most =
-        sg_int_pow(work, sg_int_max(magnitude_of(work, base), sg_int_of(1)), (uint64_t)highest);
-    bounds result = {never_negative(base) ? sg_int_of(0) : sg_int_neg(work, most), most};
     if (needs_wide(base, exponent, result))
         sg_fail_in_c(work, "a power or a shift that can pass 2^63");
     return call(work, SG_POWER_64, base, exponent, result);

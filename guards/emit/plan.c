@@ -30,7 +30,8 @@ typedef struct planner {
     sg_scope *home; /* holds the conditions' terms; it has no bounds and no facts */
     sg_range *ranges;
     SG_VECTOR(condition) conditions;
-    const sg_int *point; /* accepted; or NULL */
+    SG_VECTOR(condition) ties; /* needed in any case, and with no bearing on the others */
+    const sg_int *point;       /* accepted; or NULL */
     bool never, minimal;
 } planner;
 
@@ -185,7 +186,8 @@ static void replace_condition(planner *p, size_t index, const sg_term *term) {
     sg_term_list parts = {0};
     sg_add_conjuncts(p->work, term, &parts);
     for (size_t i = 1; i < parts.count; i++) {
-        condition part = condition_of(p, parts.items[i], old.guard, p->conditions.count);
+        condition part =
+            condition_of(p, parts.items[i], old.guard, p->conditions.count + p->ties.count);
         SG_PUSH(p->work, p->conditions, part);
     }
     condition first = condition_of(p, parts.items[0], old.guard, old.order);
@@ -312,7 +314,6 @@ static void minimise(sg_work *work, void *data) {
     }
     sg_run_on(work, sg_cheap_share(work, SHARES), simplify_conditions, p);
     bool settled = drop_implied_by_others(p);
-    unbind_equal_sizes(p);
     p->minimal = settled && whole;
 }
 
@@ -320,8 +321,12 @@ static void add_conditions(planner *p, const sg_clause *clause) {
     sg_term_list terms = {0};
     sg_add_conjuncts(p->work, clause->term, &terms);
     for (size_t i = 0; i < terms.count; i++) {
-        condition c = condition_of(p, terms.items[i], clause->guard, p->conditions.count);
-        SG_PUSH(p->work, p->conditions, c);
+        condition c =
+            condition_of(p, terms.items[i], clause->guard, p->conditions.count + p->ties.count);
+        if (clause->ties)
+            SG_PUSH(p->work, p->ties, c);
+        else
+            SG_PUSH(p->work, p->conditions, c);
     }
 }
 
@@ -355,15 +360,17 @@ sg_plan sg_make_plan(sg_work *work, const sg_acceptor *acceptor) {
     planner p = {.work = work,
                  .acceptor = acceptor,
                  .home = sg_scope_fork(work, acceptor->scope),
-                 .ranges = SG_NEW(work, sg_range, acceptor->dim_count),
-                 .minimal = !acceptor->clauses.count};
+                 .ranges = SG_NEW(work, sg_range, acceptor->dim_count)};
     for (size_t dim = 0; dim < acceptor->dim_count; dim++)
         p.ranges[dim] = acceptor->dims[dim].range;
     for (size_t i = 0; i < acceptor->clauses.count; i++)
         add_conditions(&p, &acceptor->clauses.items[i]);
+    p.minimal = !p.conditions.count;
     if (p.conditions.count)
         sg_run_on(work, (sg_budget){deadline, false}, minimise, &p);
-    sg_allow_reporting(work);
+    for (size_t i = 0; i < p.ties.count; i++)
+        SG_PUSH(work, p.conditions, p.ties.items[i]);
+    unbind_equal_sizes(&p);
     sg_plan plan = plan_of(&p);
     work->deadline = deadline;
     return plan;

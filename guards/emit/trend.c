@@ -157,7 +157,9 @@ sg_trend sg_trend_of(sg_work *work, int64_t searching, const sg_scope *box, cons
     question q = {box, test, symbol, SG_WAVERING};
     if (!test->may_raise)
         q.trend = trend_by_form(work, box, test, symbol);
-    if (q.trend == SG_WAVERING)
+    bool equates_sizes =
+        test->op == SG_EQ && test->depth == 1 && test->args[0]->op == test->args[1]->op;
+    if (q.trend == SG_WAVERING && !equates_sizes)
         sg_run_on(work, (sg_budget){searching, false}, search_trend, &q);
     sg_arena_release(&work->arena, mark);
     return q.trend;

@@ -1,5 +1,6 @@
 #include "guards/reuse/acceptor.h"
 
+#include "guards/base/terms.h"
 #include "guards/base/words.h"
 #include "solver/lang/eval.h"
 
@@ -15,10 +16,13 @@ void sg_confine(sg_work *work, sg_scope *scope, size_t symbol, const sg_range *r
 
 sg_scope *sg_accepted_scope(sg_work *work, const sg_acceptor *acceptor) {
     sg_scope *scope = sg_scope_fork(work, acceptor->scope);
+    sg_range unused = sg_range_of(sg_int_of(0));
     for (size_t dim = 0; dim < acceptor->dim_count; dim++)
-        sg_confine(work, scope, dim, &acceptor->dims[dim].hull);
+        sg_confine(work, scope, dim,
+                   acceptor->dims[dim].same_as == dim ? &acceptor->dims[dim].hull : &unused);
     for (size_t i = 0; i < acceptor->clauses.count; i++)
-        sg_scope_assume(work, scope, acceptor->clauses.items[i].term);
+        if (!acceptor->clauses.items[i].ties)
+            sg_scope_assume(work, scope, acceptor->clauses.items[i].term);
     return scope;
 }
 
@@ -57,11 +61,18 @@ sg_term_list sg_objections(sg_work *work, const sg_acceptor *acceptor, sg_scope 
     for (size_t dim = 0; dim < dims->count; dim++)
         if (!plainly_inside(work, scope, dims->items[dim], &acceptor->dims[dim].range))
             sg_add_range_tests(work, terms, dims->items[dim], &acceptor->dims[dim].range, &goals);
-    for (size_t i = 0; i < acceptor->clauses.count; i++)
-        SG_PUSH(work, goals,
-                sg_substitute(work, terms, acceptor->clauses.items[i].term, dims->items));
+    for (size_t i = 0; i < acceptor->clauses.count; i++) {
+        const sg_clause *clause = &acceptor->clauses.items[i];
+        const sg_term *const *sides = clause->term->args;
+        if (!clause->ties || dims->items[sides[0]->index] != dims->items[sides[1]->index])
+            SG_PUSH(work, goals, sg_substitute(work, terms, clause->term, dims->items));
+    }
+    sg_table seen = {0};
+    size_t distinct = 0;
     for (size_t i = 0; i < goals.count; i++)
-        goals.items[i] = sg_fails(work, terms, goals.items[i]);
+        if (sg_term_set_add(work, &seen, goals.items[i]))
+            goals.items[distinct++] = sg_fails(work, terms, goals.items[i]);
+    goals.count = distinct;
     return goals;
 }
 

@@ -20,6 +20,7 @@ typedef struct sg_dimension {
 typedef struct sg_clause {
     const sg_term *term;
     ptrdiff_t guard; /* its index in the contract, or -1 if it comes from the declarations */
+    bool ties;       /* a dimension to its `same_as`. No other clause mentions that dimension. */
 } sg_clause;
 
 /* A symbol that is computed from the dimensions. */
@@ -55,7 +56,8 @@ static inline const sg_acceptor *sg_acceptor_for(const sg_acceptor *acceptor, co
                : acceptor;
 }
 
-/* A fork of its scope whose points are the accepted sizes. */
+/* A fork of its scope whose points are the accepted sizes. Equal dimensions are there once: the
+ * size of each is the value of its `same_as`. */
 sg_scope *sg_accepted_scope(sg_work *work, const sg_acceptor *acceptor);
 
 /* Narrows a symbol of the scope to `range`, congruence included. */

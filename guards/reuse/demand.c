@@ -114,10 +114,15 @@ sg_demand sg_demand_of(sg_work *work, const sg_scope *scope) {
 sg_demand sg_demand_all_of(sg_work *work, const sg_acceptor *acceptor) {
     sg_scope *scope = sg_accepted_scope(work, acceptor);
     sg_demand demand = {.scope = scope, .layout = sg_layout_of(work, scope)};
+    for (size_t dim = 0; dim < acceptor->dim_count; dim++)
+        demand.layout.dims.items[dim] =
+            sg_term_symbol(work, &scope->terms, acceptor->dims[dim].same_as);
     sg_finding some = sg_search_point(work, sg_share(work, 2), scope);
-    demand.sizes = demand.point = some.outcome == SG_FOUND ? some.point : NULL;
-    if (demand.point)
+    if (some.outcome == SG_FOUND) {
+        demand.point = some.point;
+        demand.sizes = sg_sizes_at(work, &demand.layout.dims, some.point);
         sg_settle_on(work, sg_share(work, 2), scope);
+    }
     return demand;
 }
 

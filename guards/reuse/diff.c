@@ -27,8 +27,9 @@ static sg_excess excess_of(sg_work *work, const comparison *c) {
         return (sg_excess){SG_UNSETTLED, NULL, "some guards could not be read"};
     if (outcome == SG_NONE)
         return (sg_excess){outcome, NULL, NULL};
-    const sg_int *sizes = c->finding.point;
-    return (sg_excess){outcome, sizes, sg_describe_unserved(work, &c->demand, c->narrower, sizes)};
+    const sg_int *point = c->finding.point;
+    return (sg_excess){outcome, sg_sizes_at(work, &c->demand.layout.dims, point),
+                       sg_describe_unserved(work, &c->demand, c->narrower, point)};
 }
 
 sg_diff sg_diff_acceptors(sg_work *work, const sg_acceptor *old, const sg_acceptor *new) {

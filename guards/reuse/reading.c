@@ -9,6 +9,10 @@
 
 #include <string.h>
 
+enum {
+    MANY_CLAUSES = 32
+};
+
 typedef struct reader {
     sg_work *work;
     sg_arena *arena;
@@ -34,7 +38,7 @@ static sg_range keep_range(const reader *r, sg_range range) {
 }
 
 static void require(reader *r, const sg_term *term, ptrdiff_t guard) {
-    SG_PUSH_IN(r->work, r->arena, r->acceptor->clauses, (sg_clause){term, guard});
+    SG_PUSH_IN(r->work, r->arena, r->acceptor->clauses, (sg_clause){term, guard, false});
 }
 
 static void require_range(reader *r, size_t dim, sg_range range) {
@@ -168,29 +172,36 @@ static void read_symbols(reader *r, const sg_index_list *order) {
                     r->declared->symbols.items[i].name);
 }
 
-/* The size of a dimension that nothing is read off: that of its twin, if one has been read. */
-static const sg_term *size_of(const reader *r, const sg_term *dim) {
-    sg_index_list symbols = sg_symbols_of(r->work, dim);
-    for (size_t i = 0; i < symbols.count; i++) {
-        size_t source = r->sources[symbols.items[i]];
-        if (source && r->layout.dims.items[source - 1] == dim)
-            return sg_term_symbol(r->work, r->terms, source - 1);
-    }
-    return translate(r, dim);
+/* The size of a dimension that nothing is read off: that of an equal one, if that has been met.
+ * `met` holds, by the id of a dimension's term, 1 + the first such dimension. */
+static const sg_term *size_of(const reader *r, size_t *met, size_t dim) {
+    const sg_term *term = r->layout.dims.items[dim];
+    if (met[term->id])
+        return sg_term_symbol(r->work, r->terms, met[term->id] - 1);
+    const sg_term *value = translate(r, term);
+    if (value->op != SG_SYMBOL && sg_symbols_of(r->work, value).count)
+        met[term->id] = dim + 1;
+    return value;
 }
 
 static void require_other_dims(reader *r, const sg_index_list *order) {
+    size_t *met = SG_NEW_ZEROED(r->work, size_t, r->declared->terms.next_id);
+    for (size_t i = 0; i < r->declared->symbols.count; i++)
+        if (r->sources[i])
+            met[r->layout.dims.items[r->sources[i] - 1]->id] = r->sources[i];
     for (size_t i = 0; i < order->count; i++) {
         size_t dim = order->items[i];
         if (r->spent[dim])
             continue;
-        const sg_term *value = size_of(r, r->layout.dims.items[dim]);
+        const sg_term *value = size_of(r, met, dim);
         const sg_term *size = sg_term_symbol(r->work, r->terms, dim);
         sg_int constant;
         if (sg_constant_value(r->work, value, &constant))
             require_range(r, dim, sg_range_of(constant));
         else
-            require(r, sg_term_binary(r->work, r->terms, SG_EQ, size, value), -1);
+            SG_PUSH_IN(r->work, r->arena, r->acceptor->clauses,
+                       (sg_clause){sg_term_binary(r->work, r->terms, SG_EQ, size, value), -1,
+                                   value->op == SG_SYMBOL});
         if (value->op == SG_SYMBOL)
             r->acceptor->dims[dim].same_as = value->index;
     }
@@ -257,12 +268,16 @@ static void estimate_hulls(sg_work *work, void *data) {
     bounded->facts.count = bounded->facts_at_point = 0; /* some may be about the data */
     for (size_t dim = 0; dim < acceptor->dim_count; dim++) {
         const sg_term *term = r->layout.dims.items[dim];
-        if (term->count && !sg_mentions_data_dependent(work, bounded, term))
+        if (term->count && acceptor->dims[dim].same_as == dim &&
+            !sg_mentions_data_dependent(work, bounded, term))
             narrow_hull(r, dim, sg_estimate(work, bounded, term));
     }
     sg_scope *accepted = sg_accepted_scope(work, acceptor);
+    if (accepted->facts.count >= MANY_CLAUSES &&
+        sg_search_point(work, sg_share(work, 2), accepted).outcome == SG_FOUND)
+        sg_settle(work, accepted); /* so that each estimate meets only its own clauses */
     for (size_t dim = 0; dim < acceptor->dim_count; dim++)
-        if (!sg_range_single(&acceptor->dims[dim].hull))
+        if (acceptor->dims[dim].same_as == dim && !sg_range_single(&acceptor->dims[dim].hull))
             narrow_hull(r, dim,
                         sg_estimate(work, accepted, sg_term_symbol(work, &accepted->terms, dim)));
 }
@@ -290,6 +305,8 @@ static sg_acceptor *acceptor_of(sg_work *work, sg_arena *arena, const sg_contrac
         r.acceptor->dims[dim].hull = r.acceptor->dims[dim].range;
     if (r.acceptor->clauses.count)
         sg_run_on(work, sg_cheap_share(work, 2), estimate_hulls, &r);
+    for (size_t dim = 0; dim < r.acceptor->dim_count; dim++)
+        r.acceptor->dims[dim].hull = r.acceptor->dims[r.acceptor->dims[dim].same_as].hull;
     return r.acceptor;
 }
 

@@ -28,11 +28,13 @@ static sg_finding search_other_size(sg_work *work, const trial *t, const sg_mark
     sg_scope *accepted = sg_accepted_scope(work, t->acceptor);
     sg_terms *terms = &accepted->terms;
     sg_term_list others = {0};
+    sg_table seen = {0};
     for (size_t i = 0; i < mark->dims.count; i++) {
         size_t dim = mark->dims.items[i];
-        SG_PUSH(work, others,
-                sg_term_with(work, terms, SG_NE, sg_term_symbol(work, terms, dim),
-                             t->demand->sizes[dim]));
+        const sg_term *size = sg_term_symbol(work, terms, t->acceptor->dims[dim].same_as);
+        const sg_term *other = sg_term_with(work, terms, SG_NE, size, t->demand->sizes[dim]);
+        if (sg_term_set_add(work, &seen, other))
+            SG_PUSH(work, others, other);
     }
     sg_op joint = mark->mode == SG_STATIC ? SG_OR : SG_AND;
     return sg_search(work, accepted, sg_term_join(work, terms, joint, &others));
@@ -95,11 +97,11 @@ static const char *describe_mark(sg_work *work, const trial *t) {
     const sg_int *sizes = t->demand->sizes, *other = t->objection.point;
     if (t->mark->mode == SG_RELAXED)
         return describe_relaxed(work, t);
-    for (size_t i = 1; sg_int_equal(other[dim], sizes[dim]); i++)
+    for (size_t i = 1; sg_int_equal(other[t->acceptor->dims[dim].same_as], sizes[dim]); i++)
         dim = t->mark->dims.items[i];
     return sg_format(work, "%s is marked static at %s, and this code also takes %s",
                      t->acceptor->scope->symbols.items[dim].name, sg_int_string(work, sizes[dim]),
-                     sg_int_string(work, other[dim]));
+                     sg_int_string(work, other[t->acceptor->dims[dim].same_as]));
 }
 
 static sg_miss miss_of(sg_work *work, const trial *t) {

@@ -18,22 +18,31 @@ uint64_t sg_hash_bytes(const void *bytes, size_t length) {
     return sg_hash_step(sg_hash_step(hash, word), 0);
 }
 
-static void place(sg_table *table, sg_slot slot) {
-    uint32_t position = slot.hash;
-    while (table->slots[position & table->mask].item)
-        position++;
-    table->slots[position & table->mask] = slot;
+/* The slot after the last holds, as its hash, how many items the slots have. It leads the chain
+ * of their positions, newest first. */
+static sg_slot *ledger_of(const sg_table *table) {
+    return &table->slots[(size_t)table->mask + 1];
+}
+
+static void place(sg_table *table, const void *item, uint32_t hash) {
+    uint32_t position = hash & table->mask;
+    while (table->slots[position].item)
+        position = (position + 1) & table->mask;
+    sg_slot *ledger = ledger_of(table);
+    table->slots[position] = (sg_slot){item, hash, ledger->previous};
+    ledger->previous = position;
+    ledger->hash++;
 }
 
 static void grow(sg_work *work, sg_arena *arena, sg_table *table) {
     size_t old_size = table->slots ? (size_t)table->mask + 1 : 0;
     size_t size = !old_size ? FIRST_SIZE : old_size < 4096 ? 4 * old_size : 2 * old_size;
-    sg_table grown = {sg_alloc_in(work, arena, size * sizeof(sg_slot)), (uint32_t)size - 1,
+    sg_table grown = {sg_alloc_in(work, arena, (size + 1) * sizeof(sg_slot)), (uint32_t)size - 1,
                       table->count};
-    memset(grown.slots, 0, size * sizeof(sg_slot));
+    memset(grown.slots, 0, (size + 1) * sizeof(sg_slot));
     for (size_t i = 0; i < old_size; i++)
         if (table->slots[i].item)
-            place(&grown, table->slots[i]);
+            place(&grown, table->slots[i].item, table->slots[i].hash);
     *table = grown;
 }
 
@@ -41,14 +50,18 @@ void sg_table_add(sg_work *work, sg_arena *arena, sg_table *table, uint64_t hash
                   const void *item) {
     if (2 * table->count >= table->mask)
         grow(work, arena, table);
-    place(table, (sg_slot){item, (uint32_t)hash, table->count++});
+    place(table, item, (uint32_t)hash);
+    table->count++;
 }
 
 /* The later items were placed after all the earlier ones, so no earlier probe runs over them. */
 void sg_table_roll_back(sg_table *table, const sg_table *earlier) {
-    bool changed = table->count != earlier->count;
     *table = *earlier;
-    for (size_t i = 0; changed && table->slots && i <= table->mask; i++)
-        if (table->slots[i].order >= table->count)
-            table->slots[i] = (sg_slot){0};
+    if (!table->slots)
+        return;
+    for (sg_slot *ledger = ledger_of(table); ledger->hash > table->count; ledger->hash--) {
+        sg_slot *newest = &table->slots[ledger->previous];
+        ledger->previous = newest->previous;
+        *newest = (sg_slot){0};
+    }
 }

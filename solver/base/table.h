@@ -7,7 +7,7 @@
 typedef struct sg_slot {
     const void *item; /* NULL in a free slot */
     uint32_t hash;
-    uint32_t order; /* how many items were added before this one */
+    uint32_t previous; /* the position of the item that was added before this one */
 } sg_slot;
 
 /* All zeros is empty. */
@@ -47,7 +47,8 @@ static inline const void *sg_probe_next(sg_probe *probe) {
 
 void sg_table_add(sg_work *work, sg_arena *arena, sg_table *table, uint64_t hash, const void *item);
 
-/* Returns to an earlier copy of the table's struct, forgetting the items added since. */
+/* Returns to an earlier copy of the table's struct, forgetting the items added since, in a step for
+ * each. */
 void sg_table_roll_back(sg_table *table, const sg_table *earlier);
 
 #endif

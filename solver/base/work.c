@@ -33,7 +33,7 @@ void sg_work_begin(sg_work *work, int64_t deadline) {
     work->arena.limit = SG_MAX_REQUEST_BYTES;
     work->error.status = SG_OK;
     work->deadline = deadline;
-    work->defer_at = 0;
+    work->defer_at = work->report_by = 0;
     work->cancelled = NULL;
     work->oracle = NULL;
     work->verify = work->cut_short = false;

@@ -54,6 +54,8 @@ typedef struct sg_work {
     sg_oracle *oracle;            /* the way to Z3, or NULL to do without */
     bool verify;                  /* have Z3 recheck what the cheap stages prove */
 
+    int64_t report_by; /* 0 until time beyond the deadline has been allowed for a report */
+
     bool cut_short;      /* some search timed out or lost its worker: do not cache the result */
     unsigned verified;   /* proofs that Z3 confirmed under `verify` */
     uint64_t steps;      /* done so far */

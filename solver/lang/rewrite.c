@@ -1,7 +1,6 @@
 #include "solver/lang/rewrite.h"
 
 #include "solver/lang/eval.h"
-#include "solver/lang/tape.h"
 
 static const sg_term *copy_constant(sg_work *work, sg_terms *terms, const sg_term *term) {
     if (term->op == SG_REAL)
@@ -11,23 +10,28 @@ static const sg_term *copy_constant(sg_work *work, sg_terms *terms, const sg_ter
     return sg_term_int(work, terms, term->integer);
 }
 
+const sg_term *sg_copy_step(sg_work *work, sg_terms *terms, const sg_step *step,
+                            const sg_term *const *copies) {
+    size_t count = step->term->count;
+    sg_tick(work, 2);
+    if (!count)
+        return copy_constant(work, terms, step->term);
+    const sg_term **args = SG_NEW(work, const sg_term *, count);
+    for (size_t k = 0; k < count; k++)
+        args[k] = copies[step->args[k]];
+    return sg_term_rebuild(work, terms, step->term, args);
+}
+
 const sg_term *sg_substitute(sg_work *work, sg_terms *terms, const sg_term *term,
                              const sg_term *const *replacements) {
+    if (term->op == SG_SYMBOL)
+        return replacements[term->index];
     sg_tape tape = sg_tape_of(work, &term, 1);
     const sg_term **copies = SG_NEW(work, const sg_term *, tape.count);
-    sg_term_list args = {0};
     for (size_t i = 0; i < tape.count; i++) {
         const sg_step *step = &tape.steps[i];
-        args.count = 0;
-        for (size_t k = 0; k < step->term->count; k++)
-            SG_PUSH(work, args, copies[step->args[k]]);
-        if (args.count)
-            copies[i] = sg_term_rebuild(work, terms, step->term, args.items);
-        else if (step->term->op == SG_SYMBOL)
-            copies[i] = replacements[step->term->index];
-        else
-            copies[i] = copy_constant(work, terms, step->term);
-        sg_tick(work, 2);
+        copies[i] = step->term->op == SG_SYMBOL ? replacements[step->term->index]
+                                                : sg_copy_step(work, terms, step, copies);
     }
     return copies[tape.roots[0]];
 }
@@ -109,8 +113,15 @@ const sg_term *sg_holds(sg_work *work, sg_terms *terms, const sg_term *term) {
 }
 
 sg_index_list sg_symbols_of(sg_work *work, const sg_term *term) {
-    sg_tape tape = sg_tape_of(work, &term, 1);
     sg_index_list symbols = {0};
+    if (term->op == SG_SYMBOL) {
+        symbols =
+            (sg_index_list){sg_copy_in(work, &work->arena, &term->index, sizeof(size_t)), 1, 1};
+        sg_tick(work, 1);
+    }
+    if (!term->count)
+        return symbols;
+    sg_tape tape = sg_tape_of(work, &term, 1);
     for (size_t i = 0; i < tape.count; i++)
         if (tape.steps[i].term->op == SG_SYMBOL)
             SG_PUSH(work, symbols, tape.steps[i].term->index);

@@ -2,11 +2,15 @@
 #ifndef SG_REWRITE_H
 #define SG_REWRITE_H
 
-#include "solver/lang/term.h"
+#include "solver/lang/tape.h"
 
 /* Copies `term`, from any scope, into `terms`, with `replacements[i]` for its symbol i. */
 const sg_term *sg_substitute(sg_work *work, sg_terms *terms, const sg_term *term,
                              const sg_term *const *replacements);
+
+/* Copies one step of a tape that is no symbol, given the `copies` of the steps before it. */
+const sg_term *sg_copy_step(sg_work *work, sg_terms *terms, const sg_step *step,
+                            const sg_term *const *copies);
 
 /* A truth that never raises, and is true exactly where `term` has a value. */
 const sg_term *sg_defined(sg_work *work, sg_terms *terms, const sg_term *term);

@@ -25,7 +25,8 @@ sg_scope *sg_scope_fork(sg_work *work, const sg_scope *parent) {
     fork->parent = parent;
     fork->symbol_names = fork->input_names = (sg_table){0};
     fork->symbols.capacity = fork->inputs.capacity = 0;
-    fork->facts.capacity = fork->point.capacity = 0;
+    fork->facts.capacity = fork->point.capacity = fork->protected_values = 0;
+    fork->mentions.extensible = false;
     return fork;
 }
 
@@ -108,14 +109,18 @@ void sg_scope_redeclare(sg_work *work, sg_scope *scope, size_t index, const sg_s
 static void add_fact(sg_work *work, sg_scope *scope, sg_fact fact) {
     if (scope->facts.count >= SG_MAX_FACTS)
         sg_fail(work, SG_LIMIT, "a scope may have at most %d assumptions", SG_MAX_FACTS);
+    if (scope->mentions.facts > scope->facts.count) /* some were dropped */
+        scope->mentions = (sg_mentions){0};
     SG_PUSH_IN(work, scope->terms.arena, scope->facts, fact);
     scope->settled = false;
 }
 
 static void require_size(sg_work *work, sg_scope *scope, const sg_term *dim) {
     if (dim->op == SG_SYMBOL) {
-        if (!scope->symbols.items[dim->index].is_size)
+        if (!scope->symbols.items[dim->index].is_size) {
             own_symbol(work, scope, dim->index)->is_size = true;
+            scope->sizes_marked++;
+        }
         return;
     }
     if (dim->op == SG_CONSTANT && !dim->integer.big && dim->integer.small >= 0)
@@ -228,8 +233,14 @@ void sg_scope_roll_back(sg_scope *scope, const sg_scope *earlier) {
     sg_table_roll_back(&scope->terms.table, &earlier->terms.table);
     sg_table_roll_back(&scope->symbol_names, &earlier->symbol_names);
     sg_table_roll_back(&scope->input_names, &earlier->input_names);
+    sg_mentions_roll_back(&scope->mentions, &earlier->mentions);
+    for (size_t i = scope->old_values.count; i-- > earlier->old_values.count;)
+        if (scope->old_values.items[i].symbol < earlier->point.count)
+            earlier->point.items[scope->old_values.items[i].symbol] =
+                scope->old_values.items[i].value;
+    bool has_more_sizes = scope->sizes_marked > earlier->sizes_marked;
     *scope = *earlier;
-    if (scope->symbols.capacity) /* a later input may have marked them in place */
+    if (has_more_sizes && scope->symbols.capacity) /* a later input may have marked them in place */
         mark_sizes(scope);
 }
 

@@ -3,7 +3,7 @@
 #define SG_SCOPE_H
 
 #include "solver/base/text.h"
-#include "solver/lang/term.h"
+#include "solver/lang/mentions.h"
 
 typedef enum sg_dialect {
     SG_PYTHON,
@@ -51,16 +51,23 @@ typedef struct sg_fact {
     ptrdiff_t assumption;
 } sg_fact;
 
+typedef struct sg_value_of {
+    size_t symbol;
+    sg_int value;
+} sg_value_of;
+
 /* Only the functions below change a scope, and all take it without `const`. One that is no longer
  * changed can be read and forked by many threads at once. */
-typedef struct sg_scope {
+struct sg_scope {
     sg_terms terms; /* its arena holds everything in the scope */
     SG_VECTOR(sg_symbol) symbols;
     SG_VECTOR(sg_input) inputs;
     SG_VECTOR(sg_fact) facts;
     size_t assumption_count;
+    size_t sizes_marked; /* how often an input has set `is_size` */
     const struct sg_scope *parent;
     sg_table symbol_names, input_names; /* without the parent's */
+    sg_mentions mentions;
 
     /* What `sg_settle` found: values of the first `count` symbols, at which the first
      * `facts_at_point` facts hold. */
@@ -68,7 +75,11 @@ typedef struct sg_scope {
     size_t facts_at_point;
     bool settled;   /* the search for a point has been made, and nothing has changed since */
     bool has_point; /* if `settled`: the search found one */
-} sg_scope;
+
+    /* For `sg_scope_roll_back`: what the first `protected_values` of the point were before. */
+    SG_VECTOR(sg_value_of) old_values;
+    size_t protected_values;
+};
 
 /* A scope as a user writes it. A dimension is an expression or "_". */
 typedef struct sg_input_spec {
@@ -116,7 +127,8 @@ void sg_scope_fix_at_hint(sg_work *work, sg_scope *scope, size_t symbol);
 /* Drops every assumption. The ranges of symbols and dimensions stay. */
 void sg_scope_forget_assumptions(sg_work *work, sg_scope *scope);
 
-/* Returns to an earlier copy of the scope's struct. Bounds must not have been set since. */
+/* Returns to an earlier copy of the scope's struct. Bounds must not have been set since, and
+ * `protected_values` must have covered its point. It costs as much as was added. */
 void sg_scope_roll_back(sg_scope *scope, const sg_scope *earlier);
 
 /* The index of the symbol or input with this name, or -1. */

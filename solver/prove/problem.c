@@ -45,7 +45,7 @@ static uint32_t *group_steps(sg_work *work, const sg_tape *tape) {
     return groups;
 }
 
-/* For each root of a tape of the goal and all facts, whether it must be part of the problem. */
+/* For each root of a tape of the goal and facts, whether it must be part of the problem. */
 static bool *select_roots(sg_work *work, const sg_scope *scope, const sg_tape *tape,
                           const sg_int *start) {
     bool *selected = SG_NEW_ZEROED(work, bool, tape->root_count);
@@ -67,25 +67,43 @@ static bool *select_roots(sg_work *work, const sg_scope *scope, const sg_tape *t
     return selected;
 }
 
+/* The goal with these facts. Its symbols are not listed yet. */
+static sg_problem problem_with(sg_work *work, const sg_scope *scope, const sg_term *goal,
+                               sg_index_list facts) {
+    const sg_term **roots = SG_NEW(work, const sg_term *, facts.count + 1);
+    roots[0] = goal;
+    for (size_t i = 0; i < facts.count; i++)
+        roots[i + 1] = scope->facts.items[facts.items[i]].term;
+    return (sg_problem){
+        .scope = scope, .tape = sg_tape_of(work, roots, facts.count + 1), .facts = facts};
+}
+
+/* All facts that `select_roots` could want, and often few others. */
+static sg_index_list candidate_facts(sg_work *work, const sg_scope *scope, const sg_term *goal,
+                                     const sg_int *start) {
+    sg_index_list symbols = {0};
+    if (!scope->mentions.facts)
+        return sg_linked_facts(work, scope, symbols, 0);
+    symbols = sg_symbols_of(work, goal);
+    for (size_t i = 0; start != scope->point.items && i < scope->point.count; i++)
+        if (!sg_int_equal(start[i], scope->point.items[i]))
+            SG_PUSH(work, symbols, i);
+    return sg_linked_facts(work, scope, symbols, scope->facts_at_point);
+}
+
 sg_problem sg_problem_of(sg_work *work, const sg_scope *scope, const sg_term *goal,
                          const sg_int *start) {
-    const sg_term **roots = SG_NEW(work, const sg_term *, scope->facts.count + 1);
-    roots[0] = goal;
-    for (size_t i = 0; i < scope->facts.count; i++)
-        roots[i + 1] = scope->facts.items[i].term;
-    sg_problem problem = {
-        .scope = scope, .tape = sg_tape_of(work, roots, scope->facts.count + 1), .start = start};
-    if (scope->facts.count) {
+    sg_problem problem = problem_with(work, scope, goal, candidate_facts(work, scope, goal, start));
+    if (problem.facts.count) {
         const bool *selected = select_roots(work, scope, &problem.tape, start);
-        for (size_t i = 0; i < scope->facts.count; i++) {
-            if (selected[i + 1]) {
-                SG_PUSH(work, problem.facts, i);
-                roots[problem.facts.count] = roots[i + 1];
-            }
-        }
-        if (problem.facts.count < scope->facts.count)
-            problem.tape = sg_tape_of(work, roots, problem.facts.count + 1);
+        sg_index_list facts = {problem.facts.items, 0, 0};
+        for (size_t i = 0; i < problem.facts.count; i++)
+            if (selected[i + 1])
+                facts.items[facts.count++] = problem.facts.items[i];
+        if (facts.count < problem.facts.count)
+            problem = problem_with(work, scope, goal, facts);
     }
+    problem.start = start;
     for (size_t i = 0; i < problem.tape.count; i++) {
         if (problem.tape.steps[i].term->op == SG_SYMBOL) {
             SG_PUSH(work, problem.symbols, problem.tape.steps[i].term->index);
@@ -93,4 +111,9 @@ sg_problem sg_problem_of(sg_work *work, const sg_scope *scope, const sg_term *go
         }
     }
     return problem;
+}
+
+sg_problem sg_problem_near(sg_work *work, const sg_scope *scope, const sg_term *goal, size_t most) {
+    return problem_with(work, scope, goal,
+                        sg_nearest_facts(work, scope, sg_symbols_of(work, goal), most));
 }

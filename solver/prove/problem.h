@@ -26,6 +26,10 @@ const sg_int *sg_starting_point(sg_work *work, const sg_scope *scope);
 sg_problem sg_problem_of(sg_work *work, const sg_scope *scope, const sg_term *goal,
                          const sg_int *start);
 
+/* The goal with at most `most` of the facts nearest to it. It serves only to show that there is no
+ * point, and has neither `symbols` nor a `start`. */
+sg_problem sg_problem_near(sg_work *work, const sg_scope *scope, const sg_term *goal, size_t most);
+
 static inline const sg_term *sg_problem_root(const sg_problem *problem, size_t root) {
     return problem->tape.steps[problem->tape.roots[root]].term;
 }
