@@ -270,6 +270,23 @@ static sg_formula *integer_condition(sg_algebra *algebra, const sg_term *term,
     return sg_formula_constant(algebra, true);
 }
 
+/* A multiple of two numbers that are not 0 is a multiple of their lcm, for any signs. */
+static void describe_remainder_by_lcm(sg_translation *translation, const sg_step *step,
+                                      sg_poly rest) {
+    sg_algebra *algebra = translation->algebra;
+    const uint32_t *divisors = translation->tape->steps[step->args[1]].args;
+    sg_formula *cases[3] = {sg_formula_compare(algebra, rest, SG_EQ)};
+    for (size_t i = 0; i < 2; i++) {
+        const sg_meaning *divisor = &translation->meanings[divisors[i]];
+        if (!divisor->has_poly || !sg_nonzero(algebra, divisor->poly))
+            return;
+        cases[i + 1] = sg_formula_compare(
+            algebra,
+            sg_remainder(algebra, translation->meanings[step->args[0]].poly, divisor->poly), SG_NE);
+    }
+    sg_assume(algebra, sg_formula_join(algebra, SG_F_ANY, cases, 3), SG_FROM_FACT);
+}
+
 /* An operator that needs the values of all its arguments. */
 static sg_meaning strict_operation(sg_translation *translation, size_t index) {
     sg_algebra *algebra = translation->algebra;
@@ -289,6 +306,8 @@ static sg_meaning strict_operation(sg_translation *translation, size_t index) {
         sg_assume(algebra, defined, SG_FROM_FACT);
     sg_meaning meaning = integer_operation(algebra, term, args);
     meaning.defined = defined;
+    if (term->op == SG_MOD && term->args[1]->op == SG_LCM)
+        describe_remainder_by_lcm(translation, step, meaning.poly);
     return meaning;
 }
 

@@ -10,6 +10,17 @@ enum {
     LONGEST_SUM = 4
 };
 
+/* A positive factor does not change the sign. */
+static sg_poly without_positive_factors(sg_algebra *algebra, sg_poly p) {
+    const sg_monomial *common = !p.count || p.constant.small
+                                    ? NULL
+                                    : sg_poly_common_monomial(algebra, p, p.summands->monomial);
+    for (size_t i = 0; common && i < common->degree; i++)
+        if (common->atoms[i]->form.known.range.min.small > 0)
+            p = sg_poly_cofactor(algebra, p, common->atoms[i]->monomial);
+    return p;
+}
+
 /* Take s*x + r >= 0 with s >= 1. If r < k*s then s*(x + k) > 0, so x > -k, for any signs. */
 static void cut_by(sg_algebra *algebra, sg_poly p, const sg_atom *stride) {
     sg_poly s = sg_poly_atom(stride), x = sg_poly_cofactor(algebra, p, stride->monomial);
@@ -17,7 +28,8 @@ static void cut_by(sg_algebra *algebra, sg_poly p, const sg_atom *stride) {
     for (int64_t k = 0; k <= 1; k++) {
         if (sg_at_most(algebra, sg_poly_combine(algebra, sg_int_of(1), r, sg_int_of(-k), s), -1)) {
             sg_knowledge above = {.range = sg_range_between(sg_int_of(1 - k), SG_INFINITY)};
-            sg_assume_knowledge(algebra, x, &above, SG_FROM_FACT);
+            sg_assume_knowledge(algebra, without_positive_factors(algebra, x), &above,
+                                SG_FROM_FACT);
             return;
         }
     }

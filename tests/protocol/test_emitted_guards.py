@@ -112,6 +112,13 @@ def test_random_guards_on_huge_sizes(client, language, exotic):
         "(~a & ~b) % 5 == c % 5",
         "(a + 7) & -8 > (b*c | 1) ^ a",
         "2**(a % 62) > b",
+        "math.gcd(a - b, c) > math.gcd(b, 12)",
+        "math.gcd(a*b - c, c*c) % 5 < 2",
+        "math.lcm(a - 3, b) % 7 < c % 7",
+        "math.isqrt(a - b) % 3 == c % 3",
+        "math.isqrt(a*b - c) <= b",
+        "(a - b).bit_length() + (c - a*b).bit_length() & 1",
+        "1 << a.bit_length() > b + c",
     ],
 )
 def test_arithmetic_at_the_edges(client, language, guard):

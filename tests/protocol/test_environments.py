@@ -1,7 +1,9 @@
 import concurrent.futures
+import random
 
 import pytest
-from support.daemon import eventually, notification, request
+from support.cases import answer_of
+from support.daemon import RpcError, eventually, notification, request
 from support.questions import ENDLESS, FOR_EVER
 
 
@@ -126,3 +128,38 @@ def test_many_clients_share_one(daemon, client, env):
     with concurrent.futures.ThreadPoolExecutor(6) as threads:
         list(threads.map(declare_and_ask, range(6)))
     assert len(client.call("env.contract", env=env)["contract"]["assume"]) == 120
+
+
+def test_many_facts_under_pushes_and_pops_answer_as_a_fresh_scope_does(client):
+    """Enough facts to be indexed, some of which move the values of older symbols."""
+    rng, forms = random.Random(3), ["{} % 3 == 1", "{} > {}", "{} != {} + 1", "{} + {} >= 90"]
+    symbols, facts, pushed = {f"s{i}": {"min": 0, "max": 99} for i in range(40)}, [], []
+    facts += [f"{name} != 50" for name in symbols]
+    env, answers = client.call("env.open", symbols=symbols, assume=facts)["env"], set()
+
+    def some_condition():
+        return rng.choice(forms).format(*rng.sample(list(symbols)[-rng.choice([4, 99]) :], 2))
+
+    for turn in range(400):
+        if rng.random() < 0.2:
+            client.call("env.push", env=env)
+            pushed.append((symbols, facts))
+        elif pushed and rng.random() < 0.25:
+            client.call("env.pop", env=env)
+            symbols, facts = pushed.pop()
+        else:
+            old, new = symbols, {f"t{turn}": {"min": 0, "max": 99}} if turn % 3 else {}
+            symbols = old | new
+            fact = some_condition()
+            try:
+                client.call("env.assume", env=env, symbols=new, assume=fact, timeout_ms=20_000)
+                facts = [*facts, fact]
+            except RpcError as error:
+                assert error.kind == "contradiction"
+                symbols = old
+        question = {"expr": some_condition(), "timeout_ms": 20_000}
+        case = {"symbols": symbols, "assume": facts, **question}
+        answer = answer_of(case, client.call("decide", env=env, **question))
+        assert answer == answer_of(case, client.call("decide", **case))
+        answers.add(answer)
+    assert answers == {"true", "false", "varies"}

@@ -19,6 +19,8 @@ FORMS = [
     *["(({}) << b % 70)", "(({}) >> b)", "min({}, {})", "max({}, {}, {})", "abs({})", "int({})"],
     *["float({})", "round({})", "round({}, b % 9 - 4)", "math.floor({})", "math.ceil({})"],
     *["math.trunc({})", "math.sqrt({})", "~int({})", "0x1F", "True"],
+    *["math.gcd({}, {})", "math.lcm({}, {}, {})", "math.isqrt({})", "int.bit_length({})"],
+    *["int({}).bit_length()", "a.bit_length()"],
 ]
 
 

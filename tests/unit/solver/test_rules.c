@@ -215,7 +215,7 @@ static void divisors_and_multiples(sg_work *work) {
                    "math.gcd(A*B, A*C + J*A)", "math.lcm(a*b, a*c)", "math.gcd(A + J*B, B)",
                    "A % math.gcd(A, B)", "math.gcd(B, A % B)", "math.lcm(A, B) % B",
                    "math.gcd(A, B, C)", "math.lcm(A, B, J)", "math.gcd(a, b) + math.gcd(-b, a)",
-                   "math.lcm(A, A*B)");
+                   "math.lcm(A, A*B)", "C % math.lcm(A, B)", "c % math.lcm(a, J)");
 }
 
 static void roots_and_lengths(sg_work *work) {

@@ -35,6 +35,16 @@ static const char *const claims[] = {
     "(A if P else B) R C",
     "A % (B*C) % B R A % B",
     "A//B//C R A//C//B",
+    "A % B*C + A//B R B*C",
+    "A*B + C % B R D*B",
+    "(A + c) % b R A % b",
+    "math.gcd(A, B) R A % B",
+    "math.lcm(A, B) R A*B",
+    "math.isqrt(A)*B R A",
+    "1 << int.bit_length(A) R 2*A",
+    "B % (A & -A) R S",
+    "(A & A - 1) R B",
+    "(A ^ B) % 8 R (C ^ B) % 8",
 };
 
 typedef struct {
@@ -92,7 +102,7 @@ static void refute_alone(sg_work *work, void *data) {
     sg_translation *translation = sg_assume_facts(work, &problem);
     sg_algebra *algebra = translation->algebra;
     sg_assume(algebra, sg_step_truth(translation, sg_goal_step(translation)), SG_FROM_GOAL);
-    if (!sg_refute_directly(algebra) && !sg_refute_by_cases(algebra, sg_refute_thoroughly))
+    if (!sg_refute_thoroughly(algebra) && !sg_refute_by_cases(algebra, sg_refute_thoroughly))
         return;
     t->counted++;
     for (int tries = 0; next_point(work, t, &tries);)
