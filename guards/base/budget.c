@@ -2,7 +2,9 @@
 
 enum {
     CHEAP_SHARES = 4,
-    REPORTING_NANOSECONDS = 60000000
+    REPORTING_NANOSECONDS = 60000000,
+    NANOSECONDS_AFTER_A_STALL = 15000000,
+    NANOSECONDS_TO_REPORT_AN_ITEM = 15000
 };
 
 static const sg_finding out_of_time = {.outcome = SG_UNSETTLED, .reason = SG_OUT_OF_TIME};
@@ -135,12 +137,21 @@ sg_finding sg_search_any(sg_work *work, const sg_scope *scope, sg_term_list *goa
     return overall;
 }
 
+static int64_t later(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
 void sg_allow_reporting(sg_work *work) {
-    if (!work->report_by) {
-        int64_t now = sg_now(), from = now < work->deadline ? work->deadline : now;
+    int64_t now = sg_now(), from = later(now, work->deadline);
+    if (!work->report_by)
         work->report_by =
             from < INT64_MAX - REPORTING_NANOSECONDS ? from + REPORTING_NANOSECONDS : INT64_MAX;
-    }
-    if (work->deadline < work->report_by)
-        work->deadline = work->report_by;
+    work->deadline = later(later(work->deadline, work->report_by), now + NANOSECONDS_AFTER_A_STALL);
+}
+
+void sg_leave_time_to_report(sg_work *work, size_t items) {
+    int64_t deadline = work->deadline, half = later(deadline - sg_now(), 0) / 2;
+    int64_t needed = (int64_t)items * NANOSECONDS_TO_REPORT_AN_ITEM;
+    sg_allow_reporting(work);
+    work->deadline = deadline - (needed < half ? needed : half);
 }

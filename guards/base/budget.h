@@ -38,9 +38,13 @@ void sg_search_each(sg_work *work, const sg_scope *scope, const sg_term_list *go
  * to the front, since a similar search is likely to end there again. */
 sg_finding sg_search_any(sg_work *work, const sg_scope *scope, sg_term_list *goals);
 
+/* Brings the deadline for searching forward, by the time that a report of so many dimensions,
+ * guards or symbols takes. */
+void sg_leave_time_to_report(sg_work *work, size_t items);
+
 /* Moves the deadline a little further on, to put what was found into words. Do not search
- * afterwards. Later calls in a request return to the same moment, so the first is made under the
- * request's own deadline. */
+ * afterwards. The first call of either function in a request fixes how far, so make that one under
+ * the request's own deadline. */
 void sg_allow_reporting(sg_work *work);
 
 #endif

@@ -294,6 +294,7 @@ sg_check sg_check_contract(sg_work *work, const sg_contract *contract, bool brie
         SG_PUSH(work, *list, i);
         c.findings[i] = (sg_finding){.outcome = SG_UNSETTLED, .reason = SG_OUT_OF_TIME};
     }
+    sg_leave_time_to_report(work, contract->guards.count + contract->scope->symbols.count);
     bool settled = sg_run_on(work, sg_share(work, 2), settle_scope, &c);
     if (c.scope)
         sg_run_on(work, sg_share(work, 1), judge_guards, &c);

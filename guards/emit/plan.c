@@ -60,6 +60,15 @@ static sg_scope *ranged_scope(const planner *p) {
     return scope;
 }
 
+/* Enough for a question about these dimensions alone. */
+static sg_scope *scope_for(const planner *p, const size_t *dims, size_t count) {
+    sg_scope *scope = sg_scope_fork(p->work, p->home);
+    sg_tick(p->work, p->acceptor->dim_count / 8);
+    for (size_t i = 0; i < count; i++)
+        sg_confine(p->work, scope, dims[i], &p->ranges[dims[i]]);
+    return scope;
+}
+
 static bool is_on(const condition *c, size_t dim) {
     return c->dims.count == 1 && c->dims.items[0] == dim;
 }
@@ -73,7 +82,7 @@ static sg_outcome search_failure(const planner *p, const sg_scope *scope, const 
 /* Drops the conditions that the ranges imply: all of them, or only those on the dimension `only`.
  */
 static void drop_implied_by_ranges(planner *p, const size_t *only, sg_fate fate) {
-    sg_scope *scope = ranged_scope(p);
+    sg_scope *scope = only ? scope_for(p, only, 1) : ranged_scope(p);
     sg_term_list failures = {0};
     sg_index_list asked = {0};
     for (size_t i = 0; i < p->conditions.count; i++) {
@@ -117,7 +126,7 @@ static void absorb_into_range(planner *p, size_t dim) {
     sg_check_room(work);
     const sg_term *all = sg_term_join(work, &p->home->terms, SG_AND, &own);
     sg_range declared = p->ranges[dim], *range = &p->ranges[dim];
-    sg_range tight = sg_tight_range(work, ranged_scope(p), all, dim, p->point);
+    sg_range tight = sg_tight_range(work, scope_for(p, &dim, 1), all, dim, p->point);
     *range = sg_range_meet(work, &declared, &tight);
     sg_arena_mark mark = sg_arena_here(&work->arena);
     drop_implied_by_ranges(p, &dim, SG_MADE_INTO_RANGE);
@@ -218,7 +227,7 @@ static void simplify_conditions(sg_work *work, void *data) {
         if (c->fate != SG_KEPT || c->term->depth < 2)
             continue;
         sg_check_room(work);
-        sg_scope *scope = ranged_scope(p);
+        sg_scope *scope = scope_for(p, c->dims.items, c->dims.count);
         if (!never_raises(p, scope, c->term))
             continue;
         const sg_term *simpler = sg_simplify(work, scope, c->term);

@@ -7,10 +7,6 @@
 
 #include <string.h>
 
-enum {
-    NANOSECONDS_TO_WRITE_A_TEST = 10000
-};
-
 static const char *const formats[] = {"python", "c", "json", NULL};
 static const char *(*const emitters[])(sg_work *, const sg_emission *) = {sg_emit_python, sg_emit_c,
                                                                           sg_emit_json};
@@ -63,23 +59,16 @@ static void list_tests(sg_work *work, cJSON *list, const sg_plan *plan, const si
     }
 }
 
-/* The moment at which searching has to end, so that code of this size is still written in time. */
-static int64_t end_of_searching(const sg_work *work, const sg_variants *variants) {
-    int64_t writing = 0, half = (work->deadline - sg_now()) / 2;
-    for (size_t i = 0; i < variants->count; i++)
-        writing += (int64_t)(variants->items[i].acceptor->dim_count +
-                             variants->items[i].acceptor->clauses.count) *
-                   NANOSECONDS_TO_WRITE_A_TEST;
-    return work->deadline - (writing < half ? writing : half);
-}
-
 /* The plans share three quarters of the time. The rest is for the searches that writing makes. */
 static cJSON *emit(sg_work *work, const sg_variants *variants, order *wanted) {
     sg_plan *plans = SG_NEW(work, sg_plan, variants->count);
     size_t *entries = SG_NEW(work, size_t, variants->count);
-    int64_t deadline = end_of_searching(work, variants);
-    int64_t planning = deadline - (deadline - sg_now()) / 4;
-    sg_allow_reporting(work);
+    size_t items = 0;
+    for (size_t i = 0; i < variants->count; i++)
+        items +=
+            variants->items[i].acceptor->dim_count + variants->items[i].acceptor->clauses.count;
+    sg_leave_time_to_report(work, items);
+    int64_t deadline = work->deadline, planning = deadline - (deadline - sg_now()) / 4;
     bool minimal = true;
     for (size_t i = 0; i < variants->count; i++) {
         work->deadline = planning;

@@ -65,6 +65,10 @@ sg_poly sg_bit_and(sg_algebra *algebra, sg_poly a, sg_poly b);
 /* Records the bounds on `both`, which equals `a & b`. */
 void sg_describe_bit_and(sg_algebra *algebra, sg_poly a, sg_poly b, sg_poly both);
 
+/* Records that `either`, which equals `a | b`, stays below each power of two at hand that both are
+ * below. Returns whether there is one. Neither is negative. */
+bool sg_bound_by_powers(sg_algebra *algebra, sg_poly a, sg_poly b, sg_poly either);
+
 /* Whether an operand is better taken as `~q`. This is never so of both `p` and `~p`. */
 bool sg_reads_as_inverted(sg_algebra *algebra, sg_poly p);
 

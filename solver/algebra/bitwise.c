@@ -1,7 +1,7 @@
 /* `&`, `|` and `^` of several operands. These act on each bit alike, so an expression of them is a
  * truth table, and equals one sum of multiples of conjunctions of its operands. */
 #include "solver/algebra/atoms.h"
-#include "solver/algebra/knowledge.h"
+#include "solver/algebra/estimate.h"
 
 enum {
     MOST_OPERANDS = 4,
@@ -127,6 +127,12 @@ sg_poly sg_bitwise(sg_algebra *algebra, sg_op op, sg_poly a, sg_poly b) {
     }
     both.value = sum_of_conjunctions(algebra, &both);
     record(algebra, &both);
+
+    /* Smearing a number, as `a | a >> 1` does, keeps its length. */
+    if (op == SG_BIT_OR && b.count && sg_at_least(algebra, b, 0) &&
+        sg_at_least(algebra, sg_poly_sub(algebra, a, b), 0) &&
+        !sg_bound_by_powers(algebra, a, b, both.value))
+        sg_bit_length(algebra, a);
 
     /* a | b == a + b - (a & b), and a ^ b == a + b - 2*(a & b). */
     sg_poly common = op == SG_BIT_AND

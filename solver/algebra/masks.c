@@ -49,6 +49,8 @@ void sg_describe_bit_and(sg_algebra *algebra, sg_poly a, sg_poly b, sg_poly both
         if (ranges[i].max.small < 0)
             sg_learn_at_least(algebra, sg_poly_neg(algebra, either), 1, SG_DERIVED);
     }
+    if (ranges[0].min.small >= 0 && ranges[1].min.small >= 0)
+        sg_bound_by_powers(algebra, a, b, either);
     sg_int most = sg_int_max(ranges[0].max, ranges[1].max);
     if (ranges[0].min.small >= 0 && ranges[1].min.small >= 0 && sg_int_bits(most) <= WIDEST_MASK) {
         sg_poly limit = sg_poly_int(sg_int_pow(algebra->work, sg_int_of(2), sg_int_bits(most)));

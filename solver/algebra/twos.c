@@ -2,6 +2,10 @@
 #include "solver/algebra/atoms.h"
 #include "solver/algebra/estimate.h"
 
+enum {
+    ATOMS_SEARCHED = 64
+};
+
 bool sg_twos_in(sg_algebra *algebra, sg_poly p, sg_poly *exponent) {
     sg_work *work = algebra->work;
     sg_int content = sg_int_gcd(work, sg_poly_content(algebra, p), p.constant);
@@ -20,6 +24,32 @@ bool sg_twos_in(sg_algebra *algebra, sg_poly p, sg_poly *exponent) {
             exact = false;
     }
     return exact;
+}
+
+/* The power of two that an atom is, divides by or measures; or 0. */
+static sg_poly power_in(sg_algebra *algebra, const sg_atom *atom) {
+    sg_poly exponent, none = sg_poly_small(0);
+    if (atom->kind == SG_LENGTH)
+        return sg_power(algebra, sg_poly_small(2), sg_poly_atom(atom));
+    if (atom->kind != SG_POWER && atom->kind != SG_QUOTIENT)
+        return none;
+    sg_poly power = atom->kind == SG_POWER ? sg_poly_atom(atom) : atom->args[1];
+    return power.count && sg_twos_in(algebra, power, &exponent) ? power : none;
+}
+
+bool sg_bound_by_powers(sg_algebra *algebra, sg_poly a, sg_poly b, sg_poly either) {
+    bool found = false;
+    size_t count = algebra->atoms.count;
+    for (size_t i = count > ATOMS_SEARCHED ? count - ATOMS_SEARCHED : 0; i < count; i++) {
+        sg_poly power = power_in(algebra, algebra->atoms.items[i]);
+        if (!power.count || !sg_at_least(algebra, sg_poly_sub(algebra, power, a), 1) ||
+            !(sg_at_least(algebra, sg_poly_sub(algebra, a, b), 0) ||
+              sg_at_least(algebra, sg_poly_sub(algebra, power, b), 1)))
+            continue;
+        sg_learn_at_least(algebra, sg_poly_sub(algebra, power, either), 1, SG_DERIVED);
+        found = true;
+    }
+    return found;
 }
 
 /* A number of either sign that is not 0 is its lowest bit, 2**(n - 1), times an odd 2*u + 1. With

@@ -5,7 +5,7 @@
 #include "solver/prove/linear.h"
 
 /* Assumes what follows in that way from one of the inequalities, or from the sum of two. Returns
- * whether anything was new. */
-bool sg_assume_cuts(sg_algebra *algebra, const sg_inequalities *inequalities);
+ * whether anything was new. The first `of_goal` are the goal's. */
+bool sg_assume_cuts(sg_algebra *algebra, const sg_inequalities *inequalities, size_t of_goal);
 
 #endif

@@ -9,8 +9,8 @@
 
 enum {
     MOST_GIVEN = 120,
-    FIRST_BATCH = 64,
-    LAST_BATCH = 1024,
+    FIRST_BATCH = 48,
+    LAST_BATCH = 432,
     LONGEST_MULTIPLIED = 16,
     WIDEST_BOUND = 34
 };
@@ -109,7 +109,7 @@ bool sg_multiples_refute(sg_algebra *algebra, const sg_inequalities *inequalitie
             open_summands(&s, inequalities->items[i]);
     }
     size_t given = s.rows.count, next = 0;
-    for (size_t batch = FIRST_BATCH; batch <= LAST_BATCH && next < s.open.count; batch *= 4) {
+    for (size_t batch = FIRST_BATCH; batch <= LAST_BATCH && next < s.open.count; batch *= 3) {
         for (; next < s.open.count && s.rows.count < given + batch; next++)
             for (size_t i = 0; i < s.factors.count; i++)
                 cancel_with(&s, s.open.items[next], s.factors.items[i]);

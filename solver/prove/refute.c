@@ -89,7 +89,7 @@ bool sg_refute_thoroughly(sg_algebra *algebra) {
         sg_inequalities rows = inequalities_of(algebra, &survey, &goal_rows);
         if (!has_products(&rows))
             return false;
-        if (round == ROUNDS_OF_CUTS || !sg_assume_cuts(algebra, &rows))
+        if (round == ROUNDS_OF_CUTS || !sg_assume_cuts(algebra, &rows, goal_rows))
             return sg_multiples_refute(algebra, &rows, goal_rows);
     }
     return true;

@@ -15,6 +15,7 @@ enum {
  * source. */
 typedef enum {
     CLAUSE,
+    EXPONENT_OF_BITS,
     VERY_FEW_FACTOR_VALUES,
     SELECTION,
     DIVISOR_SIGN,
@@ -138,6 +139,15 @@ static sg_formula *power_order_split(sg_algebra *algebra, const sg_atom *quotien
     return above.count ? at_least(algebra, sg_poly_sub(algebra, above, below), sg_int_of(0)) : NULL;
 }
 
+/* Once the powers of two before it are numbers, `&` has operands of a known width. */
+static sg_formula *first_exponent_split(sg_algebra *algebra, const sg_survey *survey, size_t end) {
+    sg_formula *literal = NULL;
+    for (size_t i = end > MOST_COMPARED ? end - MOST_COMPARED : 0; !literal && i < end; i++)
+        if (survey->atoms.items[i]->kind == SG_POWER)
+            literal = value_split(algebra, survey->atoms.items[i]->args[1], FEW_EXPONENTS);
+    return literal;
+}
+
 static sg_formula *atom_split(sg_algebra *algebra, const sg_survey *survey, size_t index,
                               split_kind kind) {
     const sg_atom *atom = survey->atoms.items[index];
@@ -150,6 +160,8 @@ static sg_formula *atom_split(sg_algebra *algebra, const sg_survey *survey, size
         sg_formula *literal = at_least(algebra, atom->args[0], sg_int_of(0));
         return literal ? literal : at_least(algebra, atom->args[1], sg_int_of(0));
     }
+    if (kind == EXPONENT_OF_BITS && atom->kind == SG_BITS)
+        return first_exponent_split(algebra, survey, index);
     if (kind == POWER_ORDER && divides)
         return power_order_split(algebra, atom);
     if (kind == EXPONENT && (atom->kind == SG_LENGTH || atom->kind == SG_SQUARE_ROOT))
