@@ -346,7 +346,8 @@ void sg_find_fix(sg_work *work, const sg_scope *scope, const sg_term_list *guard
                 continue;
             again.done = sg_run_on(work, sg_share(work, left--), repair_part, &again) &&
                          again.fix && again.fix->widest;
-            if (again.done || !repairs[i].fix || again.fix->merit > repairs[i].fix->merit)
+            if (again.done || !repairs[i].fix ||
+                (again.fix && again.fix->merit > repairs[i].fix->merit))
                 repairs[i] = again;
             open -= again.done;
         }

@@ -176,7 +176,7 @@ static sg_fraction parse_path(sg_parser *parser, const char *root, size_t length
     for (;;) {
         if (sg_lexer_accept(lexer, SG_T_OPEN_SQUARE)) {
             parse_key(parser, &path);
-        } else if (path.data && sg_parse_bit_length(parser)) {
+        } else if (sg_parse_bit_length(parser)) {
             const sg_term *symbol = sg_parse_symbol(parser, path.data, path.length, root);
             return sg_parser_unary(parser, SG_BIT_LENGTH, sg_whole(symbol));
         } else if (sg_lexer_accept(lexer, SG_T_DOT)) {
