@@ -26,7 +26,7 @@ def guarded_decoder(layers):
 def aligned(count):
     names = [f"n{i}" for i in range(count)]
     return {
-        "symbols": dict.fromkeys(names, {"min": 2, "max": 1024, "hint": 32}),
+        "symbols": {name: {"min": 2, "max": 1024, "hint": 32} for name in names},
         "inputs": {f"x{name}": [name] for name in names},
         "guards": [f"{name} % 16 == 0" for name in names],
     }
