@@ -88,9 +88,10 @@ static void cover_mentions(sg_work *work, void *scope) {
     sg_update_mentions(work, scope);
 }
 
-/* The mentions only save time, so a lack of time for them is no failure. */
+/* Only a scope that lasts is sure to repay its mentions. They only save time, so a lack of time for
+ * them is no failure. */
 static void try_to_cover_mentions(sg_work *work, sg_scope *scope) {
-    sg_status status = sg_try(work, cover_mentions, scope);
+    sg_status status = scope->mentions.extensible ? sg_try(work, cover_mentions, scope) : SG_OK;
     if (status != SG_OK && status != SG_TIMEOUT)
         sg_fail_again(work);
 }

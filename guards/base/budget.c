@@ -77,6 +77,7 @@ sg_finding sg_search_on(sg_work *work, sg_budget budget, const sg_scope *scope,
 
 static void settle(sg_work *work, void *scope) {
     sg_settle(work, scope);
+    sg_update_mentions(work, scope);
 }
 
 void sg_settle_on(sg_work *work, sg_budget budget, sg_scope *scope) {

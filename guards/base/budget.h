@@ -24,7 +24,7 @@ bool sg_run_on(sg_work *work, sg_budget budget, void (*body)(sg_work *, void *),
 sg_finding sg_search_on(sg_work *work, sg_budget budget, const sg_scope *scope,
                         const sg_term *goal);
 
-/* `sg_settle`, where running out of time is no failure. */
+/* `sg_settle`, where running out of time is no failure. Later searches find facts by symbol. */
 void sg_settle_on(sg_work *work, sg_budget budget, sg_scope *scope);
 
 /* Looks for any point of the scope. */

@@ -275,7 +275,7 @@ static void estimate_hulls(sg_work *work, void *data) {
     sg_scope *accepted = sg_accepted_scope(work, acceptor);
     if (accepted->facts.count >= MANY_CLAUSES &&
         sg_search_point(work, sg_share(work, 2), accepted).outcome == SG_FOUND)
-        sg_settle(work, accepted); /* so that each estimate meets only its own clauses */
+        sg_settle_on(work, sg_share(work, 2), accepted); /* an estimate meets only its clauses */
     for (size_t dim = 0; dim < acceptor->dim_count; dim++)
         if (acceptor->dims[dim].same_as == dim && !sg_range_single(&acceptor->dims[dim].hull))
             narrow_hull(r, dim,
