@@ -150,6 +150,8 @@ static void print_decision(sg_work *work, const cJSON *result) {
            reason && strcmp(reason, "timeout") == 0 ? " (--timeout-ms allows more time)" : "");
     print_point(work, "true at ", sg_json_member(result, "true_at"));
     print_point(work, "false at", sg_json_member(result, "false_at"));
+    if (sg_json_member(result, "note"))
+        printf("  note: %s\n", shown(work, result, "note", ""));
     if (sg_json_member(result, "explanation"))
         print_explanation(work, sg_json_member(result, "explanation"));
 }
