@@ -87,7 +87,7 @@ static sg_strings sentences(sg_work *work, const cJSON *json, const char *name, 
 sg_contract sg_read_contract(sg_work *work, const cJSON *json) {
     static const char *const members[] = {"version", SG_SCOPE_MEMBERS, "guards",    "name",
                                           "notes",   "unread",         "unchecked", "origins",
-                                          "aliases", "framework",      NULL};
+                                          "aliases", "framework", "variants", NULL};
     /* The version goes first, since a newer one explains members that are unknown here. */
     check_version(work, sg_read_object(work, json, "a contract"));
     sg_check_members(work, json, "a contract", members);
@@ -115,6 +115,13 @@ sg_contract sg_read_contract(sg_work *work, const cJSON *json) {
     if (sg_json_member(json, "framework"))
         contract.framework = (sg_framework)sg_read_choice(work, sg_json_member(json, "framework"),
                                                           "`framework`", framework_names);
+    const cJSON *variants = sg_json_member(json, "variants");
+    SG_EACH (variant, variants) {
+        if (sg_json_member(variant, "variants"))
+            sg_fail(work, SG_INVALID, "a variant cannot have `variants` of its own");
+        sg_contract own = sg_read_contract(work, variant);
+        SG_PUSH(work, contract.variants, sg_copy_in(work, &work->arena, &own, sizeof own));
+    }
     return contract;
 }
 
@@ -200,5 +207,10 @@ cJSON *sg_contract_json(sg_work *work, const sg_contract *contract) {
     if (contract->framework != SG_PYTORCH)
         put_text(work, json, "framework", framework_names[contract->framework]);
     put_text(work, json, "name", contract->name);
+    cJSON *variants = sg_json_array(work);
+    for (size_t i = 0; i < contract->variants.count; i++)
+        sg_json_append(variants, sg_contract_json(work, contract->variants.items[i]));
+    if (variants->child)
+        sg_json_put(json, "variants", variants);
     return json;
 }

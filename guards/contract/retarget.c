@@ -150,6 +150,8 @@ void sg_apply_intents(sg_work *work, sg_contract *contract, const sg_intents *in
                       sg_symbol_facts *facts) {
     if (!intents->count)
         return;
+    for (size_t i = 0; i < contract->variants.count; i++)
+        sg_apply_intents(work, contract->variants.items[i], intents, &(sg_symbol_facts){0});
     sg_scope *scope = contract->scope;
     retargeting self = {work, contract, scope, facts,
                         sg_copy_in(work, &work->arena, scope->inputs.items,

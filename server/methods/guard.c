@@ -101,22 +101,44 @@ static cJSON *emit_cache(sg_call *call, sg_cache_view *view, void *wanted) {
     return emit(call->work, &variants, wanted);
 }
 
+typedef struct choices {
+    SG_VECTOR(sg_variant) variants;
+    bool are_programs; /* of one file */
+} choices;
+
+static void list_choices(sg_work *work, const sg_contract *contract, void *data) {
+    choices *found = data;
+    found->are_programs = contract->variants.count;
+    for (size_t i = 0; i < (found->are_programs ? contract->variants.count : 1); i++) {
+        const sg_contract *own = found->are_programs ? contract->variants.items[i] : contract;
+        SG_PUSH(work, found->variants, (sg_variant){sg_acceptor_new(work, &work->arena, own), i});
+    }
+}
+
+/* One that is a choice among programs gets the dispatcher for those. */
+static cJSON *emit_one(sg_call *call, const cJSON *json, const char *label, order *wanted) {
+    choices found = {0};
+    sg_with_contract(call, json, label, list_choices, &found);
+    wanted->dispatches |= found.are_programs;
+    sg_variants variants = {.items = found.variants.items, .count = found.variants.count};
+    return emit(call->work, &variants, wanted);
+}
+
 static cJSON *run(sg_call *call) {
     sg_work *work = call->work;
     const cJSON *format = sg_call_param(call, "format"), *list = sg_call_param(call, "contracts");
     order wanted = {.format = format ? sg_read_choice(work, format, "`format`", formats) : 0,
                     .dispatches = list || sg_call_param(call, "cache")};
     read_names(call, &wanted.emission, emitters[wanted.format] == sg_emit_c);
-    if (!wanted.dispatches) {
-        const cJSON *json = sg_call_contract_param(call, "contract");
-        sg_variant only = {sg_read_acceptor(call, json, "the contract"), 0};
-        return emit(work, &(sg_variants){.items = &only, .count = 1}, &wanted);
-    }
+    if (!wanted.dispatches)
+        return emit_one(call, sg_call_contract_param(call, "contract"), "the contract", &wanted);
     if (sg_call_param(call, "contract") || sg_call_param(call, "env"))
         sg_fail(work, SG_INVALID, "give only one of `contract`, `env`, `contracts` and `cache`");
     const char *cache = sg_cache_or(call, "contracts");
     if (cache)
         return sg_with_cache(call, cache, emit_cache, &wanted);
+    if (!cJSON_IsArray(list) || sg_json_count(list) == 1)
+        return emit_one(call, cJSON_IsArray(list) ? list->child : list, "contract 0", &wanted);
     sg_variants variants = sg_read_variants(call, list);
     return emit(work, &variants, &wanted);
 }

@@ -18,6 +18,13 @@ static const char *fate_in_words(const char *reason) {
     return reason;
 }
 
+/* The entries after the first of a single file are its programs. */
+static const char *entry_name(sg_cli *cli, const cJSON *entry) {
+    size_t index = sg_read_size(cli->work, entry, "an entry", SIZE_MAX >> 1);
+    return index && cli->arguments.operands.count == 1 ? sg_format(cli->work, "program %zu", index)
+                                                       : sg_entry_path(cli, entry);
+}
+
 static void list_dropped(sg_cli *cli, const cJSON *result) {
     sg_work *work = cli->work;
     const cJSON *dropped = sg_json_member(result, "dropped");
@@ -25,7 +32,7 @@ static void list_dropped(sg_cli *cli, const cJSON *result) {
         const cJSON *entry = sg_json_member(item, "entry");
         const char *guard = sg_read_string(work, sg_json_member(item, "guard"), "a guard");
         const char *reason = sg_read_string(work, sg_json_member(item, "reason"), "a reason");
-        (void)fprintf(stderr, "%s%sdropped %s: %s\n", entry ? sg_entry_path(cli, entry) : "",
+        (void)fprintf(stderr, "%s%sdropped %s: %s\n", entry ? entry_name(cli, entry) : "",
                       entry ? ": " : "", sg_printable(work, sg_abridged(work, guard)),
                       sg_printable(work, fate_in_words(reason)));
     }
@@ -84,8 +91,9 @@ const sg_command sg_guard_command = {
     .description =
         "For one file, emits `accepts`, which tests input shapes, and `contains`, which\n"
         "tests ranges of them. For several, emits `dispatch`, which gives the index of\n"
-        "the first that accepts, or -1. The code needs no library. The guards that it\n"
-        "does without are listed on standard error.",
+        "the first that accepts, or -1; and so for the programs in an archive from\n"
+        "shapeguard.torch.export. The code needs no library. The guards that it does\n"
+        "without are listed on standard error.",
     .example = "shapeguard guard model.pt2 --format c --output guard.c\n"
                "shapeguard guard small.json large.json --dispatch pick_variant",
     .min_operands = 1,

@@ -1,6 +1,8 @@
 /* The zip file around a program. */
 #include "guards/read/pt2/pt2.h"
 
+#include "guards/read/pt2/variants.h"
+
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -105,14 +107,36 @@ sg_bytes sg_archive_member(sg_work *work, const sg_archive *archive, const char 
     return extract(work, archive->zip, entry.index);
 }
 
-static void read_opened(sg_work *work, void *data) {
+static sg_model read_named(sg_work *work, const char *name, const sg_read_options *options,
+                           void *data) {
     sg_archive *self = data;
+    self->wanted = name;
     zip_uint64_t index = find_program(work, self);
     self->entry = zip_get_name(self->zip, index, 0);
     self->name = program_name(work, self->entry);
     sg_bytes text = extract(work, self->zip, index);
-    self->model =
-        sg_read_program(work, sg_json_parse(work, text.data, text.length), self, self->options);
+    return sg_read_program(work, sg_json_parse(work, text.data, text.length), self, options);
+}
+
+static zip_int64_t find_manifest(zip_t *zip) {
+    zip_int64_t count = zip_get_num_entries(zip, 0);
+    for (zip_int64_t i = 0; i < count; i++) {
+        const char *entry = zip_get_name(zip, (zip_uint64_t)i, 0);
+        const char *slash = entry ? strchr(entry, '/') : NULL;
+        if (slash &&
+            (strcmp(entry, SG_MANIFEST_MEMBER) == 0 || strcmp(slash + 1, SG_MANIFEST_MEMBER) == 0))
+            return i;
+    }
+    return -1;
+}
+
+static void read_opened(sg_work *work, void *data) {
+    sg_archive *self = data;
+    zip_int64_t manifest = self->wanted ? -1 : find_manifest(self->zip);
+    self->model = manifest < 0
+                      ? read_named(work, self->wanted, self->options, self)
+                      : sg_read_manifest(work, extract(work, self->zip, (zip_uint64_t)manifest),
+                                         self->options, read_named, self);
 }
 
 static zip_source_t *source_of(const sg_file *file, zip_error_t *error) {

@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import functools
-import inspect
 import threading
 import types
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, overload
 
 import torch
 from torch._subclasses.fake_tensor import is_fake
-from torch.utils import _pytree as pytree
 
 from shapeguard._client import Client, default_client
 from shapeguard._errors import Error, ShapeguardWarning
 from shapeguard._results import Json
 from shapeguard.torch._assist import assist
-from shapeguard.torch._inputs import named_leaves
+from shapeguard.torch._declared import Declared
+from shapeguard.torch._inputs import input_tensors, is_input, named_arguments, named_leaves
 from shapeguard.torch._marks import Mark, Marks, marked, read_marks
+from shapeguard.torch._precompiled import Precompiled
+from shapeguard.torch._samples import Samples, Supplier
 from shapeguard.torch._variant import Variant, input_name, settled_options
 
 _REMEMBERED_CALLS = 4096
@@ -59,22 +60,10 @@ def _loosened(declared: tuple[Marks, ...], earlier: tuple[Marks, ...]) -> tuple[
     )
 
 
-def _is_input(leaf: object) -> bool:
-    return isinstance(leaf, torch.Tensor) and not leaf.is_nested
-
-
 def _argument_names(function: Callable[..., Any], args: Sequence[Any], kwargs: Json) -> list[str]:
     """What an archive would call each tensor, in the order of the inputs."""
-    target = function.forward if isinstance(function, torch.nn.Module) else function
-    try:
-        parameters = list(inspect.signature(target).parameters.values())
-    except (TypeError, ValueError):
-        parameters = []
-    names = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
-    rest = next((p.name for p in parameters if p.kind == p.VAR_POSITIONAL), "args")
-    names += [f"{rest}_{index}" for index in range(len(args) - len(names))]
-    arguments = [*zip(names, args, strict=False), *sorted(kwargs.items())]
-    return [name for name, leaf in named_leaves(arguments) if _is_input(leaf)]
+    arguments = named_arguments(function, args, dict(sorted(kwargs.items())))
+    return [name for name, leaf in named_leaves(arguments) if is_input(leaf)]
 
 
 class CompiledFunction:
@@ -89,17 +78,45 @@ class CompiledFunction:
         self._lock = threading.Lock()
         self._variants: dict[tuple[Marks, ...], Variant] = {}
         self._chosen: dict[object, Variant] = {}
+        self._ahead: list[Precompiled] = []
+
+    def _every_variant(self) -> list[Variant]:
+        return [*(own for ahead in self._ahead for own in ahead.variants), *self._variants.values()]
 
     @property
     def contracts(self) -> list[Json]:
         """What each variant accepts. The inputs are the tensors among the arguments, in order:
         `tensor0`, `tensor1`... They answer to the arguments' names too."""
-        return [variant.contract for variant in self._variants.values() if variant.contract]
+        return [variant.contract for variant in self._every_variant() if variant.contract]
 
     @property
     def compilations(self) -> int:
         """How many graphs the backend has compiled."""
-        return sum(variant.graphs for variant in self._variants.values())
+        return sum(variant.graphs for variant in self._every_variant())
+
+    def precompile(
+        self,
+        args: tuple[Any, ...],
+        kwargs: Mapping[str, Any] | None = None,
+        *,
+        dynamic_shapes: Any = None,
+        inputs: Supplier | None = None,
+        refuse_others: bool = False,
+        max_programs: int = 32,
+        quiet: bool = False,
+    ) -> None:
+        """Compiles, and runs once each, as many variants as it takes to serve every size in
+        `dynamic_shapes`. The arguments are those of `export`.
+
+        With `refuse_others`, a call that would need compiling raises `OutOfRangeError` instead.
+        """
+        if not isinstance(args, tuple):
+            raise TypeError(f"`args` must be a tuple of example inputs, not {type(args).__name__}")
+        call = args, dict(sorted((kwargs or {}).items()))
+        declared = Declared(self._function, call, dynamic_shapes)
+        ahead = Precompiled(self._client, declared, refuses=refuse_others)
+        ahead.fill(Samples(declared, inputs), self._options, max_programs, quiet=quiet)
+        self._ahead.append(ahead)
 
     @property
     def __code__(self) -> types.CodeType:
@@ -125,10 +142,15 @@ class CompiledFunction:
         # Inside another trace, the function becomes part of that graph.
         if torch.compiler.is_dynamo_compiling():
             return self._function(*args, **kwargs)
-        leaves = pytree.tree_leaves((args, [kwargs[name] for name in sorted(kwargs)]))
-        tensors = [leaf for leaf in leaves if _is_input(leaf)]
+        tensors = input_tensors(args, kwargs)
         if any(map(is_fake, tensors)):
             return self._function(*args, **kwargs)
+        for ahead in self._ahead:
+            if ready := ahead.select(tensors):
+                with marked(tensors, ready.attributes):
+                    return ready.call(args, kwargs)
+        if refusing := [ahead for ahead in self._ahead if ahead.refuses]:
+            raise refusing[-1].refusal(tensors)
         declared = tuple(read_marks(t, input_name(i)) for i, t in enumerate(tensors))
         call = (declared, *(tensor.shape for tensor in tensors))
         variant = self._chosen.get(call) or self._choose(declared, tensors)
@@ -166,8 +188,9 @@ class CompiledFunction:
         if not variants or any(mark.kind == "unbacked" for marks in declared for mark in marks):
             return None
         request = _request(declared, tensors)
+        contracts = [variant.contract for variant in variants if variant.contract]
         try:
-            result = self._client.reuse(self.contracts, request, brief=True, timeout_ms=_REUSE_MS)
+            result = self._client.reuse(contracts, request, brief=True, timeout_ms=_REUSE_MS)
         except Error as error:
             warnings.warn(f"compiling again: {error}", ShapeguardWarning, stacklevel=4)
             return None
@@ -189,7 +212,7 @@ class CompiledModule(torch.nn.Module):  # type: ignore[misc]
         return target(*args, **kwargs)
 
     def __getattr__(self, name: str) -> Any:
-        if name in ("contracts", "compilations"):
+        if name in ("contracts", "compilations", "precompile"):
             return getattr(self._compiled, name)
         module = vars(self).get("_modules", {}).get("_orig_mod")
         if module is None or name == "_orig_mod" or name.startswith("__"):

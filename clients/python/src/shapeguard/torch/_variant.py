@@ -10,8 +10,8 @@ from typing import Any
 import torch
 
 from shapeguard._results import Json
-from shapeguard.torch._marks import Marks, as_attributes
-from shapeguard.torch._mirror import as_range
+from shapeguard.torch._marks import Marks, OutOfRangeError, as_attributes
+from shapeguard.torch._mirror import as_range, hints_of
 from shapeguard.torch._printer import renamed
 
 _serial = itertools.count()
@@ -62,6 +62,20 @@ def _backend(options: Json) -> Callable[..., Any]:
     return wrapper
 
 
+def _measured_tensors() -> dict[int, torch.Tensor]:
+    """By id, the stand-in of each tensor that Dynamo has looked at. One whose size decides a branch
+    need not be an input of the graph."""
+    context = torch._guards.TracingContext.try_get()
+    if context is None or context.fake_mode.shape_env is None:
+        return {}
+    fakes = {item.source: item.fake for item in context.fake_mode.shape_env.tracked_fakes or ()}
+    sources = {
+        id(tensor): getattr(own, "tensor_source", None)
+        for tensor, own in context.tensor_to_context.items()
+    }
+    return {identity: fakes[source] for identity, source in sources.items() if source in fakes}
+
+
 def input_name(index: int) -> str:
     return f"tensor{index}"
 
@@ -76,25 +90,46 @@ class Variant:
         self.attributes = [as_attributes(item) for item in marks]
         self.contract: Json | None = None  # once it has run
         self.graphs = 0
+        self.is_final = False  # it refuses to compile again
         self._traced: list[list[tuple[int, torch.Tensor]]] = []
         options = dict(options)
         backend = _backend(options)
 
         def observe(graph: torch.fx.GraphModule, inputs: list[Any]) -> Any:
+            if self.is_final:
+                raise OutOfRangeError(
+                    "these shapes are in the declared range, but something else is not as when it "
+                    "was compiled, such as a dtype, a stride, an argument that is no tensor or the "
+                    "grad mode; TORCH_LOGS=recompiles says what"
+                )
+            measured = _measured_tensors()
             fakes = [
                 node.meta["example_value"] for node in graph.graph.find_nodes(op="placeholder")
             ]
             compiled = backend(graph, inputs)
             self.graphs += 1
             if self.contract is None:
-                self._traced.append([*zip(map(id, inputs), fakes, strict=False)])
+                self._traced.append(
+                    [*(measured | dict(zip(map(id, inputs), fakes, strict=False))).items()]
+                )
             return compiled
 
         self.run = torch.compile(_fresh_copy(function), backend=observe, **options)
 
-    def settle(self, tensors: Sequence[torch.Tensor], names: Sequence[str]) -> None:
+    def call(self, args: Sequence[Any], kwargs: Json) -> Any:
+        """`run`, without Dynamo's wrapping around the refusal of a final variant."""
+        try:
+            return self.run(*args, **kwargs)
+        except torch._dynamo.exc.BackendCompilerFailed as error:
+            if isinstance(error.inner_exception, OutOfRangeError):
+                raise error.inner_exception from None
+            raise
+
+    def settle(
+        self, tensors: Sequence[torch.Tensor], names: Sequence[str], *, is_whole: bool = False
+    ) -> None:
         """Makes the contract from what the first call, on these tensors, compiled. `names` are
-        what the function calls them."""
+        what the function calls them. If `is_whole`, a guard that cannot be read fixes its sizes."""
         symbols: Json = {}
         inputs: dict[str, list[int | str]] = {}
         for index, marks in enumerate(self.marks):
@@ -105,14 +140,18 @@ class Variant:
                 if mark.min != mark.max:
                     symbols[name] = {"min": mark.min, "max": mark.max}
         dims_by_id = dict(zip(map(id, tensors), inputs.values(), strict=True))
-        guards = [guard for traced in self._traced for guard in _guards(traced, dims_by_id)]
+        guards = [
+            guard for traced in self._traced for guard in _guards(traced, dims_by_id, is_whole)
+        ]
         self.contract = {"version": 1, "symbols": symbols, "inputs": inputs, "guards": guards}
         if inputs.keys().isdisjoint(names) and len(set(names)) == len(inputs):
             self.contract["aliases"] = dict(zip(inputs, names, strict=True))
         self._traced = []
 
 
-def _guards(traced: list[tuple[int, torch.Tensor]], dims: dict[int, list[int | str]]) -> list[str]:
+def _guards(
+    traced: list[tuple[int, torch.Tensor]], dims: dict[int, list[int | str]], is_whole: bool
+) -> list[str]:
     """What one graph needs of the arguments' sizes. Dynamo still checks all else that it needs."""
     sizes = [
         (name, size)
@@ -135,4 +174,8 @@ def _guards(traced: list[tuple[int, torch.Tensor]], dims: dict[int, list[int | s
     for guard in nodes[0][1].shape_env.guards if nodes else ():
         if text := renamed(guard.expr, names):
             guards.append(text)
+        elif is_whole:
+            hints = hints_of(nodes[0][1].shape_env)
+            known = [symbol for symbol in guard.expr.free_symbols if symbol.name in names]
+            guards += sorted(f"{names[symbol.name]} == {hints[symbol]}" for symbol in known)
     return guards
