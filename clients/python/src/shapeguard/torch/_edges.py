@@ -85,7 +85,7 @@ def _untrue_node(graph: Any, values: dict[Expr, Expr]) -> list[torch.fx.Node] | 
 
 
 def _point_where(client: Client, trace: Trace, scope: Json, size: Expr, value: int) -> Point | None:
-    """A point that the trace serves, as like its own as can be. It is empty if that is unsettled."""
+    """A point that the trace serves, as like its own as can be; empty if that is unsettled."""
     text = trace.text(size)
     if text is None:
         return {}
@@ -113,7 +113,8 @@ def guard_edges(client: Client, trace: Trace, scope: Json) -> None:
     values = [node.meta.get("val") for part in graphs for node in part.nodes]
     sizes = [size for size in dict.fromkeys(_sizes(values)) if size.free_symbols]
     sizes = [size for size in sizes if size.free_symbols <= trace.dims.keys()]
-    sound = [trace.values_at(trace.point)]
+    traced = trace.values_at(trace.point)
+    sound: list[dict[Expr, Expr]] = []
     for value, size in itertools.product((1, 0), sizes):
         # Each round rules out one more size, and this one in the end.
         while not any(size.xreplace(known) == value for known in sound):
@@ -129,7 +130,7 @@ def guard_edges(client: Client, trace: Trace, scope: Json) -> None:
             blamed = [
                 own
                 for own in _sizes(operands)
-                if own in sizes and own.xreplace(at) in (0, 1) and own.xreplace(sound[0]) > 1
+                if own in sizes and own.xreplace(at) in (0, 1) and own.xreplace(traced) > 1
             ]
             culprit = size if size in blamed or not blamed else blamed[0]
             avoided = value if culprit == size else culprit.xreplace(at)

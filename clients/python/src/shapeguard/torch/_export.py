@@ -22,6 +22,7 @@ from shapeguard.torch._programs import ExportedVariants
 from shapeguard.torch._samples import Samples, Supplier
 from shapeguard.torch._search import Failure, Search
 from shapeguard.torch._served import Served, as_contract, broken, describe
+from shapeguard.torch._tracing import Lowering
 
 _DISPATCHER_MS = 5000
 
@@ -117,6 +118,7 @@ def export(
     *,
     dynamic_shapes: Any = None,
     inputs: Supplier | None = None,
+    lower: Lowering | None = None,
     narrow: bool = False,
     max_programs: int = 32,
     quiet: bool = False,
@@ -127,9 +129,12 @@ def export(
     """`torch.export.export`, with the same arguments, that gives as many programs as it takes to
     serve every size in `dynamic_shapes`, and proves that they do.
 
-    `inputs` may supply the arguments for other sizes, from each Dim's size by its name. If the
-    model fails in the range, that is a `ModelError`, unless `narrow` asks for the widest range that
-    works. Needing more than `max_programs` is an `IncompleteError`. `timeout_ms` is for one proof.
+    `inputs` may supply the arguments for other sizes, from each Dim's size by its name. `lower`,
+    such as `ExportedProgram.run_decompositions`, is applied to each trace, and the guards that it
+    adds count too. `timeout_ms` is for one proof.
+
+    If the model fails in the range, that is a `ModelError`, unless `narrow` asks for the widest
+    range that works. Needing more than `max_programs` is an `IncompleteError`.
     """
     if not isinstance(mod, torch.nn.Module):
         raise TypeError(f"expected a torch.nn.Module, not {type(mod).__name__}")
@@ -141,7 +146,9 @@ def export(
     client, progress = client or default_client, _words.Progress(not quiet)
     declared = Declared(mod, (args, dict(kwargs or {})), dynamic_shapes)
     samples = Samples(declared, inputs)
-    search = Search(client, mod, declared, samples, options, max_programs, timeout_ms, progress)
+    search = Search(
+        client, mod, declared, samples, options, lower, max_programs, timeout_ms, progress
+    )
     try:
         with assist(client):
             search.run()

@@ -1,17 +1,23 @@
-"""PyTorch's size-oblivious mode, without its habit of forgetting the size of a slice."""
+"""PyTorch's size-oblivious mode, mended for slices and carried over into lowering."""
 
 from __future__ import annotations
 
 import contextlib
+import sys
+import traceback
 from collections.abc import Callable, Iterator
 from typing import Any
 from unittest import mock
 
+import sympy
 import torch
 from torch._subclasses import fake_impls
 from torch.fx.experimental import _config
+from torch.fx.experimental.symbolic_shapes import ShapeEnv
 
 _SLICING = (torch.ops.aten.slice.Tensor, torch.ops.aten.select.int)
+_RESHAPING = ("_reshape_view_helper_core_alg", "_collapse_view_helper")
+_MESSENGERS = ("torch", "torch.fx.experimental.sym_node", "torch.fx.experimental.symbolic_shapes")
 
 
 def _with_known_sizes(stock: Callable[..., Any]) -> Callable[..., Any]:
@@ -38,3 +44,39 @@ def oblivious(is_on: bool) -> Iterator[None]:
     rules = {op: _with_known_sizes(table[op]) for op in _SLICING if is_on and op in table}
     with _config.patch(backed_size_oblivious=is_on), mock.patch.dict(table, rules):
         yield
+
+
+def _is_reshaping() -> bool:
+    """Whether the question at hand comes from PyTorch's choice between a view and a copy."""
+    for frame, _ in traceback.walk_stack(sys._getframe(2)):
+        module = frame.f_globals.get("__name__")
+        if module == "torch._ops":
+            return frame.f_locals.get("self") is torch.ops.aten.reshape.default
+        if module not in _MESSENGERS:
+            return frame.f_code.co_name in _RESHAPING
+    return False
+
+
+class _ObliviousShapeEnv(ShapeEnv):  # type: ignore[misc]
+    """Gives no guard for an answer that leads to the general path, which is right at any size."""
+
+    def evaluate_sym_node(
+        self, sym_node: Any, size_oblivious: bool = False, fallback_value: bool | None = None
+    ) -> Any:
+        expr, hint = sym_node.expr, sym_node.hint
+        if hint is not None and hint == fallback_value:
+            return fallback_value
+        if hint is not None and _is_reshaping():
+            # Sizes or strides that differ make it check more, or copy.
+            if isinstance(expr, sympy.Ne if hint else sympy.Eq):
+                return hint
+        elif hint is not None and fallback_value is not None:
+            known = self._maybe_evaluate_static(expr)
+            return fallback_value if known is None else known
+        return super().evaluate_sym_node(sym_node, size_oblivious, fallback_value)
+
+
+def stay_oblivious(shape_env: ShapeEnv) -> None:
+    """Lowering traces again in the same ShapeEnv, but outside that mode. It would add guards such
+    as `n != 1` to learn of strides, and the lowered program would refuse what it can serve."""
+    shape_env.__class__ = _ObliviousShapeEnv

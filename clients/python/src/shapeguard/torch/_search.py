@@ -25,7 +25,7 @@ from shapeguard.torch._gaps import Gaps, incomplete, needed
 from shapeguard.torch._lines import raising_line
 from shapeguard.torch._samples import Samples
 from shapeguard.torch._served import Served, as_contract, broken, check_graph, pruned
-from shapeguard.torch._tracing import Condition, Style, Trace
+from shapeguard.torch._tracing import Condition, Lowering, Style, Trace
 
 _MOST_FAILURES = 12  # to map, in search of the widest range that works
 _TRACES_A_PROGRAM = 2  # since later programs may make earlier ones needless
@@ -62,6 +62,7 @@ class Search:
     declared: Declared
     samples: Samples
     options: Json  # for `torch.export.export`
+    lower: Lowering | None
     max_programs: int
     timeout_ms: int
     progress: _words.Progress
@@ -104,7 +105,7 @@ class Search:
                 raise self._too_many(scope)
             found = self._serve(gaps.generalised(smallest))
             if isinstance(found, Failure) and not self.failures:
-                self._shrink(found, smallest)
+                self._shrink(found, scope)
 
     def _count(self) -> str:
         return _words.counted(len(self.served), "program")
@@ -114,13 +115,17 @@ class Search:
         kept = needed(self.client, contracts, scope, self.timeout_ms)
         self.served = [self.served[index] for index in kept]
 
-    def _shrink(self, failure: Failure, smallest: Point) -> None:
+    def _shrink(self, failure: Failure, scope: Json) -> None:
+        """Moves it to the smallest point on its path, if the model fails there too."""
+        path = scope | {"assume": [*scope["assume"], *(text for text, _ in failure.conditions)]}
+        gap = self.client.coverage([], path, brief=True, timeout_ms=self.timeout_ms).get("gap")
+        if gap is None:
+            return
+        smallest = self.declared.point_of(gap)
         with _quietly():
             error = run_eagerly(self.model, self.samples, smallest).error
         if error:
             failure.point, failure.error, failure.line = smallest, error, raising_line(error)
-        elif not failure.error and not broken(self.client, failure.conditions, smallest):
-            failure.point = smallest
 
     def _too_many(self, scope: Json) -> IncompleteError:
         """The line to blame is the one with the most different guards."""
@@ -145,7 +150,7 @@ class Search:
             if trace.repeats_the_next_style:
                 continue
             with _quietly() as output:
-                trace.run(self.samples, self.options)
+                trace.run(self.samples, self.options, self.lower)
             if trace.error:
                 if not refusal and (failure := self._failure(trace, [])):
                     return failure
@@ -154,29 +159,28 @@ class Search:
             if is_first:
                 self._settle_hints(trace)
                 trace.point = point = {name: point[name] for name in self.declared.sizes}
-            served, unmet = self._examine(trace, raising_line(refusal) if refusal else None)
-            if unmet and (failure := self._failure(trace, unmet)):
-                return failure
-            if not unmet:
-                print(output.getvalue(), end="", file=sys.stderr)
-                return served
+            conditions = self._conditions(trace, raising_line(refusal) if refusal else None)
+            if unmet := broken(self.client, conditions, point):
+                continue
+            scope = self.declared.scope()
+            needs, doubts = check_graph(self.client, trace, scope, conditions, self.timeout_ms)
+            if unmet := broken(self.client, needs, point):
+                if failure := self._failure(trace, unmet):
+                    return failure
+                continue
+            print(output.getvalue(), end="", file=sys.stderr)
+            conditions = pruned(self.client, scope, conditions + needs) if needs else conditions
+            return Served(trace.finish(), point, conditions, doubts)
         raise self._untraceable(point, refusal, unmet) from refusal
 
-    def _examine(self, trace: Trace, line: Json | None) -> tuple[Served, list[Condition]]:
-        """What the trace serves, and which of the conditions for that its own point breaks. `line`
-        is where a more general trace gave up."""
-        assert trace.program is not None
+    def _conditions(self, trace: Trace, line: Json | None) -> list[Condition]:
+        """`line` is where a more general trace gave up."""
         scope = self.declared.scope()
         if trace.is_oblivious:
             with _quietly():
                 guard_edges(self.client, trace, scope)
         trace.require_minimums(line)
-        conditions = pruned(self.client, scope, trace.conditions())
-        needs, doubts = check_graph(self.client, trace, scope, conditions, self.timeout_ms)
-        unmet = broken(self.client, conditions + needs, trace.point)
-        if needs and not unmet:
-            conditions = pruned(self.client, scope, conditions + needs)
-        return Served(trace.program, trace.point, conditions, doubts), unmet
+        return pruned(self.client, scope, trace.conditions())
 
     def _failure(self, trace: Trace, unmet: list[Condition]) -> Failure | None:
         """An error is the model's only if it fails on plain shapes too."""

@@ -7,7 +7,7 @@ import dataclasses
 import enum
 import functools
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import sympy
@@ -27,11 +27,12 @@ from shapeguard._results import Json, Point
 from shapeguard.torch._declared import Call, Declared, text_of, value_at
 from shapeguard.torch._lines import running_line
 from shapeguard.torch._mirror import ShapeEnv, as_range, hints_of
-from shapeguard.torch._oblivious import oblivious
+from shapeguard.torch._oblivious import oblivious, stay_oblivious
 from shapeguard.torch._printer import Expr, printed, renamed
 from shapeguard.torch._samples import Samples
 
 Condition = tuple[str, Json | None]  # in the declared symbols, with the line behind it
+Lowering = Callable[[ExportedProgram], ExportedProgram]
 
 _lock = threading.RLock()
 
@@ -102,7 +103,7 @@ class Trace:
             return all(seed.size != 1 for seed in self._seeds.values())
         return self.style is not Style.STATIC and not self._seeds
 
-    def run(self, samples: Samples, options: Json) -> None:
+    def run(self, samples: Samples, options: Json, lower: Lowering | None) -> None:
         specs: dict[int, Any] = {}
         for position, axis in self._seeds:
             if isinstance(self._declared.leaves[position], torch.Tensor):
@@ -110,16 +111,17 @@ class Trace:
             else:
                 specs[position] = Dim.AUTO
         shapes = self._declared.dynamic_shapes(specs) if specs else None
-        call = samples.fake(self.point, FakeTensorMode())
+        call, kept = samples.fake(self.point, FakeTensorMode()), samples.kept(self.point)
         with _lock, self._seeding(call), oblivious(self.is_oblivious):
             try:
-                self.program = torch.export.export(
+                program = torch.export.export(
                     self._declared.function, *call, dynamic_shapes=shapes, **options
                 )
+                program.example_inputs = kept
+                self.program = lower(program) if lower else program
             except Exception as error:
                 self.error = error
                 return
-        self.program.example_inputs = samples.kept(self.point)
         for dim, size in self.input_sizes():
             if isinstance(size, torch.SymInt):
                 self.shape_env = size.node.shape_env
@@ -210,6 +212,13 @@ class Trace:
                 )
                 if 0 < low < 3:
                     self.require(sympy.Ge(size, int(low), evaluate=False), line)
+
+    def finish(self) -> ExportedProgram:
+        """The program, ready to be lowered."""
+        assert self.program is not None
+        if self.is_oblivious and self.shape_env:
+            stay_oblivious(self.shape_env)
+        return self.program
 
     def text(self, expr: Expr) -> str | None:
         """An expression of the program's, in the declared symbols."""
