@@ -15,6 +15,7 @@ typedef struct sg_read_options {
     sg_intents intents;
     sg_cost_limits limits;
     bool wants_shapes;
+    bool knows_small_sizes; /* the caller knows where a program's trace holds at 0 and 1 */
 } sg_read_options;
 
 typedef struct sg_model {

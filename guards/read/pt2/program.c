@@ -399,7 +399,8 @@ sg_model sg_read_program(sg_work *work, const cJSON *json, const sg_archive *arc
     read_declarations(work, &program);
     sg_read_conditions(work, &program);
     sg_apply_intents(work, &program.contract, &options->intents, &program.facts);
-    note_small_sizes(work, &program);
+    if (!options->knows_small_sizes)
+        note_small_sizes(work, &program);
     sg_read_graph(work, &program, archive, model.summary);
     model.contract = program.contract;
     return model;

@@ -198,6 +198,7 @@ sg_model sg_read_manifest(sg_work *work, sg_bytes text, const sg_read_options *o
                           sg_program_reader *read_program, void *data) {
     joining self = {text, *options, read_program, data, .whole = sg_model_new(work, options)};
     self.options.intents = (sg_intents){0};
+    self.options.knows_small_sizes = true;
     sg_in_place(work, SG_MANIFEST_MEMBER, read_declarations, &self);
     sg_contract *whole = &self.whole.contract;
     for (size_t i = 0; i < whole->variants.count; i++) {

@@ -17,6 +17,7 @@ from shapeguard.torch._tracing import Condition, Trace
 from shapeguard.torch._words import region_text
 
 _PLANNING_MS = 3000
+_ABOUT_SMALL_SIZES = "PyTorch traced with "  # which a trace's conditions account for
 _NEEDLESS = ("implied_by_ranges", "implied_by_guards")
 
 
@@ -107,8 +108,9 @@ def check_graph(
     """What the graph needs beyond the trace's conditions, such as an index that stays within its
     table; and what could not be examined."""
     assert trace.program is not None
-    own = _exported.contract(trace.program, client=client)
+    own = _exported.contract(trace.program, client=client, timeout_ms=timeout_ms)
     doubts = [*own.get("unread", ()), *own.get("unchecked", ())]
+    doubts = [doubt for doubt in doubts if not doubt.startswith(_ABOUT_SMALL_SIZES)]
     needs = _in_declared_symbols(own, scope)
     served = scope | {"assume": [*scope["assume"], *(text for text, _ in conditions)]}
     contract = served | {"guards": [text for text, _ in needs]}
