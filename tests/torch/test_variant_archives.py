@@ -130,6 +130,17 @@ def test_the_commands_take_it_as_a_whole(archive, tmp_path):
     assert "def pick(" in command("guard", archive, "--dispatch", "pick").stdout
 
 
+def test_shapes_gives_the_outputs_of_the_whole_range(model, archive):
+    result = json.loads(command("shapes", archive, "--format", "json").stdout)
+    dims = result["tensors"][result["outputs"][0]]
+    for b, n in SIZES:
+        shape = [eval(str(dim), {"b": b, "n": n}) for dim in dims]
+        assert shape == list(model(torch.ones(b, n, WIDTH)).shape)
+    assert result["tensors"]["model_1/x"][2] == WIDTH
+    assert command("check", archive, "--max-elements", 10**6).returncode == 0
+    assert command("check", archive, "--max-elements", 3 * 23 * WIDTH).returncode == 1
+
+
 def test_check_holds_the_stored_contracts_against_the_programs(archive, tmp_path):
     def claim_all(manifest):
         manifest["programs"][0]["contract"] |= {"guards": [], "origins": []}

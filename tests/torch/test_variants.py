@@ -80,6 +80,18 @@ def test_a_program_by_itself_is_right_or_refuses(name):
                     torch.testing.assert_close(result, function(x))
 
 
+def test_lowering_may_be_part_of_each_trace():
+    def function(x):
+        sheet = x.new_zeros(x.shape[0], torch.sym_max(x.shape[1], 8))
+        sheet[:, : x.shape[1]] += x
+        return sheet.t().reshape(-1)
+
+    variants = export_grid(function, lower=torch.export.ExportedProgram.run_decompositions)
+    targets = {node.target for program in variants.programs for node in program.graph.nodes}
+    assert torch.ops.aten.reshape.default not in targets
+    assert_serves(variants.module(), function, range(1, 21))
+
+
 def test_strict_export_splits_at_the_same_line():
     variants = export_grid(in_fours, strict=True)
     assert_serves(variants.module(), in_fours, range(1, 21))
@@ -201,7 +213,9 @@ def test_a_model_that_fails_is_refused_with_its_own_error_and_line():
     [
         (short_table, range(13)),
         (lambda x: x.view(x.shape[0], x.shape[1] // 5, 5), range(0, 21, 5)),
-        (lambda x: x[:, 2:].amax(1), range(3, 21)),
+        (lambda x: x[:, 2:].max(1)[0], range(3, 21)),
+        (lambda x: x.max(1)[0], range(1, 21)),
+        (lambda x: F.embedding(torch.arange(x.shape[1]), torch.eye(15)), range(16)),
     ],
 )
 def test_narrow_exports_the_widest_range_that_works(function, lengths):

@@ -8,7 +8,7 @@ each size in it that can be that small. Where it does not do what its metadata s
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import sympy
@@ -105,36 +105,40 @@ def _point_where(client: Client, trace: Trace, scope: Json, size: Expr, value: i
     return found
 
 
-def guard_edges(client: Client, trace: Trace, scope: Json) -> None:
-    """Adds the guards that keep the trace from the small sizes at which it is untrue."""
+def _graph_sizes(trace: Trace) -> list[Expr]:
+    """Every size of a tensor in the program that follows from the inputs' sizes."""
     assert trace.program is not None
-    graph = trace.program.graph_module
-    graphs = [part.graph for part in graph.modules() if isinstance(part, torch.fx.GraphModule)]
-    values = [node.meta.get("val") for part in graphs for node in part.nodes]
-    sizes = [size for size in dict.fromkeys(_sizes(values)) if size.free_symbols]
-    sizes = [size for size in sizes if size.free_symbols <= trace.dims.keys()]
-    traced = trace.values_at(trace.point)
+    parts = trace.program.graph_module.modules()
+    graphs = [part.graph for part in parts if isinstance(part, torch.fx.GraphModule)]
+    sizes = dict.fromkeys(_sizes([node.meta.get("val") for part in graphs for node in part.nodes]))
+    return [size for size in sizes if size.free_symbols and size.free_symbols <= trace.dims.keys()]
+
+
+def guard_edges(client: Client, trace: Trace, scope: Json, fails: Callable[[Point], bool]) -> None:
+    """Adds the guards that keep the trace from the small sizes at which it is untrue. `fails`
+    runs the model itself, since only real kernels refuse some empty tensors."""
+    assert trace.program is not None
+    sizes, traced = _graph_sizes(trace), trace.values_at(trace.point)
     sound: list[dict[Expr, Expr]] = []
-    for value, size in itertools.product((1, 0), sizes):
+    for value, size in itertools.product((0, 1), sizes):
         # Each round rules out one more size, and this one in the end.
         while not any(size.xreplace(known) == value for known in sound):
             point = _point_where(client, trace, scope, size, value)
             if point is None:
                 break
             at = trace.values_at(point) if point else {}
-            path = _untrue_node(graph, at) if point else []
-            if path is None:
+            path = _untrue_node(trace.program.graph_module, at) if point else []
+            suspects = [own for own in sizes if own.xreplace(at) == 0]
+            if path is None and not (suspects and fails(point)):
                 sound.append(at)
                 break
-            operands = [node.meta.get("val") for node in path[-1].all_input_nodes] if path else []
-            blamed = [
-                own
-                for own in _sizes(operands)
-                if own in sizes and own.xreplace(at) in (0, 1) and own.xreplace(traced) > 1
-            ]
-            culprit = size if size in blamed or not blamed else blamed[0]
+            if path:
+                operands = _sizes([node.meta.get("val") for node in path[-1].all_input_nodes])
+                suspects = [own for own in operands if own in sizes and own.xreplace(at) in (0, 1)]
+            suspects = [own for own in suspects if own.xreplace(traced) > 1 and trace.text(own)]
+            culprit = size if size in suspects or not suspects else suspects[0]
             avoided = value if culprit == size else culprit.xreplace(at)
             line = traced_line(path[-1].stack_trace) if path else None
             trace.require(sympy.Ne(culprit, avoided, evaluate=False), line)
-            if culprit == size or trace.text(culprit) is None:
+            if culprit == size:
                 break

@@ -14,12 +14,12 @@ from shapeguard._client import Client, default_client
 from shapeguard._errors import InvalidRequestError
 from shapeguard._results import Json
 from shapeguard.torch import _words
-from shapeguard.torch._saving import MANIFEST_VERSION
 from shapeguard.torch._assist import assist
 from shapeguard.torch._declared import Declared
 from shapeguard.torch._export_errors import ModelError
 from shapeguard.torch._programs import ExportedVariants
 from shapeguard.torch._samples import Samples, Supplier
+from shapeguard.torch._saving import MANIFEST_VERSION
 from shapeguard.torch._search import Failure, Search
 from shapeguard.torch._served import Served, as_contract, broken, describe
 from shapeguard.torch._tracing import Lowering

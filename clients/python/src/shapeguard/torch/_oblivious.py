@@ -17,6 +17,13 @@ from torch.fx.experimental.symbolic_shapes import ShapeEnv
 
 _SLICING = (torch.ops.aten.slice.Tensor, torch.ops.aten.select.int)
 _RESHAPING = ("_reshape_view_helper_core_alg", "_collapse_view_helper")
+_FOLDING = (
+    torch.ops.aten.reshape.default,
+    torch.ops.aten.linear.default,
+    torch.ops.aten.matmul.default,
+)
+# Where the operator is found that is running in C++, by the module that called it.
+_OPERATOR_VARIABLES = {"torch._ops": "self", "torch._export.utils": "kernel"}
 _MESSENGERS = ("torch", "torch.fx.experimental.sym_node", "torch.fx.experimental.symbolic_shapes")
 
 
@@ -50,8 +57,9 @@ def _is_reshaping() -> bool:
     """Whether the question at hand comes from PyTorch's choice between a view and a copy."""
     for frame, _ in traceback.walk_stack(sys._getframe(2)):
         module = frame.f_globals.get("__name__")
-        if module == "torch._ops":
-            return frame.f_locals.get("self") is torch.ops.aten.reshape.default
+        if module in _OPERATOR_VARIABLES:
+            operator = frame.f_locals.get(_OPERATOR_VARIABLES[module])
+            return any(operator is folding for folding in _FOLDING)
         if module not in _MESSENGERS:
             return frame.f_code.co_name in _RESHAPING
     return False

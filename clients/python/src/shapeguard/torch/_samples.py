@@ -98,7 +98,8 @@ class Samples:
 
     def _supplied(self, supplier: Supplier, point: Point) -> Call:
         given, shapes = supplier(dict(point)), self._declared.shapes_at(point)
-        for call in (given, (given, {})):
+        calls: tuple[Any, ...] = given, (given, {})
+        for call in calls:
             leaves, spec = pytree.tree_flatten(call)
             if spec == self._declared.spec:
                 break

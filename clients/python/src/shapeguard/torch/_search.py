@@ -160,7 +160,11 @@ class Search:
                 self._settle_hints(trace)
                 trace.point = point = {name: point[name] for name in self.declared.sizes}
             conditions = self._conditions(trace, raising_line(refusal) if refusal else None)
-            if unmet := broken(self.client, conditions, point):
+            unmet = broken(self.client, conditions, point)
+            is_empty = any(0 in shape for shape in self.declared.shapes_at(point).values())
+            if (unmet or is_empty) and (failure := self._failure(trace, [])):
+                return failure
+            if unmet:
                 continue
             scope = self.declared.scope()
             needs, doubts = check_graph(self.client, trace, scope, conditions, self.timeout_ms)
@@ -178,9 +182,12 @@ class Search:
         scope = self.declared.scope()
         if trace.is_oblivious:
             with _quietly():
-                guard_edges(self.client, trace, scope)
+                guard_edges(self.client, trace, scope, self._fails)
         trace.require_minimums(line)
         return pruned(self.client, scope, trace.conditions())
+
+    def _fails(self, point: Point) -> bool:
+        return run_eagerly(self.model, self.samples, point).error is not None
 
     def _failure(self, trace: Trace, unmet: list[Condition]) -> Failure | None:
         """An error is the model's only if it fails on plain shapes too."""
@@ -188,7 +195,10 @@ class Search:
             error, was_real = run_eagerly(self.model, self.samples, trace.point)
         if not error and (was_real or not unmet):
             return None
-        conditions = trace.conditions() + [(f"not ({text})", line) for text, line in unmet[:1]]
+        path = trace.conditions()
+        unmet = unmet or broken(self.client, path, trace.point)
+        conditions = [condition for condition in path if condition not in unmet]
+        conditions += [(f"not ({text})", line) for text, line in unmet[:1]]
         if broken(self.client, conditions, trace.point):
             conditions = [(f"{name} == {value}", None) for name, value in trace.point.items()]
         return Failure(
