@@ -50,7 +50,8 @@ typedef struct sg_contract {
     sg_strings aliases;   /* another name for each input, or none at all */
     sg_framework framework;
     const char *name; /* or NULL */
-    /* If the code is a choice among programs: what each serves, in the order that they are tried. */
+    /* If the code is a choice among programs: what each serves, in the order that they are tried.
+     */
     SG_VECTOR(struct sg_contract *) variants;
 } sg_contract;
 

@@ -87,7 +87,7 @@ static sg_strings sentences(sg_work *work, const cJSON *json, const char *name, 
 sg_contract sg_read_contract(sg_work *work, const cJSON *json) {
     static const char *const members[] = {"version", SG_SCOPE_MEMBERS, "guards",    "name",
                                           "notes",   "unread",         "unchecked", "origins",
-                                          "aliases", "framework", "variants", NULL};
+                                          "aliases", "framework",      "variants",  NULL};
     /* The version goes first, since a newer one explains members that are unknown here. */
     check_version(work, sg_read_object(work, json, "a contract"));
     sg_check_members(work, json, "a contract", members);

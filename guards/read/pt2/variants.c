@@ -51,7 +51,8 @@ static void read_declarations(sg_work *work, void *data) {
     sg_contract *whole = &self->whole.contract;
     *whole = sg_read_contract(
         work, sg_read_object(work, sg_json_member(manifest, "declared"), "`declared`"));
-    whole->notes = sg_read_strings(work, sg_json_member(manifest, "notes"), "a note", sg_read_string);
+    whole->notes =
+        sg_read_strings(work, sg_json_member(manifest, "notes"), "a note", sg_read_string);
     const cJSON *programs = sg_read_array(work, sg_json_member(manifest, "programs"), "`programs`");
     if (!programs->child || whole->variants.count)
         sg_fail(work, SG_INVALID, "it must list its programs under `programs`");
@@ -83,8 +84,8 @@ static void require_program(sg_work *work, const sg_embedding *embedding, const 
     sg_terms *terms = &whole->scope->terms;
     if (embedding->declared.count) {
         const sg_term *fits = sg_term_join(work, terms, SG_AND, &embedding->declared);
-        sg_contract_require(work, whole,
-                            (sg_guard){.term = sg_term_binary(work, terms, SG_OR, elsewhere, fits)});
+        sg_contract_require(
+            work, whole, (sg_guard){.term = sg_term_binary(work, terms, SG_OR, elsewhere, fits)});
     }
     for (size_t i = 0; i < embedding->promises.count; i++)
         sg_contract_assume(work, whole,
