@@ -84,7 +84,7 @@ static sg_strings sentences(sg_work *work, const cJSON *json, const char *name, 
     return sg_read_strings(work, sg_json_member(json, name), what, sg_read_string);
 }
 
-sg_contract sg_read_contract(sg_work *work, const cJSON *json) {
+static sg_contract read_without_variants(sg_work *work, const cJSON *json) {
     static const char *const members[] = {"version", SG_SCOPE_MEMBERS, "guards",    "name",
                                           "notes",   "unread",         "unchecked", "origins",
                                           "aliases", "framework",      "variants",  NULL};
@@ -115,11 +115,16 @@ sg_contract sg_read_contract(sg_work *work, const cJSON *json) {
     if (sg_json_member(json, "framework"))
         contract.framework = (sg_framework)sg_read_choice(work, sg_json_member(json, "framework"),
                                                           "`framework`", framework_names);
+    return contract;
+}
+
+sg_contract sg_read_contract(sg_work *work, const cJSON *json) {
+    sg_contract contract = read_without_variants(work, json);
     const cJSON *variants = sg_json_member(json, "variants");
     SG_EACH (variant, variants) {
         if (sg_json_member(variant, "variants"))
             sg_fail(work, SG_INVALID, "a variant cannot have `variants` of its own");
-        sg_contract own = sg_read_contract(work, variant);
+        sg_contract own = read_without_variants(work, variant);
         SG_PUSH(work, contract.variants, sg_copy_in(work, &work->arena, &own, sizeof own));
     }
     return contract;

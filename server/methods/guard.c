@@ -137,8 +137,9 @@ static cJSON *run(sg_call *call) {
     const char *cache = sg_cache_or(call, "contracts");
     if (cache)
         return sg_with_cache(call, cache, emit_cache, &wanted);
-    if (!cJSON_IsArray(list) || sg_json_count(list) == 1)
-        return emit_one(call, cJSON_IsArray(list) ? list->child : list, "contract 0", &wanted);
+    const cJSON *first = cJSON_IsArray(list) ? cJSON_GetArrayItem(list, 0) : list;
+    if (first == list || sg_json_count(list) == 1)
+        return emit_one(call, first, "contract 0", &wanted);
     sg_variants variants = sg_read_variants(call, list);
     return emit(work, &variants, &wanted);
 }

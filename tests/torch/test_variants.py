@@ -146,6 +146,19 @@ def test_nested_and_keyword_inputs_with_derived_and_open_dims():
         module(*args, **kwargs | {"double": False})
 
 
+def test_the_items_of_keyword_options_may_be_declared_by_themselves():
+    class Options(torch.nn.Module):
+        def forward(self, x, **options):
+            return x + options["y"] if x.shape[0] > 4 else x
+
+    dims = {0: Dim("n", min=1, max=9)}
+    for shapes in {"x": dims, "y": dims}, {"x": dims, "options": {"y": dims}}:
+        variants = sg.export(
+            Options(), (torch.ones(5),), {"y": torch.ones(5)}, dynamic_shapes=shapes
+        )
+        assert variants.declared["inputs"] == {"x": ["n"], "y": ["n"]}
+
+
 def test_a_caller_may_supply_the_inputs():
     asked = []
     variants = export_nested(inputs=lambda sizes: asked.append(sizes) or nested_call(sizes["k"]))

@@ -105,6 +105,10 @@ class Declared:
         if not dynamic_shapes:
             return {}
         combined, positions, _leaves = self._by_parameter()
+        if isinstance(dynamic_shapes, dict):  # it may list the items of `**options` by themselves
+            for name in combined.keys() - dynamic_shapes.keys() - call[1].keys():
+                if isinstance(combined[name], dict) and combined[name].keys() <= call[1].keys():
+                    combined |= combined.pop(name)
         stock._check_dynamic_shapes(combined, dynamic_shapes)
         tree: Any = combined
         if not isinstance(dynamic_shapes, dict):
@@ -176,7 +180,15 @@ class Declared:
             item.dims = [dim.xreplace({symbol_of(name): value}) for dim in item.dims]
         conditions = [value >= size.low, *([] if size.high is None else [value <= size.high])]
         conditions += [old.xreplace({symbol_of(name): value}) for old in self.conditions]
-        self.conditions = [item for item in conditions if item is not sympy.true]
+        self.conditions = [item for item in conditions if not self._is_evident(item)]
+
+    def _is_evident(self, condition: Expr) -> bool:
+        """Whether SymPy sees that the symbols' minimums imply it."""
+        above = {
+            symbol_of(name): size.low + sympy.Dummy(integer=True, nonnegative=True)
+            for name, size in self.sizes.items()
+        }
+        return condition.xreplace(above) is sympy.true
 
     @property
     def example(self) -> Point:
