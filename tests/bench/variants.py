@@ -26,7 +26,6 @@ RANGES = {
     "resnet": IMAGES,
     "wav2vec2": {1: (400, 16000)},
     "segformer": IMAGES,
-    "swin": IMAGES,
 }
 
 
