@@ -1,18 +1,21 @@
-"""Export time and guard count of tiny-config models, with and without `assist()`.
+"""What dynamic shapes cost `torch.export` and Inductor on tiny-config models, with and without
+`assist()`. Static shapes are the limit.
 
-Stock and assisted exports take turns, each in a fresh process that is forked once the imports are
-done. The times include starting a private daemon and ending it, and CPU time includes its own.
+The three take turns, each in a fresh process that is forked once the imports are done. Times are
+CPU seconds, with those of a private daemon from its start to its end, and without the C++ compiler.
 """
 
 import argparse
 import contextlib
 import gc
+import hashlib
 import importlib.metadata
 import importlib.util
 import logging
 import multiprocessing
 import os
 import pathlib
+import re
 import resource
 import statistics
 import sys
@@ -22,6 +25,7 @@ import warnings
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 sys.path += [str(ROOT / "tests" / "torch"), str(ROOT / "clients" / "python" / "src")]
 NAMES = ["bert", "gpt2", "llama", "resnet", "wav2vec2", "segformer", "swin"]
+MODES = "static", "stock", "assisted"
 
 
 def cpu_seconds():
@@ -30,10 +34,11 @@ def cpu_seconds():
 
 
 def prepare(options):
-    """Builds the models, and has PyTorch do its lazy imports on a trivial export."""
+    """Builds the models, and has PyTorch do its lazy imports on a trivial program."""
     import helpers
     import models
     import torch
+    from torch._inductor import async_compile, config
 
     import shapeguard.torch
 
@@ -44,70 +49,92 @@ def prepare(options):
     logging.disable(logging.CRITICAL)
     torch.set_num_threads(1)
     helpers.export_rows(lambda x: x.view(-1) + 1, 4, 64, 9)
-    return {name: models.MODELS[name]() for name in options.models}
+    config.force_disable_caches, config.compile_threads, config.cpp.vec_isa_ok = True, 1, True
+    async_compile.AsyncCompile.cpp_pybinding = lambda *_, **__: lambda *_: None
+    torch.compile(lambda x: (x @ x).cos().sum(1))(torch.ones(8, 8))
+    torch._dynamo.reset()
+    built = {name: models.MODELS[name]() for name in options.models}
+    for model in built.values():
+        model.module.requires_grad_(False)(model.sample())
+    return built
 
 
-def measure(model, mode, results):
+def export(model, dynamic):
+    """Gives the number of guards."""
+    import torch
+
+    program = model.export() if dynamic else torch.export.export(model.module, (model.sample(),))
+    return len(program._guards_code)
+
+
+def inductor(model, dynamic):
+    """Gives a digest of the kernels, so that equal ones show."""
+    import torch
+    from torch._inductor.graph import GraphLowering
+
+    x, sources = model.sample(), []
+    for dim in model.dynamic if dynamic else ():
+        torch._dynamo.maybe_mark_dynamic(x, dim)
+    GraphLowering.save_output_code = sources.append
+    torch.compile(model.module)(x)
+    kernels = re.findall(r"'''(.*?)'''", "".join(sources), re.DOTALL)
+    return hashlib.sha256("".join(kernels).encode()).hexdigest()[:8]
+
+
+STEPS = {"export": (export, "guards"), "inductor": (inductor, "kernels")}
+
+
+def measure(step, model, mode, results):
     import shapeguard.torch
 
-    gc.collect()  # so that the pages shared with the parent are copied before the clocks start
-    cpu, wall = cpu_seconds(), time.perf_counter()
+    gc.collect()  # so that the pages shared with the parent are copied before the clock starts
+    gc.freeze()
+    start = cpu_seconds()
     with shapeguard.torch.assist() if mode == "assisted" else contextlib.nullcontext():
-        program = model.export()
+        made = step(model, dynamic=mode != "static")
     shapeguard.default_client.close()
-    cpu, wall = cpu_seconds() - cpu, time.perf_counter() - wall
-    results.put({"cpu": cpu, "wall": wall, "guards": len(program._guards_code)})
+    results.put((cpu_seconds() - start, made))
 
 
-def in_fresh_process(model, mode):
+def in_fresh_process(step, model, mode):
     context = multiprocessing.get_context("fork")
     results = context.SimpleQueue()
-    process = context.Process(target=measure, args=(model, mode, results))
+    process = context.Process(target=measure, args=(step, model, mode, results))
     process.start()
     process.join()
     if process.exitcode:
-        sys.exit(f"the {mode} export failed")
+        sys.exit(f"the {mode} run of {step.__name__} failed")
     return results.get()
 
 
-def print_row(name, stock, assisted):
-    times = (
-        f"{stock[key]:6.2f} {assisted[key]:8.2f} {assisted[key] / stock[key]:6.2f}"
-        for key in ("cpu", "wall")
-    )
-    print(f"{name:10}", *times, f"{stock['guards']:6.0f} {assisted['guards']:8.0f}", flush=True)
-
-
-def compare(options):
-    print(f"PyTorch {importlib.metadata.version('torch')}, median of {options.repeats}")
-    print(f"{'':10} {'CPU seconds':^22} {'wall seconds':^22} {'guards':^15}")
-    print(f"{'model':10}" + "  stock assisted  ratio" * 2 + "  stock assisted")
-    totals = {mode: dict.fromkeys(("cpu", "wall", "guards"), 0) for mode in ("stock", "assisted")}
-    for name, model in prepare(options).items():
-        runs = [
-            {mode: in_fresh_process(model, mode) for mode in totals} for _ in range(options.repeats)
-        ]
-        medians = {
-            mode: {key: statistics.median(run[mode][key] for run in runs) for key in total}
-            for mode, total in totals.items()
-        }
-        print_row(name, **medians)
-        for mode, total in totals.items():
-            for key in total:
-                total[key] += medians[mode][key]
-    print_row("total", **totals)
+def compare(title, models, repeats):
+    step, made = STEPS[title]
+    print(f"\n{title:10} {'stock, s':>8} {'assisted':>8} {'static':>8}  {made}: stock, assisted")
+    shares = []
+    for name, model in models.items():
+        runs = [[in_fresh_process(step, model, mode) for mode in MODES] for _ in range(repeats)]
+        (static, _), (stock, before), (assisted, after) = map(min, zip(*runs, strict=True))
+        shares.append((assisted / stock, static / stock))
+        columns = (f"{value:8.2f}" for value in (stock, *shares[-1]))
+        print(f"{name:10}", *columns, f" {before}, {after}", flush=True)
+    means = (f"{statistics.geometric_mean(column):8.2f}" for column in zip(*shares, strict=True))
+    print(f"{'geometric mean':19}", *means)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", help="such as build/shapeguard")
-    parser.add_argument("--models", nargs="+", choices=NAMES, default=NAMES)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--models", nargs="+", choices=NAMES, default=NAMES[:-1])
+    parser.add_argument("--steps", nargs="+", choices=STEPS, default=list(STEPS))
+    parser.add_argument("--repeats", type=int, default=2)
     options = parser.parse_args()
-    if all(importlib.util.find_spec(name) for name in ("torch", "transformers")):
-        compare(options)
-    else:
+    if not all(importlib.util.find_spec(name) for name in ("torch", "transformers")):
         print("skipped: the export benchmark needs torch and transformers")
+        return
+    print(f"PyTorch {importlib.metadata.version('torch')}, best of {options.repeats}")
+    models = prepare(options)
+    for title in options.steps:
+        compare(title, models, options.repeats)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Cancels a common factor in a quotient of sizes without `sympy.simplify`, which can take seconds.
+"""Builds quotients and remainders of sizes without SymPy's search for a simpler form.
 
 Nothing more is folded than PyTorch folds. A shorter quotient would let PyTorch prove more from
 its assumption that sizes are at least 2, and so drop guards that sizes 0 and 1 need.
@@ -6,10 +6,16 @@ its assumption that sizes are at least 2, and so drop guards that sizes 0 and 1 
 
 from __future__ import annotations
 
+import math
+import operator
+from typing import Any
+
 import sympy
 from torch.utils._sympy import functions
 
+from shapeguard.torch._patching import Hook, Method, Patch, active_session, expect
 from shapeguard.torch._printer import Expr
+from shapeguard.torch._probes import samples
 
 
 def without_common_factor(base: Expr, divisor: Expr) -> tuple[Expr, Expr] | None:
@@ -28,3 +34,55 @@ def without_common_factor(base: Expr, divisor: Expr) -> tuple[Expr, Expr] | None
         return None
     reduced = sympy.Add(*(term / factor for term in terms)), divisor / factor
     return reduced if reduced[0].is_integer and reduced[1].is_integer else None
+
+
+def is_in_lowest_terms(base: Expr, divisor: Expr) -> bool:
+    """Whether a constant divisor divides no term, and has no factor in common with all of them."""
+    if not divisor.is_Integer or divisor.p < 2 or isinstance(base, functions.FloorDiv):
+        return False
+    if base.is_Number or not samples(base):
+        return False
+    factors = [term.as_coeff_Mul()[0].p for term in sympy.Add.make_args(base)]
+    return all(factor % divisor.p for factor in factors) and math.gcd(divisor.p, *factors) == 1
+
+
+def is_a_true_remainder(base: Expr, divisor: Expr) -> bool:
+    """Whether samples show that `base % divisor` is neither a constant nor `base`."""
+    bases, divisors = samples(base), samples(divisor)
+    if not bases or not divisors or 0 in divisors:
+        return False
+    remainders = tuple(map(operator.mod, bases, divisors))
+    return remainders != bases and min(remainders) != max(remainders)
+
+
+def _eval_mod(stock: Method) -> Method:
+    def hook(cls: type, p: Expr, q: Expr) -> Any:
+        return None if is_a_true_remainder(p, q) else stock(cls, p, q)
+
+    return hook
+
+
+def _eval_floordiv(stock: Method) -> Method:
+    def hook(cls: type, base: Expr, divisor: Expr) -> Any:
+        if is_in_lowest_terms(base, divisor):
+            return None
+        reduced = without_common_factor(base, divisor) if active_session() else None
+        return stock(cls, base, divisor) if reduced is None else functions.FloorDiv(*reduced)
+
+    return hook
+
+
+def _check() -> None:
+    n = sympy.Symbol("n", integer=True)
+    expect(functions.simple_floordiv_gcd(4 * n, 6 * n) == 2 * n, "gcd(4*n, 6*n) is 2*n")
+
+
+QUOTIENTS = Hook(
+    "quotients and remainders",
+    [
+        Patch(f"{functions.__name__}:FloorDiv.eval", _eval_floordiv, "cls base divisor"),
+        Patch(f"{functions.__name__}:Mod.eval", _eval_mod, "cls p q"),
+        Patch(f"{functions.__name__}:PythonMod.eval", _eval_mod, "cls p q"),
+    ],
+    _check,
+)

@@ -1,27 +1,22 @@
-"""The methods of PyTorch that are wrapped while any `assist()` block is open."""
+"""The hooks through which a ShapeEnv asks the daemon, and keeps what its proofs rest on."""
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import inspect
 import sys
 import threading
-from collections.abc import Callable
+import traceback
 from typing import Any
 
 import sympy
 from torch.fx.experimental import symbolic_shapes
-from torch.utils._sympy.functions import FloorDiv
 
 from shapeguard.torch import _refusal
-from shapeguard.torch._division import without_common_factor
 from shapeguard.torch._mirror import Open, ShapeEnv, as_range, declared_ranges, hints_of
+from shapeguard.torch._patching import Hook, Method, Patch, active_session, open_sessions
 from shapeguard.torch._printer import Expr, negated
 from shapeguard.torch._session import Session
-from shapeguard.torch._statistics import replay
-
-Method = Callable[..., Any]
 
 _GUARDING_CALLERS = ("_evaluate_expr", "guard_or_defer_runtime_assert")
 _INEQUALITIES = (sympy.Lt, sympy.Le, sympy.Gt, sympy.Ge)
@@ -33,15 +28,12 @@ class _Thread(threading.local):
 
 
 _thread = _Thread()
-_lock = threading.Lock()
-_sessions: list[Session] = []
-_originals: list[tuple[object, str, object]] = []
 
 
-def _session() -> Session | None:
-    if replay.running:
-        return None
-    return next((session for session in reversed(_sessions) if session.working), None)
+def _caller() -> str:
+    """The function that called the hook, past the other hooks at the same place."""
+    frames = (frame.f_code.co_name for frame, _ in traceback.walk_stack(sys._getframe(2)))
+    return next((name for name in frames if name != "hook"), "")
 
 
 def _narrow_as_the_guard_would(
@@ -64,7 +56,7 @@ def _maybe_evaluate_static(stock: Method) -> Method:
     """Serves `bool()`, `torch._check`, `guard_or_*`, `statically_known_*` and `produce_guards`."""
 
     def hook(self: ShapeEnv, expr: Expr, **options: Any) -> Any:
-        session = _session()
+        session = active_session()
         axioms = options.get("axioms")
         special = axioms or any(
             value is not None and value is not False and name not in _PLAIN_OPTIONS
@@ -77,7 +69,7 @@ def _maybe_evaluate_static(stock: Method) -> Method:
         use_facts = axioms is None and not _thread.simplifying
         answer = session.answer(self, expr, use_facts=use_facts)
         if not isinstance(answer, Open):
-            if sys._getframe(1).f_code.co_name in _GUARDING_CALLERS:
+            if _caller() in _GUARDING_CALLERS:
                 session.statistics._avert(self, expr)
                 _narrow_as_the_guard_would(session, self, expr, answer)
             return answer
@@ -131,7 +123,7 @@ def _guard_or_defer_runtime_assert(stock: Method) -> Method:
     def hook(self: ShapeEnv, *args: Any, **options: Any) -> Any:
         before = self.num_deferred_runtime_asserts
         result = stock(self, *args, **options)
-        if self.num_deferred_runtime_asserts != before and _session():
+        if self.num_deferred_runtime_asserts != before and active_session():
             forget_answers()
         return result
 
@@ -145,7 +137,7 @@ def _get_pruned_guards(stock: Method) -> Method:
         guards = stock(self, symints)
         if len(guards) < len(self.guards):
             kept = {size.node.expr for size in symints}
-            for session in list(_sessions):
+            for session in open_sessions():
                 claims = session.stand_ins(self)
                 guards += [claim for claim in claims if claim.expr.free_symbols <= kept]
         return guards
@@ -158,7 +150,7 @@ def _produce_guards_verbose(stock: Method) -> Method:
         try:
             return stock(self, *args, **options)
         except symbolic_shapes.ConstraintViolationError as error:
-            if session := _session():
+            if session := active_session():
                 explain = functools.partial(_refusal.explain_ranges, self, session.mirrors.client)
                 session.add_to_refusal(error, explain)
             raise
@@ -169,7 +161,7 @@ def _produce_guards_verbose(stock: Method) -> Method:
 def _make_data_dependent_error(stock: Method) -> Method:
     def hook(self: ShapeEnv, expr: Expr, unhinted_expr: Expr, **options: Any) -> Any:
         error = stock(self, expr, unhinted_expr, **options)
-        if session := _session():
+        if session := active_session():
             mirror = session.mirrors.of(self)
             session.add_to_refusal(
                 error, lambda: _refusal.explain_branch(mirror, unhinted_expr, session.timeout_ms)
@@ -179,74 +171,37 @@ def _make_data_dependent_error(stock: Method) -> Method:
     return hook
 
 
-def _eval_floordiv(stock: Method) -> Method:
-    def hook(cls: type, base: Expr, divisor: Expr) -> Any:
-        reduced = None
-        if session := _session():
-            try:
-                reduced = without_common_factor(base, divisor)
-            except Exception as error:
-                session.stop(error)
-        return stock(cls, base, divisor) if reduced is None else FloorDiv(*reduced)
+def _log_guard(stock: Method) -> Method:
+    def hook(self: ShapeEnv, prefix: str, g: Expr, *args: Any, **options: Any) -> Any:
+        if "suppressed" not in prefix:
+            _refusal.note_line(self, g)
+        return stock(self, prefix, g, *args, **options)
 
     return hook
 
 
-_HOOKS = (
-    (symbolic_shapes.ShapeEnv, "_maybe_evaluate_static", _maybe_evaluate_static),
-    (symbolic_shapes.ShapeEnv, "simplify", _simplify),
-    (symbolic_shapes.ShapeEnv, "create_symbol", _create_symbol),
-    (symbolic_shapes.ShapeEnv, "guard_or_defer_runtime_assert", _guard_or_defer_runtime_assert),
-    (symbolic_shapes.ShapeEnv, "get_pruned_guards", _get_pruned_guards),
-    (symbolic_shapes.ShapeEnv, "produce_guards_verbose", _produce_guards_verbose),
-    (symbolic_shapes.ShapeEnv, "_make_data_dependent_error", _make_data_dependent_error),
-    (FloorDiv, "eval", _eval_floordiv),
+_SHAPE_ENV = f"{symbolic_shapes.__name__}:ShapeEnv"
+
+# No proof is safe without all of these.
+PROOFS = Hook(
+    "questions about sizes",
+    [
+        Patch(f"{_SHAPE_ENV}._maybe_evaluate_static", _maybe_evaluate_static, "self expr"),
+        Patch(f"{_SHAPE_ENV}.simplify", _simplify),
+        Patch(f"{_SHAPE_ENV}.create_symbol", _create_symbol),
+        Patch(f"{_SHAPE_ENV}.guard_or_defer_runtime_assert", _guard_or_defer_runtime_assert),
+        Patch(f"{_SHAPE_ENV}.get_pruned_guards", _get_pruned_guards, "self symints"),
+    ],
 )
-
-
-@functools.lru_cache(maxsize=64)
-def _wrapped(wrap: Callable[[Method], Method], stock: Any) -> Any:
-    if isinstance(stock, classmethod):
-        return classmethod(_wrapped(wrap, stock.__func__))
-    hook = functools.wraps(stock)(wrap(stock))
-    for name in ("cache_clear", "cache_info"):  # ShapeEnv calls these on its methods
-        if hasattr(stock, name):
-            setattr(hook, name, getattr(stock, name))
-    return hook
-
-
-def _patch() -> None:
-    for owner, name, wrap in _HOOKS:
-        stock = vars(owner)[name]
-        setattr(owner, name, _wrapped(wrap, stock))
-        _originals.append((owner, name, stock))
-    # PyTorch blames errors and guards on the innermost frame that is not in this cached set.
-    symbolic_shapes.uninteresting_files().add(__file__)
-
-
-def _restore() -> None:
-    while _originals:
-        setattr(*_originals.pop())
-    with contextlib.suppress(AttributeError):
-        symbolic_shapes.uninteresting_files().discard(__file__)
-
-
-def attach(session: Session) -> None:
-    """Patches all of the methods, or none."""
-    with _lock:
-        try:
-            if not _sessions:
-                _patch()
-        except Exception as error:
-            _restore()
-            session.stop(error)
-        else:
-            _sessions.append(session)
-
-
-def detach(session: Session) -> None:
-    with _lock:
-        if session in _sessions:
-            _sessions.remove(session)
-        if not _sessions:
-            _restore()
+REFUSALS = Hook(
+    "the wording of refusals",
+    [
+        Patch(f"{_SHAPE_ENV}.produce_guards_verbose", _produce_guards_verbose),
+        Patch(
+            f"{_SHAPE_ENV}._make_data_dependent_error",
+            _make_data_dependent_error,
+            "self expr unhinted_expr",
+        ),
+        Patch(f"{_SHAPE_ENV}._log_guard", _log_guard, "self prefix g"),
+    ],
+)

@@ -79,7 +79,7 @@ def printed(expr: Expr) -> Printed | None:
     texts, symbols, floats = zip(*parts, strict=True)
     name = type(expr).__name__
     has_floats = name in _MAKE_FLOATS or any(floats)
-    if has_floats and name in ("Add", "Mul") and len(parts) > 2:
+    if has_floats and name in ("Add", "Mul") and len(parts) > 2 and not expr.is_integer:
         return None  # SymPy has lost the order in which the result was rounded
     if name in _OPERATORS:
         text = f"({_OPERATORS[name].join(texts)})"
@@ -92,6 +92,12 @@ def printed(expr: Expr) -> Printed | None:
     else:
         return None
     return Printed(text, _NO_SYMBOLS.union(*symbols), has_floats)
+
+
+@functools.lru_cache(maxsize=1 << 14, typed=True)
+def symbols_of(expr: Expr) -> frozenset[Expr]:
+    """The free symbols of an expression that binds none."""
+    return frozenset((expr,) if expr.is_Symbol else ()).union(*map(symbols_of, expr.args))
 
 
 def negated(expr: Expr) -> Expr:

@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
+import linecache
+import os
 import re
+import sys
+import traceback
 import weakref
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import sympy
+import torch
 
 from shapeguard._client import Client
 from shapeguard._results import Json
@@ -18,14 +24,47 @@ _CHECK_MS = 2000
 # By ShapeEnv and source, the sizes that were declared dynamic and are 0 or 1 in the example.
 small_examples: weakref.WeakKeyDictionary[ShapeEnv, dict[str, int]] = weakref.WeakKeyDictionary()
 
+# By ShapeEnv and guard, the file and line of the program that made it.
+_lines: weakref.WeakKeyDictionary[ShapeEnv, dict[Expr, tuple[str, int]]] = (
+    weakref.WeakKeyDictionary()
+)
+_NOT_THE_PROGRAM = (
+    os.path.dirname(torch.__file__) + os.sep,
+    os.path.dirname(__file__) + os.sep,
+    contextlib.__file__,
+    "<frozen",
+    "<eval_with_key",
+)
+_START_OF_A_TRACE = os.path.join("torch", "export", "_trace.py"), "convert_frame.py"
+
+
+def current_line() -> tuple[str, int] | None:
+    """The innermost line outside PyTorch of the program that is being traced."""
+    # Dynamo does not run the program, so it keeps a stack of its own.
+    for entry in reversed(torch._guards.TracingContext.extract_stack()):
+        if not entry.filename.startswith(_NOT_THE_PROGRAM):
+            return entry.filename, entry.lineno
+    for frame, line in traceback.walk_stack(sys._getframe()):
+        file = frame.f_code.co_filename
+        if not file.startswith(_NOT_THE_PROGRAM):
+            return file, line
+        if file.endswith(_START_OF_A_TRACE) and frame.f_code.co_name in ("_export", "_compile"):
+            break
+    return None
+
+
+def note_line(shape_env: ShapeEnv, guard: Expr) -> None:
+    if line := current_line():
+        _lines.setdefault(shape_env, {}).setdefault(guard, line)
+
 
 def _name_of(source: str) -> str:
     """`x_0` for `L['x'].size()[0]`."""
     return "_".join(re.findall(r"\w+", re.sub(r"^L\[|\.size\(\)", "", source)))
 
 
-def _declared_contract(shape_env: ShapeEnv) -> tuple[Json, bool]:
-    """The guards, over the declared ranges and under the user's names; and whether there are Dims.
+def _declared_contract(shape_env: ShapeEnv) -> tuple[Json, list[Expr]]:
+    """The guards, over the declared ranges and under the user's names; and as PyTorch has them.
 
     A Dim's name is shared by the dimensions that it ties, and a derived Dim is named by its
     expression, so the names carry the declared relations.
@@ -43,20 +82,35 @@ def _declared_contract(shape_env: ShapeEnv) -> tuple[Json, bool]:
             low, high = ranges.get(symbol, (2 if symbol.is_positive else None, None))
             mode = "strict" if symbol in ranges else "relaxed"
             symbols[name] = {"min": low, "max": high, "hint": int(hints[symbol]), "mode": mode}
-    guards = (renamed(guard.expr, texts) for guard in shape_env.guards)
-    return {"symbols": symbols, "guards": [guard for guard in guards if guard]}, bool(dim_names)
+    guards = {
+        guard.expr: text for guard in shape_env.guards if (text := renamed(guard.expr, texts))
+    }
+    return {"symbols": symbols, "guards": list(guards.values())}, list(guards)
+
+
+def _describe(violation: Json, lines: list[tuple[str, int] | None]) -> Iterator[str]:
+    """Its message, and the lines that made its guards."""
+    yield f"  {violation['message']}"
+    guards = [violation, *violation.get("related", ())]
+    places = (lines[guard["index"]] for guard in guards if "index" in guard)
+    for file, line in dict.fromkeys(filter(None, places)):
+        yield f"    from {file}:{line}: {linecache.getline(file, line).strip()}".rstrip(": ")
 
 
 def explain_ranges(shape_env: ShapeEnv, client: Client) -> str | None:
     """A failing size for each cause, and the widest declaration that is proved to pass."""
-    contract, has_dims = _declared_contract(shape_env)
+    contract, guards = _declared_contract(shape_env)
+    has_dims = bool(shape_env.source_name_to_debug_name)
     report = client.check(contract, timeout_ms=_CHECK_MS)
     lines = [
         f"  {shape_env.source_name_to_debug_name.get(source) or _name_of(source)} is {size} in the "
         "example, and PyTorch fixes any size that is 0 or 1 there. Give an example of 2 or more."
         for source, size in small_examples.get(shape_env, {}).items()
     ]
-    lines = [*dict.fromkeys(lines), *(f"  {violation.message}" for violation in report.violations)]
+    lines = list(dict.fromkeys(lines))
+    places = [_lines.get(shape_env, {}).get(guard) for guard in guards]
+    for violation in report.json.get("violations", ()):
+        lines += _describe(violation, places)
     if not lines:
         return None
     if fix := report.fix or report.json.get("partial_fix"):

@@ -1,4 +1,4 @@
-"""One `assist()` block: its questions, its counts and its one warning."""
+"""One `assist()` block: its questions, its counts and its warnings."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from typing import Any
 import torch
 
 from shapeguard._client import Client
-from shapeguard._errors import Error, LimitError, ShapeguardWarning
-from shapeguard.torch._mirror import Answer, Mirrors, Open, ShapeEnv, hints_of
+from shapeguard._errors import ContradictionError, Error, LimitError, ShapeguardWarning
+from shapeguard.torch._mirror import Answer, Mirrors, Open, Range, ShapeEnv, hints_of
 from shapeguard.torch._printer import Expr, as_claim
 from shapeguard.torch._statistics import Statistics
 
@@ -27,15 +27,16 @@ class Session:
         self.mirrors = Mirrors(client)
         self.timeout_ms = timeout_ms
         self.working = True
-        self._warned = False
+        self._warned: set[str] = set()
         self._asked: dict[tuple[ShapeEnv, Expr], Answer] = {}
         self._from_facts: dict[ShapeEnv, dict[Expr, Expr]] = {}  # proofs that a cache may keep
         self._unsettled: set[Expr] = set()
         self._refusal: tuple[BaseException, str] | None = None
 
-    def warn(self, message: str) -> None:
-        if not self._warned:
-            self._warned = True
+    def warn(self, message: str, topic: str = "the daemon") -> None:
+        """Once for each topic."""
+        if topic not in self._warned:
+            self._warned.add(topic)
             warnings.warn(message, ShapeguardWarning, stacklevel=2)
 
     def stop(self, error: Exception) -> None:
@@ -68,6 +69,21 @@ class Session:
             self.statistics.questions += before is None
             self.statistics.answered += not isinstance(answer, Open)
         return answer
+
+    def always(self, claim: str, ranges: dict[str, Range]) -> bool:
+        """Whether the claim is proved from these ranges alone."""
+        declarations = {name: {"min": low, "max": high} for name, (low, high) in ranges.items()}
+        try:
+            client = self.mirrors.client
+            result = client.call(
+                "decide", expr=claim, symbols=declarations, timeout_ms=self.timeout_ms
+            )
+        except (LimitError, ContradictionError):
+            return False
+        except Exception as error:
+            self.stop(error)
+            return False
+        return bool(result["verdict"] == "true")
 
     def stand_ins(self, shape_env: ShapeEnv) -> list[Any]:
         """Guards for what was proved from guards on other symbols. A cache drops those if the

@@ -1,0 +1,63 @@
+"""Sees that a tensor is contiguous without comparing its sizes, which would guard on each."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import sympy
+import torch
+from torch._subclasses.fake_tensor import FakeTensor
+from torch.utils._sympy.functions import Max
+
+from shapeguard.torch._patching import Hook, Method, Patch, expect
+from shapeguard.torch._printer import Expr
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def in_row_order(sizes: tuple[Expr, ...], strides: tuple[Expr, ...]) -> bool:
+    """Whether each stride is written as the product of the later sizes.
+
+    Max(1, n) may stand for a size n: they differ only at 0, and an empty tensor is contiguous.
+    """
+    product = padded = sympy.S.One
+    later = None
+    for size, stride in zip(reversed(sizes), reversed(strides), strict=True):
+        if size == 1:
+            continue
+        if later is not None:
+            product, padded = product * later, padded * Max(sympy.S.One, later)
+        if stride not in (product, padded):
+            return False
+        later = size
+    return True
+
+
+def _is_contiguous(stock: Method) -> Method:
+    def hook(a: Any, *args: Any, **options: Any) -> Any:
+        if type(a) is FakeTensor and a._has_symbolic_sizes_strides and a.layout is torch.strided:
+            sizes, strides = (tuple(map(_expr_of, part)) for part in (a.shape, a.stride()))
+            if all(expr is not None for expr in sizes + strides) and in_row_order(sizes, strides):
+                return True
+        return stock(a, *args, **options)
+
+    return hook
+
+
+def _expr_of(size: Any) -> Expr | None:
+    """None for the ragged size of a nested tensor."""
+    if type(size) is int:
+        return sympy.Integer(size)
+    return None if size.node.is_nested_int() else size.node.expr
+
+
+def _check() -> None:
+    expect(hasattr(FakeTensor, "_has_symbolic_sizes_strides"), "a tensor says if it is symbolic")
+
+
+CONTIGUITY = Hook(
+    "tests for contiguity",
+    [Patch("torch._prims_common:is_contiguous", _is_contiguous, "a")],
+    _check,
+    in_row_order.cache_clear,
+)
