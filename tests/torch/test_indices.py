@@ -114,7 +114,8 @@ class Positions(torch.nn.Module):
 
 
 def test_a_violation_names_its_node_and_line():
-    program = torch.export.export(Positions(), (rows(5),), dynamic_shapes=[[Dim("n", max=64)]])
+    shapes = [{0: Dim("n", max=64)}]
+    program = torch.export.export(Positions(), (rows(5),), dynamic_shapes=shapes)
     (violation,) = check(program).json["violations"]
     assert violation["message"] == "index index uses the index 12 on an axis of size 12 at x_0 = 10"
     line = Positions.forward.__code__.co_firstlineno + 1
