@@ -5,6 +5,8 @@
 #include "guards/base/terms.h"
 #include "solver/lang/eval.h"
 
+#include <string.h>
+
 enum {
     SHARES = 4, /* a search may take this part of the time that is left */
     GALLOP = 16,
@@ -87,8 +89,18 @@ static void descend(sg_work *work, descent *walk, sg_int end) {
     }
 }
 
+/* Whether these values outlive the memory of the searches that found them. */
+static bool stand_alone(const sg_int *values, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (values[i].big && sg_int_finite(values[i]))
+            return false;
+    return true;
+}
+
 void sg_shrink_in_order(sg_work *work, const sg_scope *scope, const sg_term *goal,
                         const sg_int **point, bool last_first) {
+    sg_int *least = SG_NEW(work, sg_int, scope->symbols.count);
+    sg_arena_mark mark = sg_arena_here(&work->arena);
     descent walk = {.scope = sg_scope_fork(work, scope), .goal = goal, .point = point};
     lower_bystanders(work, &walk);
     for (size_t i = 0; i < scope->symbols.count; i++) {
@@ -102,6 +114,10 @@ void sg_shrink_in_order(sg_work *work, const sg_scope *scope, const sg_term *goa
         descend(work, &walk, negative ? sg_int_min(high, sg_int_of(-1)) : sg_int_max(low, zero));
         sg_int value = (*point)[walk.symbol];
         sg_scope_set_bounds(work, walk.scope, walk.symbol, value, value);
+    }
+    if (scope->symbols.count && stand_alone(*point, scope->symbols.count)) {
+        *point = memcpy(least, *point, scope->symbols.count * sizeof *least);
+        sg_arena_release(&work->arena, mark);
     }
 }
 
@@ -142,9 +158,8 @@ static void keep_own_part(sg_work *work, const sg_scope **scope, const sg_term *
     *scope = part->scope;
 }
 
-sg_range sg_tight_range(sg_work *work, const sg_scope *scope, const sg_term *goal, size_t symbol,
-                        const sg_int *point) {
-    keep_own_part(work, &scope, &goal, &symbol, &point);
+static sg_range tight_range(sg_work *work, const sg_scope *scope, const sg_term *goal,
+                            size_t symbol, const sg_int *point) {
     const sg_symbol *declared = &scope->symbols.items[symbol];
     const sg_int *least = point, *most = point;
     descent down = {sg_scope_fork(work, scope), goal, symbol, &least, {0}, {0}};
@@ -169,6 +184,16 @@ sg_range sg_tight_range(sg_work *work, const sg_scope *scope, const sg_term *goa
     lattice.modulus = largest_modulus(work, scope, goal, symbol, value, spacing);
     lattice.remainder = sg_int_mod(work, value, lattice.modulus);
     return sg_range_meet(work, &range, &lattice);
+}
+
+sg_range sg_tight_range(sg_work *work, const sg_scope *scope, const sg_term *goal, size_t symbol,
+                        const sg_int *point) {
+    sg_arena_mark mark = sg_arena_here(&work->arena);
+    keep_own_part(work, &scope, &goal, &symbol, &point);
+    sg_range range = tight_range(work, scope, goal, symbol, point);
+    if (stand_alone((sg_int[]){range.min, range.max, range.modulus, range.remainder}, 4))
+        sg_arena_release(&work->arena, mark);
+    return range;
 }
 
 sg_int sg_tight_min(sg_work *work, const sg_scope *scope, const sg_term *goal, size_t symbol,

@@ -17,8 +17,32 @@ static cJSON *put_guard(sg_work *work, cJSON *json, const sg_contract *contract,
     return json;
 }
 
+/* Violations often fail at the same least point, which is then written out once for them all. */
+typedef struct written_point {
+    const sg_violation *of;
+    sg_text at, shapes;
+} written_point;
+
+static bool fail_at_same_point(const sg_violation *a, const sg_violation *b) {
+    bool same = a->scope == b->scope;
+    for (size_t i = 0; same && i < a->scope->symbols.count; i++)
+        same = sg_int_equal(a->at[i], b->at[i]);
+    return same;
+}
+
+static void put_point(sg_work *work, cJSON *json, const sg_violation *violation,
+                      written_point *last) {
+    if (!last->of || !fail_at_same_point(last->of, violation)) {
+        *last = (written_point){.of = violation};
+        sg_json_write(work, &last->at, sg_point_json(work, violation->scope, violation->at));
+        sg_json_write(work, &last->shapes, sg_shapes_json(work, violation->scope, violation->at));
+    }
+    sg_json_put(json, "at", sg_json_raw(work, last->at.data));
+    sg_json_put(json, "shapes", sg_json_raw(work, last->shapes.data));
+}
+
 static cJSON *violation_json(sg_work *work, const sg_contract *contract,
-                             const sg_violation *violation) {
+                             const sg_violation *violation, written_point *last) {
     const sg_scope *scope = violation->scope;
     cJSON *json = sg_json_object(work);
     sg_json_put(json, "kind", sg_json_string(work, sg_violation_kind_name(violation->kind)));
@@ -42,8 +66,7 @@ static cJSON *violation_json(sg_work *work, const sg_contract *contract,
     for (size_t i = 0; i < violation->symbols.count; i++)
         sg_json_append(
             symbols, sg_json_string(work, scope->symbols.items[violation->symbols.items[i]].name));
-    sg_json_put(json, "at", sg_point_json(work, scope, violation->at));
-    sg_json_put(json, "shapes", sg_shapes_json(work, scope, violation->at));
+    put_point(work, json, violation, last);
     if (violation->holds)
         sg_json_put(json, "holds",
                     sg_json_string(work, sg_fix_summary(work, scope, violation->holds)));
@@ -88,8 +111,10 @@ static cJSON *check_json(sg_work *work, const sg_contract *contract, const sg_ch
     if (contract->framework == SG_ONNX)
         sg_json_put(json, "framework", sg_json_string(work, "onnx"));
     cJSON *violations = sg_json_put(json, "violations", sg_json_array(work));
+    written_point last = {0};
     for (size_t i = 0; i < check->violations.count; i++)
-        sg_json_append(violations, violation_json(work, contract, &check->violations.items[i]));
+        sg_json_append(violations,
+                       violation_json(work, contract, &check->violations.items[i], &last));
     if (check->omitted)
         sg_json_put(json, "omitted", sg_json_size(work, check->omitted));
     cJSON *unproved = sg_json_put(json, "unproved", sg_json_array(work));
