@@ -25,12 +25,13 @@ _MOST_RESULTS = 1 << 16
 _PLAIN_HINTS = (int, bool, type(None))
 _TRUE, _FALSE = sympy.true, sympy.false
 _blank = object.__new__
+_address = object.__hash__  # unique like id(), which calls every audit hook
 
 
 class _Memory:
     """The results in one ShapeEnv, for as long as it replaces no further symbol.
 
-    SymPy is slow to hash and compare, so keys hold the ids of expressions, which are kept alive.
+    SymPy is slow to hash and compare, so keys hold addresses, and the expressions are kept alive.
     """
 
     def __init__(self, shape_env: ShapeEnv) -> None:
@@ -116,7 +117,7 @@ def _binary(stock: Method) -> Method:
         memory = _latest
         if memory.shape_env is not shape_env or memory.replacements != len(shape_env.replacements):
             memory = _memory_of(shape_env)
-        key = (stock, id(self._expr), id(other._expr), self._hint, other._hint)
+        key = (stock, _address(self._expr), _address(other._expr), self._hint, other._hint)
         fields = memory.results.get(key)
         if fields is None:
             result = stock(self, other)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from typing import Any
 
 import sympy
@@ -20,17 +21,19 @@ def in_row_order(sizes: tuple[Expr, ...], strides: tuple[Expr, ...]) -> bool:
 
     Max(1, n) may stand for a size n: they differ only at 0, and an empty tensor is contiguous.
     """
-    product = padded = sympy.S.One
-    later = None
+    later: list[Expr] = []
     for size, stride in zip(reversed(sizes), reversed(strides), strict=True):
         if size == 1:
             continue
-        if later is not None:
-            product, padded = product * later, padded * Max(sympy.S.One, later)
-        if stride not in (product, padded):
+        if stride != math.prod(later) and not _is_padded_product(stride, later):
             return False
-        later = size
+        later.append(size)
     return True
+
+
+def _is_padded_product(stride: Expr, sizes: list[Expr]) -> bool:
+    """A Max is slow to build, so none is built for a stride that has none."""
+    return bool(stride.has(Max) and stride == math.prod(Max(sympy.S.One, size) for size in sizes))
 
 
 def _is_contiguous(stock: Method) -> Method:

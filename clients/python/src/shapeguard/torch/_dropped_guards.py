@@ -8,9 +8,9 @@ import torch
 from torch.fx.experimental import symbolic_shapes
 
 from shapeguard.torch._mirror import ShapeEnv
+from shapeguard.torch._lines import running_line
 from shapeguard.torch._patching import Hook, Method, Patch, open_sessions
 from shapeguard.torch._printer import Expr
-from shapeguard.torch._refusal import current_line
 
 
 def _warn(message: str) -> None:
@@ -25,9 +25,10 @@ def _log_guard(stock: Method) -> Method:
     def hook(self: ShapeEnv, prefix: str, g: Expr, *args: Any, **options: Any) -> Any:
         deferred = prefix == "runtime_assert" and self.prefer_deferred_runtime_asserts_over_guards
         if deferred and torch.compiler.is_exporting() and is_dropped(g):
-            line = current_line()
+            line = running_line()
+            origin = f", from {line['file']}:{line['line']}" if line else ""
             _warn(
-                f"The exported program needs {g}{f', from {line[0]}:{line[1]}' if line else ''}, "
+                f"The exported program needs {g}{origin}, "
                 "but will not check it: PyTorch drops run-time asserts that involve a float. Use "
                 "integer arithmetic, or leave out prefer_deferred_runtime_asserts_over_guards."
             )

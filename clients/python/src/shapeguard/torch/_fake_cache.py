@@ -18,6 +18,7 @@ from shapeguard.torch._patching import Hook, Method, Patch, expect
 
 _TRIAL = "_get_output_info_for_cache_entry"
 _MOST_SCALARS = 64
+_SCALAR_SIZES = {"shape": (), "stride": (), "storage_offset": 0, "storage_bytes": None}
 
 _scalars: dict[tuple[object, ...], Any] = {}
 
@@ -29,12 +30,10 @@ def _output_from_cache_entry(stock: Method) -> Method:
         if caller.f_code.co_name != _TRIAL or not _all_have_hints(caller.f_locals["output"]):
             return stock(self, state, entry, key, func, args)
         (info,) = entry.output_infos
-        scalar = dataclasses.replace(
-            info.metadata, shape=(), stride=(), storage_offset=0, storage_bytes=None
-        )
-        kind = (self, torch.is_inference_mode_enabled(), *_fields_of(scalar))
+        kind = (self, torch.is_inference_mode_enabled(), *_all_but_sizes(info.metadata))
         tensor = _scalars.get(kind)
         if tensor is None:
+            scalar = dataclasses.replace(info.metadata, **_SCALAR_SIZES)
             info = dataclasses.replace(info, metadata=scalar, view_idx=None)
             entry = dataclasses.replace(entry, output_infos=(info,))
             if len(_scalars) >= _MOST_SCALARS:
@@ -45,8 +44,9 @@ def _output_from_cache_entry(stock: Method) -> Method:
     return hook
 
 
-def _fields_of(record: Any) -> list[object]:
-    return [getattr(record, name) for name in record.__dataclass_fields__]
+def _all_but_sizes(metadata: Any) -> list[object]:
+    fields = metadata.__dataclass_fields__
+    return [getattr(metadata, name) for name in fields if name not in _SCALAR_SIZES]
 
 
 def _all_have_hints(output: Any) -> bool:
@@ -61,7 +61,7 @@ def _check() -> None:
     trial = getattr(fake_tensor.FakeTensorMode, _TRIAL).__code__
     expect({"output", "synth_output", "synth_key_set"} <= {*trial.co_varnames}, "a trial is made")
     for record, names in (
-        (fake_tensor.TensorMetadata, {"shape", "stride", "storage_offset", "storage_bytes"}),
+        (fake_tensor.TensorMetadata, {*_SCALAR_SIZES}),
         (fake_tensor._DispatchCacheEntryOutputInfo, {"metadata", "view_idx"}),
         (fake_tensor._DispatchCacheValidEntry, {"output_infos"}),
     ):

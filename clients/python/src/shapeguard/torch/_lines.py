@@ -19,6 +19,11 @@ _TORCH = os.path.dirname(torch.__file__) + os.sep
 _LAYERS = os.path.join(_TORCH, "nn", "modules", "")
 _LIBRARIES = (_OWN, _TORCH, os.path.dirname(sympy.__file__) + os.sep, "<frozen", "<eval_with_key")
 _STANDARD = sysconfig.get_path("stdlib") + os.sep
+_STARTS_OF_A_TRACE = (
+    (os.path.join(_OWN, "_tracing.py"), "run"),
+    (os.path.join(_TORCH, "export", "_trace.py"), "_export"),
+    (os.path.join(_TORCH, "_dynamo", "convert_frame.py"), "_compile"),
+)
 
 
 def _is_library(file: str) -> bool:
@@ -36,13 +41,13 @@ def _choose(places: Iterable[tuple[str, int | None]]) -> Json | None:
     return layer
 
 
-def running_line(entry: str) -> Json | None:
-    """Looks no further out than the innermost frame of the file `entry`."""
+def running_line() -> Json | None:
+    """Looks no further out than the start of the trace."""
     if followed := torch._guards.TracingContext.extract_stack():  # by Dynamo
         return _choose((frame.filename, frame.lineno) for frame in reversed(followed))
     places = []
     for frame, line in traceback.walk_stack(sys._getframe(1)):
-        if frame.f_code.co_filename == entry and frame.f_code.co_name == "run":
+        if (frame.f_code.co_filename, frame.f_code.co_name) in _STARTS_OF_A_TRACE:
             break
         places.append((frame.f_code.co_filename, line))
     return _choose(places)

@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
 import linecache
-import os
 import re
-import sys
-import traceback
 import weakref
 from collections.abc import Iterator, Mapping
 
 import sympy
-import torch
 
 from shapeguard._client import Client
 from shapeguard._results import Json
+from shapeguard.torch._lines import running_line
 from shapeguard.torch._mirror import Mirror, ShapeEnv, declared_ranges, hints_of
 from shapeguard.torch._printer import Expr, printed, renamed
 
@@ -25,36 +21,11 @@ _CHECK_MS = 2000
 small_examples: weakref.WeakKeyDictionary[ShapeEnv, dict[str, int]] = weakref.WeakKeyDictionary()
 
 # By ShapeEnv and guard, the file and line of the program that made it.
-_lines: weakref.WeakKeyDictionary[ShapeEnv, dict[Expr, tuple[str, int]]] = (
-    weakref.WeakKeyDictionary()
-)
-_NOT_THE_PROGRAM = (
-    os.path.dirname(torch.__file__) + os.sep,
-    os.path.dirname(__file__) + os.sep,
-    contextlib.__file__,
-    "<frozen",
-    "<eval_with_key",
-)
-_START_OF_A_TRACE = os.path.join("torch", "export", "_trace.py"), "convert_frame.py"
-
-
-def current_line() -> tuple[str, int] | None:
-    """The innermost line outside PyTorch of the program that is being traced."""
-    # Dynamo does not run the program, so it keeps a stack of its own.
-    for entry in reversed(torch._guards.TracingContext.extract_stack()):
-        if not entry.filename.startswith(_NOT_THE_PROGRAM):
-            return entry.filename, entry.lineno
-    for frame, line in traceback.walk_stack(sys._getframe()):
-        file = frame.f_code.co_filename
-        if not file.startswith(_NOT_THE_PROGRAM):
-            return file, line
-        if file.endswith(_START_OF_A_TRACE) and frame.f_code.co_name in ("_export", "_compile"):
-            break
-    return None
+_lines: weakref.WeakKeyDictionary[ShapeEnv, dict[Expr, Json]] = weakref.WeakKeyDictionary()
 
 
 def note_line(shape_env: ShapeEnv, guard: Expr) -> None:
-    if line := current_line():
+    if line := running_line():
         _lines.setdefault(shape_env, {}).setdefault(guard, line)
 
 
@@ -88,12 +59,12 @@ def _declared_contract(shape_env: ShapeEnv) -> tuple[Json, list[Expr]]:
     return {"symbols": symbols, "guards": list(guards.values())}, list(guards)
 
 
-def _describe(violation: Json, lines: list[tuple[str, int] | None]) -> Iterator[str]:
+def _describe(violation: Json, lines: list[Json | None]) -> Iterator[str]:
     """Its message, and the lines that made its guards."""
     yield f"  {violation['message']}"
     guards = [violation, *violation.get("related", ())]
     places = (lines[guard["index"]] for guard in guards if "index" in guard)
-    for file, line in dict.fromkeys(filter(None, places)):
+    for file, line in dict.fromkeys((place["file"], place["line"]) for place in places if place):
         yield f"    from {file}:{line}: {linecache.getline(file, line).strip()}".rstrip(": ")
 
 

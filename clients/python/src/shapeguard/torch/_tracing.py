@@ -63,7 +63,7 @@ class _LoggedGuards(list[Any]):
         self._lines = lines
 
     def append(self, guard: Any) -> None:
-        self._lines.setdefault(guard.expr, running_line(__file__))
+        self._lines.setdefault(guard.expr, running_line())
         super().append(guard)
 
 
