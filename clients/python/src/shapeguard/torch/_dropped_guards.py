@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch.fx.experimental import symbolic_shapes
 
-from shapeguard.torch._mirror import ShapeEnv
 from shapeguard.torch._lines import running_line
+from shapeguard.torch._mirror import ShapeEnv
 from shapeguard.torch._patching import Hook, Method, Patch, open_sessions
 from shapeguard.torch._printer import Expr
 
