@@ -76,7 +76,7 @@ def outcomes(module, consequence):
     """The sizes at which it runs, and those at which it takes the wrong branch."""
     accepted, wrong = set(), set()
     for n, m, runs in itertools.product((2, 3, 7, 12), (2, 5, 6, 11), (0, 2)):
-        with contextlib.suppress(AssertionError, RuntimeError):
+        with contextlib.suppress(AssertionError, IndexError, RuntimeError):
             if (module(*inputs(n, m, runs)).item() > 0) != consequence(n, m):
                 wrong.add((n, m, runs))
             accepted.add((n, m, runs))

@@ -277,8 +277,8 @@ static void write_guards(sg_work *work, reading *self) {
 
 /* `u0 == 1` is how a truth from the data looks. It is a branch, and nothing was baked in. */
 static void reword_branches(sg_work *work, const reading *self, sg_violations *violations) {
-    for (sg_violation *each = violations->items; each < violations->items + violations->count;
-         each++) {
+    for (size_t i = 0; i < violations->count; i++) {
+        sg_violation *each = &violations->items[i];
         if (each->kind != SG_DATA_DEPENDENT ||
             self->demands.items[each->guards.items[0]].need != SG_NEEDS_ONE_BRANCH)
             continue;
