@@ -7,7 +7,7 @@ file(RELATIVE_PATH prefix_from_pkgconfig ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig 
 function(add_public_library library export_name description)
   add_library(lib${library} SHARED handle.c env.c models.c ${ARGN})
   target_link_libraries(lib${library} PRIVATE sg_link ${CMAKE_DL_LIBS})
-  target_link_options(lib${library} PRIVATE -Wl,--as-needed)
+  target_link_options(lib${library} PRIVATE -Wl,--as-needed -Wl,--exclude-libs,ALL)
   target_include_directories(lib${library} INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   set_target_properties(lib${library} PROPERTIES
                         OUTPUT_NAME ${library} EXPORT_NAME ${export_name}
