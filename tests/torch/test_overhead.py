@@ -3,7 +3,9 @@
 import contextlib
 import functools
 import importlib
+import itertools
 import math
+import sys
 import warnings
 
 import pytest
@@ -67,15 +69,62 @@ def test_a_guard_keeps_floats_exact_only_where_it_is_needed_and_allowed(
     layers, ceiling, dim, largest
 ):
     def function(x):
-        n = x.shape[0]
-        for _ in range(layers):
-            n = (n + max(2 * CEILINGS[ceiling](n, 2) - n, 0)) // 2
-        return x.sum() + n
+        return x.sum() + halved(x.shape[0], layers, ceiling)
 
     with assist():
         program = export(function, (torch.ones(100),), [dim])
     assert [float(values.upper) for values in program.range_constraints.values()] == [largest]
     assert program.module()(torch.ones(77)) == function(torch.ones(77))
+
+
+def halved(n, times, ceiling="integers"):
+    for _ in range(times):
+        n = (n + max(2 * CEILINGS[ceiling](n, 2) - n, 0)) // 2
+    return n
+
+
+@pytest.mark.parametrize("dim", [Dim.AUTO, Dim("n", max=99), Dim("n", min=1, max=99)])
+@pytest.mark.parametrize(
+    "condition",
+    [
+        lambda n: (n - n // 2 + 1) // 2 > 0,
+        lambda n: torch.sym_min(n, 2 * n - n // 2) > 1,
+        lambda n: 2 * n - torch.sym_max(n, n // 2) > 1,
+        lambda n: (halved(n, 2) - halved(n, 2) // 2 + 1) // 2 > 0,
+    ],
+)
+def test_a_short_form_drops_no_guard_that_sizes_0_and_1_need(condition, dim):
+    def function(x):
+        return x.sum() + (10 if condition(x.shape[0]) else 20)
+
+    try:
+        with assist():
+            module = export(function, (torch.ones(9),), [dim]).module()
+    except torch._dynamo.exc.UserError:
+        assert dim is not Dim.AUTO
+        return
+    for n in range(0 if dim is Dim.AUTO else dim.min, 6):
+        try:
+            result = module(torch.ones(n))
+        except AssertionError:
+            assert n < 3
+        else:
+            assert result == function(torch.ones(n))
+
+
+@pytest.mark.parametrize("tied_first", [True, False])
+@pytest.mark.parametrize(("ceiling", "least"), [("floats", 8), ("integers", 0)])
+def test_no_guard_reaches_a_named_dim_through_an_equal_size(ceiling, least, tied_first):
+    def function(x, y):
+        if tied_first:
+            torch._check(x.shape[0] == y.shape[0])
+        return halved(x.shape[0], 2, ceiling) + halved(y.shape[0], 2, ceiling) + x + y
+
+    for dims in itertools.permutations([Dim.AUTO, Dim("n", min=least)]):
+        with assist():
+            module = export(function, (torch.ones(100), torch.ones(100)), dims).module()
+        x = torch.ones(77)
+        torch.testing.assert_close(module(x, x), function(x, x))
 
 
 def patches_to_rows(x):
@@ -147,6 +196,15 @@ def test_every_hook_fits_this_pytorch_and_is_gone_after_the_block():
             for hook, stock in zip(_assist._HOOKS, before, strict=True):
                 assert not set(in_place(hook)) & set(stock), hook.purpose
     assert [in_place(hook) for hook in _assist._HOOKS] == before
+
+
+def test_a_module_that_is_imported_within_the_block_keeps_no_hook(tmp_path, monkeypatch):
+    (tmp_path / "latecomer.py").write_text("from torch._inductor.sizevars import join_dimensions")
+    monkeypatch.syspath_prepend(tmp_path)
+    with assist():
+        sizevars.SizeVarAllocator()
+        importlib.import_module("latecomer")
+    assert sys.modules.pop("latecomer").join_dimensions is sizevars.join_dimensions
 
 
 @pytest.mark.parametrize("broken", _assist._HOOKS, ids=lambda hook: hook.purpose)

@@ -7,8 +7,10 @@ import dataclasses
 import functools
 import importlib
 import inspect
+import sys
 import threading
 from collections.abc import Callable, Sequence
+from types import ModuleType
 from typing import Any
 
 from torch.fx.experimental import symbolic_shapes
@@ -50,6 +52,7 @@ _installed: list[Hook] = []
 _waiting: list[Hook] = []
 _originals: list[tuple[object, str, object]] = []
 _hidden_files: set[str] = set()
+_earlier_modules: set[str] = set()
 
 
 def active_session() -> Session | None:
@@ -103,6 +106,19 @@ def _undo(kept: int) -> None:
         setattr(*_originals.pop())
 
 
+def _undo_imports() -> None:
+    """A module that was loaded within the block may have imported a stand-in by its name."""
+    loaded = [sys.modules.get(name) for name in sys.modules.copy().keys() - _earlier_modules]
+    namespaces = [vars(module) for module in loaded if type(module) is ModuleType]
+    for owner, name, stock in reversed(_originals):
+        if isinstance(owner, ModuleType):
+            hook = vars(owner).get(name)
+            for namespace in namespaces:
+                if name in namespace and namespace[name] is hook:
+                    namespace[name] = stock
+    _earlier_modules.clear()
+
+
 def _install(hook: Hook) -> None:
     before = len(_originals)
     try:
@@ -140,6 +156,7 @@ def attach(session: Session, hooks: Sequence[Hook]) -> None:
     with _lock:
         _sessions.append(session)
         if len(_sessions) == 1:
+            _earlier_modules.update(sys.modules)
             for hook in (*hooks, _INDUCTOR):
                 if hook.for_inductor:
                     _waiting.append(hook)
@@ -152,6 +169,7 @@ def detach(session: Session) -> None:
         _sessions.remove(session)
         if _sessions:
             return
+        _undo_imports()
         _undo(0)
         _waiting.clear()
         while _installed:

@@ -2,7 +2,7 @@
 
 Padding that depends on a size mentions that size again, so each such layer multiplies the length of
 an expression. Samples suggest a shorter one, and it is taken if the daemon proves the two equal at
-every size from 0. No guard or assert is used for that, except for the bound on sizes below.
+every size from 0. No guard or assert is used for that, except for the bounds on sizes below.
 """
 
 from __future__ import annotations
@@ -12,19 +12,23 @@ import functools
 from collections.abc import Iterator
 from typing import Any
 
+import torch
 from torch.fx.experimental import sym_node
 from torch.fx.experimental.proxy_tensor import get_proxy_mode
 from torch.utils._sympy.functions import FloorDiv
 
-from shapeguard.torch._mirror import ShapeEnv, as_range, declared_ranges, hints_of
+from shapeguard.torch._mirror import Range, ShapeEnv, as_range, declared_ranges, hints_of
 from shapeguard.torch._patching import Hook, Method, Patch, active_session
 from shapeguard.torch._printer import Expr, printed
 from shapeguard.torch._probes import differences, samples, value_at
 from shapeguard.torch._session import Session
 
-# ceil(n / 2) is (n + 1) // 2 only while floats are exact. An expression with floats that mentions
-# its size this often is about to become too long to trace, so it is worth a guard on the size.
+# PyTorch proves more about a short form from its assumption that sizes are at least 2, and would
+# drop guards that 0 and 1 need. It checks no minimum below this one in an exported program.
+_SMALLEST_SIZE = 3
+# ceil(n / 2) is (n + 1) // 2 only while floats are exact.
 _LARGEST_SIZE = 1 << 48
+# An expression that mentions its size this often is about to become too long to trace.
 _MENTIONS_WORTH_A_GUARD = 6
 _FAR = 1 << 44
 _LARGEST_DIVISOR = 1 << 20
@@ -57,12 +61,44 @@ def _guesses(expr: Expr, size: Expr) -> Iterator[Expr]:
         yield quotient
 
 
-def _may_guard(shape_env: ShapeEnv, size: Expr) -> bool:
-    """Whether a guard would be checked, and would break no range that the user declared."""
-    return not (
-        shape_env.frozen
-        or shape_env._suppress_guards_tls()
-        or size in declared_ranges.get(shape_env, ())
+def _fits(values: Range, bounds: Range) -> bool:
+    (least, most), (low, high) = values, bounds
+    return (least or 0) >= (low or 0) and (high is None or (most is not None and most <= high))
+
+
+def _can_be_less_than_assumed(shape_env: ShapeEnv, size: Expr) -> bool:
+    low = as_range(shape_env.var_to_range[size])[0] or 0
+    assumed = max(low, 1) if size.is_positive else low
+    compiling = torch._guards.CompileContext.try_get() and not torch.compiler.is_exporting()
+    if low < _SMALLEST_SIZE and not compiling:  # `torch.compile` guards on its assumption
+        low = declared_ranges.get(shape_env, {}).get(size, (0, None))[0] or 0
+    return low < assumed
+
+
+def _missing_bounds(shape_env: ShapeEnv, size: Expr, has_floats: bool) -> Range:
+    """Those that a short form needs and the size does not have yet."""
+    high = as_range(shape_env.var_to_range[size])[1]
+    return (
+        _SMALLEST_SIZE if _can_be_less_than_assumed(shape_env, size) else None,
+        _LARGEST_SIZE if has_floats and (high is None or high > _LARGEST_SIZE) else None,
+    )
+
+
+def _may_guard(shape_env: ShapeEnv, size: Expr, bounds: Range) -> bool:
+    """Whether guards would hold and be checked, and would break no range that the user declared.
+
+    A declared size with the same example may yet turn out to be this one.
+    """
+    hints = hints_of(shape_env)
+    example = int(hints[size])
+    if shape_env.frozen or shape_env._suppress_guards_tls():
+        return False
+    if bounds[0] is not None and shape_env.var_to_range[size].lower == 0:
+        return False  # `backed_size_oblivious` asks for sizes 0 and 1
+    return _fits((example, example), bounds) and all(
+        _fits(declared, bounds)
+        for symbol, declared in declared_ranges.get(shape_env, {}).items()
+        if hints.get(symbol) == example or size in shape_env.replace(symbol).free_symbols
     )
 
 
@@ -70,17 +106,16 @@ def _equal(session: Session, shape_env: ShapeEnv, expr: Expr, guess: Expr, size:
     long, short = printed(expr), printed(guess)
     if not long or not short:
         return False
-    claim = f"{long.text} == {short.text}"
-    if not long.has_floats:
-        return session.always(claim, {size.name: (0, None)})
-    largest = as_range(shape_env.var_to_range[size])[1]
-    bounded = largest is not None and largest <= _LARGEST_SIZE
-    if not (
-        bounded or (_mentions(expr) >= _MENTIONS_WORTH_A_GUARD and _may_guard(shape_env, size))
+    low, high = bounds = _missing_bounds(shape_env, size, long.has_floats)
+    if (low or high) and not (
+        _mentions(expr) >= _MENTIONS_WORTH_A_GUARD and _may_guard(shape_env, size, bounds)
     ):
         return False
-    return session.always(claim, {size.name: (0, _LARGEST_SIZE)}) and bool(
-        bounded or shape_env.evaluate_expr(size <= _LARGEST_SIZE)
+    sizes: dict[str, Range] = {size.name: (0, _LARGEST_SIZE if long.has_floats else None)}
+    return bool(
+        session.always(f"{long.text} == {short.text}", sizes)
+        and (low is None or shape_env.evaluate_expr(size >= low))
+        and (high is None or shape_env.evaluate_expr(size <= high))
     )
 
 
