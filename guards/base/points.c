@@ -97,6 +97,11 @@ static bool stand_alone(const sg_int *values, size_t count) {
     return true;
 }
 
+void sg_release_all_but(sg_work *work, sg_arena_mark mark, const sg_range *range) {
+    if (stand_alone((sg_int[]){range->min, range->max, range->modulus, range->remainder}, 4))
+        sg_arena_release(&work->arena, mark);
+}
+
 void sg_shrink_in_order(sg_work *work, const sg_scope *scope, const sg_term *goal,
                         const sg_int **point, bool last_first) {
     sg_int *least = SG_NEW(work, sg_int, scope->symbols.count);
@@ -191,8 +196,7 @@ sg_range sg_tight_range(sg_work *work, const sg_scope *scope, const sg_term *goa
     sg_arena_mark mark = sg_arena_here(&work->arena);
     keep_own_part(work, &scope, &goal, &symbol, &point);
     sg_range range = tight_range(work, scope, goal, symbol, point);
-    if (stand_alone((sg_int[]){range.min, range.max, range.modulus, range.remainder}, 4))
-        sg_arena_release(&work->arena, mark);
+    sg_release_all_but(work, mark, &range);
     return range;
 }
 

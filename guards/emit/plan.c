@@ -113,24 +113,14 @@ static void try_looser(planner *p, size_t dim, sg_range looser, const sg_term *n
         p->ranges[dim] = looser;
 }
 
-/* Turns the conditions on one dimension into bounds and a modulus, as far as they say no more. */
-static void absorb_into_range(planner *p, size_t dim) {
+/* Turns `all`, the conditions on one dimension, into bounds and a modulus, as far as they say no
+ * more. */
+static void absorb_into_range(planner *p, size_t dim, const sg_term *all) {
     sg_work *work = p->work;
-    sg_term_list own = {0};
-    for (size_t i = 0; i < p->conditions.count; i++)
-        if (p->conditions.items[i].fate == SG_KEPT && is_on(&p->conditions.items[i], dim))
-            SG_PUSH(work, own, p->conditions.items[i].term);
-    sg_tick(work, p->conditions.count);
-    if (!own.count)
-        return;
-    sg_check_room(work);
-    const sg_term *all = sg_term_join(work, &p->home->terms, SG_AND, &own);
     sg_range declared = p->ranges[dim], *range = &p->ranges[dim];
     sg_range tight = sg_tight_range(work, scope_for(p, &dim, 1), all, dim, p->point);
     *range = sg_range_meet(work, &declared, &tight);
-    sg_arena_mark mark = sg_arena_here(&work->arena);
     drop_implied_by_ranges(p, &dim, SG_MADE_INTO_RANGE);
-    sg_arena_release(&work->arena, mark);
     if (sg_range_single(range))
         return;
 
@@ -302,10 +292,22 @@ static void drop_implied_by_declared_ranges(sg_work *work, void *data) {
 }
 
 static void absorb_into_ranges(sg_work *work, void *data) {
-    (void)work;
     planner *p = data;
-    for (size_t dim = 0; dim < p->acceptor->dim_count; dim++)
-        absorb_into_range(p, dim);
+    sg_term_list *own = SG_NEW_ZEROED(work, sg_term_list, p->acceptor->dim_count);
+    for (size_t i = 0; i < p->conditions.count; i++) {
+        const condition *c = &p->conditions.items[i];
+        if (c->fate == SG_KEPT && c->dims.count == 1)
+            SG_PUSH(work, own[c->dims.items[0]], c->term);
+    }
+    for (size_t dim = 0; dim < p->acceptor->dim_count; dim++) {
+        if (!own[dim].count)
+            continue;
+        sg_check_room(work);
+        const sg_term *all = sg_term_join(work, &p->home->terms, SG_AND, &own[dim]);
+        sg_arena_mark mark = sg_arena_here(&work->arena);
+        absorb_into_range(p, dim, all);
+        sg_release_all_but(work, mark, &p->ranges[dim]);
+    }
 }
 
 static void minimise(sg_work *work, void *data) {
