@@ -127,6 +127,18 @@ def test_no_guard_reaches_a_named_dim_through_an_equal_size(ceiling, least, tied
         torch.testing.assert_close(module(x, x), function(x, x))
 
 
+def test_a_quotient_that_cancels_inside_another_exports():
+    def function(x):
+        n = x.shape[0]
+        k = (n * n + n) // (3 * n) % 3 * n + n
+        return x + (1 if k // (2 * n) < 1 else 2)
+
+    with assist():
+        module = export(function, (torch.ones(9),), [Dim.AUTO]).module()
+    for n in 8, 10, 18:
+        assert torch.equal(module(torch.ones(n)), function(torch.ones(n)))
+
+
 def patches_to_rows(x):
     y = F.avg_pool2d(x, 3, 2, 1).flatten(2).transpose(1, 2).contiguous()
     y = torch.cat([y, y.flip(1)], 2).softmax(-1)

@@ -18,6 +18,16 @@ from shapeguard.torch._printer import Expr
 from shapeguard.torch._probes import samples
 
 
+def _may_cancel_inside(expr: Expr) -> bool:
+    """Only SymPy's search reduces an inner quotient such as (n*n + n) // (3*n). PyTorch's solver
+    for exported ranges can crash on it otherwise."""
+    quotients = (quotient.args for quotient in expr.atoms(functions.FloorDiv))
+    return any(
+        base.is_Add and all(term.free_symbols & divisor.free_symbols for term in base.args)
+        for base, divisor in quotients
+    )
+
+
 def without_common_factor(base: Expr, divisor: Expr) -> tuple[Expr, Expr] | None:
     """Both divided by a factor that every term shows, or None if they show none.
 
@@ -31,6 +41,8 @@ def without_common_factor(base: Expr, divisor: Expr) -> tuple[Expr, Expr] | None
     else:
         factor = functions.simple_floordiv_gcd(base, divisor)
     if factor == 1 or not factor.is_integer or (divisor.is_Add and factor != divisor):
+        return None
+    if _may_cancel_inside(base) or _may_cancel_inside(divisor):
         return None
     reduced = sympy.Add(*(term / factor for term in terms)), divisor / factor
     return reduced if reduced[0].is_integer and reduced[1].is_integer else None
