@@ -2,6 +2,7 @@
 against what stock PyTorch makes of them."""
 
 import itertools
+import math
 import operator
 import random
 
@@ -191,6 +192,33 @@ def test_row_order_means_contiguous_at_every_size():
                 layout = ([int(at(e, {N: n, M: m})) for e in part] for part in (sizes, strides))
                 assert torch.empty_strided(*layout).is_contiguous()
     assert 50 < found < 250
+
+
+def test_a_view_has_the_layout_of_eager_at_every_size():
+    def viewed(n, m, seed):
+        rng = random.Random(seed)
+        factors = [n, m, n + 1, 2, 3, rng.choice([1, 2])]
+
+        def grouped():
+            rng.shuffle(factors)
+            cuts = [0, *sorted(rng.sample(range(1, 6), rng.randint(1, 4))), 6]
+            return [math.prod(factors[a:b]) for a, b in itertools.pairwise(cuts)]
+
+        y = torch.empty(2, *grouped())[1].view(grouped())
+        return [*y.shape, *y.stride(), y.storage_offset()]
+
+    found = 0
+    for seed in range(60):
+        with assist(), FakeTensorMode(shape_env=shapes.ShapeEnv()) as mode:
+            sizes = sizes_in(mode.shape_env, 5, 7)
+            symbols = [size.node.expr for size in sizes]
+            layout = viewed(*sizes, seed)
+        for point in (2, 2), (3, 2), (4, 6), (6, 3):
+            values = dict(zip(symbols, point, strict=True))
+            if all(guard.expr.subs(values) for guard in mode.shape_env.guards):
+                found += 1
+                assert [sympy.sympify(n).subs(values) for n in layout] == viewed(*point, seed)
+    assert found > 220
 
 
 def test_the_fake_tensor_cache_gives_what_it_gives_in_stock():

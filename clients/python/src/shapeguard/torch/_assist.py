@@ -38,6 +38,7 @@ _HOOKS = (
     _arithmetic.CONSTANTS,
     _traversals.TRAVERSALS,
     _contiguity.CONTIGUITY,
+    _contiguity.VIEWS,
     _fake_cache.TRIALS,
     _indexing.INDICES,
     _strides.STRIDES,
