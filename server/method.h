@@ -51,6 +51,9 @@ typedef struct sg_method {
      * answered from memory, and keeps its order among those of its connection. A request with the
      * param `env` or `cache` is treated so whatever this says. */
     bool stateful;
+    /* It searches each symbol and guard, so a long request would mostly overrun its turn on the
+     * event loop and start again. That goes straight to a thread. */
+    bool thorough;
 
     cJSON *(*run)(sg_call *call);
     /* The result if SG_TIMEOUT escapes from `run`, or strikes before it, in which case `params` is

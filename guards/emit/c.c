@@ -81,7 +81,8 @@ static void write_statements(writer *w, const sg_routine *routine) {
     sg_work *work = w->work;
     size_t dims = routine->plan->acceptor->dim_count;
     /* The tests of the ranges come first, and can do no harm to a size that is outside its own. */
-    SG_VECTOR(sg_c_value) variables = {0};
+    SG_VECTOR(sg_c_value) variables = {.capacity = routine->ends * dims};
+    variables.items = SG_NEW(work, sg_c_value, variables.capacity);
     for (size_t i = 0; i < routine->ends * dims; i++) {
         const sg_range *range = &routine->plan->ranges[i % dims];
         SG_PUSH(work, variables,

@@ -7,7 +7,8 @@
 
 enum {
     DEEPEST = 60, /* C promises only 63 levels of brackets */
-    LONGEST_CHAIN = 256
+    LONGEST_CHAIN = 256,
+    SHORT_TEXT = 256
 };
 
 /* `and` and `or` are plainer where only their truth matters, so they are kept both ways. */
@@ -188,7 +189,17 @@ sg_c_value sg_c_expression(sg_work *work, const sg_term *term, const sg_c_value 
     return translate(work, term, variables).value;
 }
 
+/* A decoder has thousands of short conditions, and each takes kilobytes to translate. */
 sg_code sg_c_condition(sg_work *work, const sg_term *term, const sg_c_value *variables) {
+    sg_arena_mark mark = sg_arena_here(&work->arena);
     translation whole = translate(work, term, variables);
-    return condition_of(work, &whole);
+    sg_code code = condition_of(work, &whole);
+    char kept[SHORT_TEXT];
+    size_t length = strlen(code.text);
+    if (length < sizeof kept) {
+        memcpy(kept, code.text, length + 1);
+        sg_arena_release(&work->arena, mark);
+        code.text = sg_duplicate(work, kept);
+    }
+    return code;
 }

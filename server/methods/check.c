@@ -234,6 +234,7 @@ const sg_method sg_check_method = {
             {"strict", "{'type':'boolean'}", "Count what is `unchecked` as unproved.", false},
             {0}},
     .result = result_schema,
+    .thorough = true,
     .run = run,
     .out_of_time = out_of_time,
 };

@@ -48,6 +48,7 @@ const sg_method sg_diff_method = {
     .result = "{'type':'object','required':['status'],'properties':{"
               "'status':{'enum':['compatible','narrowed','unproved']},'reason':{'type':'string'},"
               "'lost':@shapes,'gained':{'anyOf':[@shapes,{'type':'null'}]}}}",
+    .thorough = true,
     .run = run,
     .out_of_time = out_of_time,
 };

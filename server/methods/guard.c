@@ -168,5 +168,6 @@ const sg_method sg_guard_method = {
               "'entry':{'type':'integer'},'index':{'type':'integer'},'guard':{'type':'string'},"
               "'reason':{'enum':['data_dependent','implied_by_ranges','implied_by_guards',"
               "'made_into_range']}}}}}}",
+    .thorough = true,
     .run = run,
 };

@@ -226,6 +226,7 @@ const sg_method sg_coverage_method = {
               "'uncovered':{'type':'array','items':@symbols},"
               "'uncovered_complete':{'type':'boolean'},'unknown_inputs':" SG_STRINGS_SCHEMA ","
               "'unused':" SG_INDICES_SCHEMA ",'unused_complete':{'type':'boolean'}}}",
+    .thorough = true,
     .run = run_coverage,
     .out_of_time = coverage_out_of_time,
 };

@@ -6,6 +6,10 @@
 #include "server/rpc/record.h"
 #include "server/state/state.h"
 
+enum {
+    LONG_PARAMS_BYTES = 6 << 10 /* about a millisecond of work */
+};
+
 /* One request on its way from text to reply. */
 typedef struct {
     sg_message *message;
@@ -103,6 +107,8 @@ static void run_request(sg_work *work, void *data) {
     turn->message->is_stateless = !touches_state && !turn->message->in_batch;
     set_budget(work, turn);
     check_conditions(work, turn, touches_state);
+    if (work->defer_at && method->thorough && turn->request->params.length > LONG_PARAMS_BYTES)
+        sg_fail(work, SG_DEFERRED, "the request is too long for the event loop");
     turn->result = sg_dispatch(&turn->call, method);
 }
 

@@ -121,6 +121,14 @@ sg_index_list sg_symbols_of(sg_work *work, const sg_term *term) {
     }
     if (!term->count)
         return symbols;
+    if (term->depth == 1 && term->count == 2 && term->args[0] != term->args[1]) {
+        symbols = (sg_index_list){SG_NEW(work, size_t, 2), 0, 2};
+        for (size_t i = 0; i < 2; i++)
+            if (term->args[i]->op == SG_SYMBOL)
+                SG_PUSH(work, symbols, term->args[i]->index);
+        sg_tick(work, 2);
+        return symbols;
+    }
     sg_tape tape = sg_tape_of(work, &term, 1);
     for (size_t i = 0; i < tape.count; i++)
         if (tape.steps[i].term->op == SG_SYMBOL)
