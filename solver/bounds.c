@@ -52,11 +52,7 @@ sg_range sg_estimate(sg_work *work, const sg_scope *scope, const sg_term *term) 
     sg_arena_mark mark = sg_arena_here(&work->arena);
     sg_try_within(work, ESTIMATE_STEPS + (uint64_t)STEPS_PER_TERM * scope->terms.next_id, estimate,
                   &e);
-    const sg_int parts[] = {e.range.min, e.range.max, e.range.modulus, e.range.remainder};
-    for (size_t i = 0; i < SG_COUNT_OF(parts); i++)
-        if (parts[i].big && sg_int_finite(parts[i]))
-            return e.range;
-    sg_arena_release(&work->arena, mark);
+    sg_release_all_but(work, mark, &e.range);
     return e.range;
 }
 

@@ -283,9 +283,8 @@ static bool keep_point(search *s, sg_int *kept) {
     const sg_int *point = s->finding.point;
     if (!point || point == s->scope->point.items)
         return true;
-    for (size_t i = 0; i < s->scope->symbols.count; i++)
-        if (point[i].big)
-            return false;
+    if (!sg_ints_stand_alone(point, s->scope->symbols.count))
+        return false;
     s->finding.point = memcpy(kept, point, s->scope->symbols.count * sizeof *point);
     return true;
 }

@@ -89,19 +89,6 @@ static void descend(sg_work *work, descent *walk, sg_int end) {
     }
 }
 
-/* Whether these values outlive the memory of the searches that found them. */
-static bool stand_alone(const sg_int *values, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (values[i].big && sg_int_finite(values[i]))
-            return false;
-    return true;
-}
-
-void sg_release_all_but(sg_work *work, sg_arena_mark mark, const sg_range *range) {
-    if (stand_alone((sg_int[]){range->min, range->max, range->modulus, range->remainder}, 4))
-        sg_arena_release(&work->arena, mark);
-}
-
 void sg_shrink_in_order(sg_work *work, const sg_scope *scope, const sg_term *goal,
                         const sg_int **point, bool last_first) {
     sg_int *least = SG_NEW(work, sg_int, scope->symbols.count);
@@ -120,7 +107,7 @@ void sg_shrink_in_order(sg_work *work, const sg_scope *scope, const sg_term *goa
         sg_int value = (*point)[walk.symbol];
         sg_scope_set_bounds(work, walk.scope, walk.symbol, value, value);
     }
-    if (scope->symbols.count && stand_alone(*point, scope->symbols.count)) {
+    if (scope->symbols.count && sg_ints_stand_alone(*point, scope->symbols.count)) {
         *point = memcpy(least, *point, scope->symbols.count * sizeof *least);
         sg_arena_release(&work->arena, mark);
     }

@@ -33,7 +33,4 @@ static inline bool sg_symbol_fixed(const sg_symbol *symbol) {
     return sg_int_equal(sg_symbol_low(symbol), sg_symbol_high(symbol));
 }
 
-/* Gives back the memory taken since `mark`, unless a large number of `range` may lie in it. */
-void sg_release_all_but(sg_work *work, sg_arena_mark mark, const sg_range *range);
-
 #endif

@@ -127,4 +127,12 @@ const char *sg_int_string(sg_work *work, sg_int a);
 /* The same value with its limbs in `arena`, so that it can outlive the request. */
 sg_int sg_int_copy(sg_work *work, sg_arena *arena, sg_int a);
 
+/* Whether none of these values has limbs in an arena, so that they outlive its release. */
+static inline bool sg_ints_stand_alone(const sg_int *values, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (values[i].big && sg_int_finite(values[i]))
+            return false;
+    return true;
+}
+
 #endif

@@ -42,4 +42,11 @@ sg_range sg_range_pow(sg_work *work, const sg_range *a, uint32_t exponent);
 /* Floor division, where a divisor of 0 gives 0. */
 sg_range sg_range_floor_div(sg_work *work, const sg_range *a, const sg_range *b);
 
+/* Gives back the memory taken since `mark`, unless a large number of `range` may lie in it. */
+static inline void sg_release_all_but(sg_work *work, sg_arena_mark mark, const sg_range *range) {
+    const sg_int parts[] = {range->min, range->max, range->modulus, range->remainder};
+    if (sg_ints_stand_alone(parts, SG_COUNT_OF(parts)))
+        sg_arena_release(&work->arena, mark);
+}
+
 #endif
