@@ -1,6 +1,6 @@
 #include "server/log.h"
 
-#include "guards/json/json.h"
+#include "guards/bytes/json/json.h"
 #include "server/buffer.h"
 #include "solver/z3/threads.h"
 

@@ -3,7 +3,7 @@
 #ifndef SG_LINK_H
 #define SG_LINK_H
 
-#include "guards/json/json.h"
+#include "guards/bytes/json/json.h"
 #include "server/buffer.h"
 #include "server/service.h"
 

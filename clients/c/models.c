@@ -1,6 +1,6 @@
 /* Reading models and errors. */
 #include "clients/c/handle.h"
-#include "guards/read/file.h"
+#include "guards/bytes/file.h"
 
 typedef struct {
     const char *method, *param, *text; /* `text` is NULL if `bytes` are given */

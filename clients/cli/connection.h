@@ -3,7 +3,7 @@
 #define SG_CLI_CONNECTION_H
 
 #include "clients/cli/command.h"
-#include "guards/json/json.h"
+#include "guards/bytes/json/json.h"
 
 /* --socket and --timeout-ms, for every command that calls a method. */
 extern const sg_option sg_connection_options[];

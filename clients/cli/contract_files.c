@@ -2,9 +2,9 @@
 
 #include "clients/cli/terminal.h"
 #include "guards/base/blame.h"
-#include "guards/json/utf8.h"
-#include "guards/json/values.h"
-#include "guards/read/file.h"
+#include "guards/bytes/file.h"
+#include "guards/bytes/json/utf8.h"
+#include "guards/bytes/json/values.h"
 
 #include <fcntl.h>
 #include <string.h>

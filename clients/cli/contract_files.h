@@ -3,8 +3,8 @@
 #define SG_CONTRACT_FILES_H
 
 #include "clients/cli/connection.h"
+#include "guards/bytes/file.h"
 #include "guards/contract/intents.h"
-#include "guards/read/file.h"
 #include "guards/read/read.h"
 
 /* --dim, --dims, and TensorRT's --minShapes, --optShapes and --maxShapes. */

@@ -1,7 +1,7 @@
 #include "clients/cli/connection.h"
 #include "clients/cli/help.h"
 #include "clients/cli/terminal.h"
-#include "guards/json/values.h"
+#include "guards/bytes/json/values.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 #include "clients/cli/options.h"
 
-#include "guards/json/values.h"
+#include "guards/bytes/json/values.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #ifndef SG_OPTIONS_H
 #define SG_OPTIONS_H
 
-#include "guards/json/json.h"
+#include "guards/bytes/json/json.h"
 
 /* A group of options is an array that ends with a NULL name. */
 typedef struct sg_option {

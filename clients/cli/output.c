@@ -1,6 +1,6 @@
 #include "clients/cli/output.h"
 
-#include "guards/read/file.h"
+#include "guards/bytes/file.h"
 #include "server/buffer.h"
 
 #include <errno.h>

@@ -2,7 +2,7 @@
 #include "clients/cli/contract_files.h"
 
 #include "guards/base/strings.h"
-#include "guards/json/values.h"
+#include "guards/bytes/json/values.h"
 
 #include <string.h>
 

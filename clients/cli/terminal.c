@@ -1,6 +1,6 @@
 #include "clients/cli/terminal.h"
 
-#include "guards/json/utf8.h"
+#include "guards/bytes/json/utf8.h"
 
 #include <stdlib.h>
 #include <string.h>

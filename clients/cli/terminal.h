@@ -2,7 +2,7 @@
 #ifndef SG_TERMINAL_H
 #define SG_TERMINAL_H
 
-#include "guards/json/json.h"
+#include "guards/bytes/json/json.h"
 
 #include <stdio.h>
 

@@ -1,13 +1,13 @@
 #include "guards/check/check.h"
 
 #include "guards/base/budget.h"
+#include "guards/base/limits.h"
 #include "guards/base/points.h"
 #include "guards/base/terms.h"
 #include "guards/base/words.h"
 #include "guards/check/causes.h"
 #include "guards/check/dim_lines.h"
 #include "guards/check/nodes.h"
-#include "guards/limits.h"
 #include "solver/lang/eval.h"
 
 typedef struct checker {

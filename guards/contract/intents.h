@@ -2,7 +2,7 @@
 #ifndef SG_INTENTS_H
 #define SG_INTENTS_H
 
-#include "guards/json/values.h"
+#include "guards/bytes/json/values.h"
 
 /* The sizes that one dimension is meant to take; or the rank that one input must have. */
 typedef struct sg_intent {

@@ -2,7 +2,7 @@
 #ifndef SG_SCOPE_JSON_H
 #define SG_SCOPE_JSON_H
 
-#include "guards/json/values.h"
+#include "guards/bytes/json/values.h"
 #include "solver/lang/scope.h"
 
 #define SG_SCOPE_MEMBERS "symbols", "inputs", "assume", "dialect"

@@ -181,6 +181,6 @@ bool sg_tentatively(sg_walk *walk, sg_walk_body *body, void *data, const bool *s
     return attempt(walk, sg_size_truth(walk->sizes, true), body, data, stands);
 }
 
-void sg_rehearse(sg_walk *walk, sg_size condition, sg_walk_body *body, void *data) {
+void sg_dry_run(sg_walk *walk, sg_size condition, sg_walk_body *body, void *data) {
     attempt(walk, condition, body, data, &(bool){false});
 }

@@ -142,13 +142,13 @@ static void export_guards(sg_walk *walk, sg_table *seen) {
 }
 
 /* The nodes that one sentence is said of. */
-typedef struct chorus {
+typedef struct remark_group {
     sg_said first;
     sg_strings names;
     sg_names seen;
-} chorus;
+} remark_group;
 
-static const char *chorus_text(sg_work *work, const chorus *group) {
+static const char *group_text(sg_work *work, const remark_group *group) {
     sg_text text = {0};
     for (size_t i = 0; i < group->names.count && i < NODES_NAMED; i++)
         sg_text_printf(work, &text, "%s%s", i ? ", " : "", group->names.items[i]);
@@ -161,12 +161,12 @@ static const char *chorus_text(sg_work *work, const chorus *group) {
 static void export_remarks(sg_walk *walk) {
     sg_work *work = walk->work;
     sg_names by_sentence = {0};
-    SG_VECTOR(chorus *) groups = {0};
+    SG_VECTOR(remark_group *) groups = {0};
     for (size_t i = 0; i < walk->said.count; i++) {
         const sg_said *said = &walk->said.items[i];
-        chorus *group = sg_names_get(&by_sentence, said->sentence);
+        remark_group *group = sg_names_get(&by_sentence, said->sentence);
         if (!group) {
-            group = SG_NEW_ZEROED(work, chorus, 1);
+            group = SG_NEW_ZEROED(work, remark_group, 1);
             group->first = *said;
             sg_names_set(work, &by_sentence, said->sentence, group);
             SG_PUSH(work, groups, group);
@@ -182,7 +182,7 @@ static void export_remarks(sg_walk *walk) {
                            [SG_UNFOLLOWED] =
                                walk->lenient ? &contract->unchecked : &contract->unread};
     for (size_t i = 0; i < groups.count; i++)
-        SG_PUSH(work, *lists[groups.items[i]->first.kind], chorus_text(work, groups.items[i]));
+        SG_PUSH(work, *lists[groups.items[i]->first.kind], group_text(work, groups.items[i]));
 }
 
 typedef struct walking {

@@ -112,7 +112,7 @@ bool sg_split_on(const sg_node *node, sg_size condition);
 bool sg_tentatively(sg_walk *walk, sg_walk_body *body, void *data, const bool *stands);
 
 /* Runs `body` with `condition` assumed, as far as it gets, and takes all of it back. */
-void sg_rehearse(sg_walk *walk, sg_size condition, sg_walk_body *body, void *data);
+void sg_dry_run(sg_walk *walk, sg_size condition, sg_walk_body *body, void *data);
 
 /* What a value that is no function of the input sizes depends on. It decides what becomes of a
  * condition on the value that cannot be proved. */

@@ -1,7 +1,7 @@
 #include "guards/read/project.h"
 
 #include "guards/base/blame.h"
-#include "guards/json/values.h"
+#include "guards/bytes/json/values.h"
 
 #include <string.h>
 

@@ -2,20 +2,10 @@
 
 #include "guards/contract/contract_json.h"
 #include "guards/contract/retarget.h"
-#include "guards/read/pt2/pt2.h"
+#include "guards/formats/onnx/onnx.h"
+#include "guards/formats/pt2/pt2.h"
 
-#include "guards/read/onnx/onnx.h"
 #include <string.h>
-
-sg_model sg_model_new(sg_work *work, const sg_read_options *options) {
-    sg_model model = {.contract = sg_contract_new(work)};
-    if (options->wants_shapes || sg_int_sign(options->limits.elements) ||
-        sg_int_sign(options->limits.bytes)) {
-        model.summary = SG_NEW(work, sg_summary, 1);
-        *model.summary = (sg_summary){.wants_shapes = options->wants_shapes};
-    }
-    return model;
-}
 
 static sg_model read_contract(sg_work *work, const cJSON *json, const sg_read_options *options) {
     if (!sg_json_member(json, "symbols") && !sg_json_member(json, "inputs") &&

@@ -5,7 +5,7 @@
 #ifndef SG_CACHE_H
 #define SG_CACHE_H
 
-#include "guards/limits.h"
+#include "guards/base/limits.h"
 #include "guards/reuse/index.h"
 
 typedef struct sg_cache sg_cache;

@@ -2,8 +2,8 @@
 #include "guards/check/check.h"
 
 #include "guards/base/words.h"
-#include "guards/read/file.h"
-#include "guards/read/message/message.h"
+#include "guards/bytes/file.h"
+#include "guards/explain/message.h"
 #include "server/methods/contract.h"
 #include <string.h>
 

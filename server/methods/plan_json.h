@@ -2,8 +2,8 @@
 #ifndef SG_PLAN_JSON_H
 #define SG_PLAN_JSON_H
 
+#include "guards/bytes/json/json.h"
 #include "guards/emit/emit.h"
-#include "guards/json/json.h"
 
 const char *sg_emit_json(sg_work *work, const sg_emission *emission);
 

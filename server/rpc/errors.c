@@ -1,6 +1,6 @@
 #include "server/rpc/errors.h"
 
-#include "guards/json/values.h"
+#include "guards/bytes/json/values.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef SG_ERRORS_H
 #define SG_ERRORS_H
 
-#include "guards/json/json.h"
+#include "guards/bytes/json/json.h"
 
 enum {
     SG_PARSE_ERROR = -32700,

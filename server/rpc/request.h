@@ -2,7 +2,7 @@
 #ifndef SG_REQUEST_H
 #define SG_REQUEST_H
 
-#include "guards/json/scan.h"
+#include "guards/bytes/json/scan.h"
 
 enum {
     /* More than any method takes, so those that are kept include a wrong one if any are dropped. */

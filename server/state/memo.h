@@ -3,7 +3,7 @@
 #ifndef SG_MEMO_H
 #define SG_MEMO_H
 
-#include "guards/json/scan.h"
+#include "guards/bytes/json/scan.h"
 #include "server/state/index.h"
 
 enum {

@@ -1,8 +1,8 @@
 /* The peer "plain Z3": each question as it stands, through Z3's C API, with the settings that did
  * best on shape questions. Reads the params of `decide` a line at a time, and writes the answer and
  * the microseconds that building and checking took. Parsing is not timed. */
+#include "guards/bytes/json/values.h"
 #include "guards/contract/scope_json.h"
-#include "guards/json/values.h"
 #include "solver/lang/parse.h"
 #include "solver/lang/rewrite.h"
 #include "solver/lang/tape.h"

@@ -1,7 +1,7 @@
 /* Errors pasted from PyTorch. */
+#include "guards/bytes/file.h"
 #include "guards/contract/contract_json.h"
-#include "guards/read/file.h"
-#include "guards/read/message/message.h"
+#include "guards/explain/message.h"
 #include "tests/fuzz/replies.h"
 
 static void read_message(sg_work *work, void *data) {

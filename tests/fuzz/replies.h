@@ -2,7 +2,7 @@
 #ifndef SG_FUZZ_REPLIES_H
 #define SG_FUZZ_REPLIES_H
 
-#include "guards/json/json.h"
+#include "guards/bytes/json/json.h"
 #include "server/service.h"
 #include "tests/fuzz/fuzz.h"
 

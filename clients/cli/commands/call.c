@@ -1,5 +1,5 @@
 #include "clients/cli/connection.h"
-#include "guards/json/values.h"
+#include "guards/bytes/json/values.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
 #include "clients/cli/output.h"
 #include "clients/cli/report/report.h"
 #include "clients/cli/terminal.h"
-#include "guards/read/file.h"
+#include "guards/bytes/file.h"
 #include "guards/read/project.h"
 #include <unistd.h>
 

@@ -2,7 +2,7 @@
 #include "clients/cli/report/report.h"
 #include "clients/cli/terminal.h"
 #include "guards/base/blame.h"
-#include "guards/json/values.h"
+#include "guards/bytes/json/values.h"
 
 #include <string.h>
 

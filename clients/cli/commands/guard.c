@@ -3,7 +3,7 @@
 #include "clients/cli/output.h"
 #include "clients/cli/terminal.h"
 #include "guards/base/words.h"
-#include "guards/json/values.h"
+#include "guards/bytes/json/values.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "clients/cli/contract_files.h"
 #include "clients/cli/output.h"
 #include "clients/cli/terminal.h"
-#include "guards/read/file.h"
+#include "guards/bytes/file.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* decide, bounds and simplify: an expression, and a scope on the command line. */
 #include "clients/cli/connection.h"
 #include "clients/cli/terminal.h"
-#include "guards/json/values.h"
+#include "guards/bytes/json/values.h"
 
 #include <string.h>
 

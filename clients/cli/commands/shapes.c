@@ -3,7 +3,7 @@
 #include "clients/cli/contract_files.h"
 #include "clients/cli/terminal.h"
 #include "guards/base/strings.h"
-#include "guards/json/values.h"
+#include "guards/bytes/json/values.h"
 
 #include <string.h>
 

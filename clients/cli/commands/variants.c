@@ -1,7 +1,7 @@
 /* `shapeguard reuse`, `coverage` and `diff`: what compiled variants accept. */
 #include "clients/cli/contract_files.h"
 #include "clients/cli/terminal.h"
-#include "guards/json/values.h"
+#include "guards/bytes/json/values.h"
 
 #include <string.h>
 

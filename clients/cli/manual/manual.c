@@ -1,6 +1,6 @@
 #include "clients/cli/manual/manual.h"
 
-#include "guards/json/values.h"
+#include "guards/bytes/json/values.h"
 
 sg_option_list sg_options_of(sg_work *work, const sg_command *command) {
     static const sg_option help = {"help", NULL, "Show the help.", .letter = 'h'};

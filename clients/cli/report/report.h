@@ -3,7 +3,7 @@
 #define SG_REPORT_H
 
 #include "clients/cli/command.h"
-#include "guards/json/json.h"
+#include "guards/bytes/json/json.h"
 
 #include <stdio.h>
 

@@ -3,8 +3,8 @@
 
 #include "clients/cli/terminal.h"
 #include "guards/base/blame.h"
-#include "guards/json/values.h"
-#include "guards/read/file.h"
+#include "guards/bytes/file.h"
+#include "guards/bytes/json/values.h"
 
 #include <limits.h>
 #include <string.h>

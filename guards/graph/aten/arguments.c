@@ -2,7 +2,7 @@
 #include "guards/graph/aten/rules.h"
 
 #include "guards/base/blame.h"
-#include "guards/json/values.h"
+#include "guards/bytes/json/values.h"
 
 #include <stdlib.h>
 #include <string.h>

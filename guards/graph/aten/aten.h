@@ -3,8 +3,8 @@
 #ifndef SG_ATEN_H
 #define SG_ATEN_H
 
+#include "guards/bytes/json/json.h"
 #include "guards/graph/values.h"
-#include "guards/json/json.h"
 
 typedef struct sg_aten_start {
     const cJSON *module; /* the program's `graph_module` */

@@ -1,8 +1,8 @@
 /* Running the nodes of a program and of its regions. */
 #include "guards/graph/aten/rules.h"
 
-#include "guards/json/values.h"
-#include "guards/limits.h"
+#include "guards/base/limits.h"
+#include "guards/bytes/json/values.h"
 
 #include <string.h>
 

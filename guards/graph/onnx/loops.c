@@ -169,7 +169,7 @@ static void run_trials(sg_walk *walk, void *data) {
 
 static void make_guess(loop *self) {
     trial job = {.self = self};
-    sg_rehearse(self->node->walk, sg_gt(self->limit, 0), run_trials, &job);
+    sg_dry_run(self->node->walk, sg_gt(self->limit, 0), run_trials, &job);
     self->has_guess = true;
     for (size_t i = 0; i < self->state.count; i++) {
         self->guesses[i] = (carried){.first = self->state.items[i]};

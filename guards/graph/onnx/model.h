@@ -15,14 +15,20 @@ enum {
 typedef SG_VECTOR(int64_t) sg_integers;
 typedef SG_VECTOR(double) sg_doubles;
 
-/* Bytes that were passed over, and can be read later. */
-typedef struct sg_passage {
+/* Where some bytes lie in the file. A message's `whole` lets it be read again, or copied. */
+typedef struct sg_byte_span {
     struct sg_wire *wire; /* NULL if there are none */
     uint64_t offset, length;
-} sg_passage;
+} sg_byte_span;
+
+typedef struct sg_onnx_entry {
+    const char *key, *value;
+} sg_onnx_entry;
+
+typedef SG_VECTOR(const sg_onnx_entry *) sg_onnx_entries;
 
 typedef struct sg_onnx_tensor {
-    sg_passage whole;
+    sg_byte_span whole;
     const char *name;
     int64_t type;
     sg_integers dims;
@@ -53,6 +59,7 @@ typedef struct sg_onnx_type {
 } sg_onnx_type;
 
 typedef struct sg_onnx_value {
+    sg_byte_span whole;
     const char *name;
     const sg_onnx_type *type;
 } sg_onnx_value;
@@ -61,6 +68,7 @@ typedef SG_VECTOR(const sg_onnx_value *) sg_onnx_values;
 typedef struct sg_onnx_graph sg_onnx_graph;
 
 typedef struct sg_onnx_attribute {
+    sg_byte_span whole;
     const char *name;
     const char *reference; /* the attribute of the enclosing function that it stands for */
     int64_t integer;
@@ -77,7 +85,7 @@ typedef struct sg_onnx_attribute {
 typedef SG_VECTOR(const sg_onnx_attribute *) sg_onnx_attributes;
 
 typedef struct sg_onnx_node {
-    sg_passage whole;
+    sg_byte_span whole;
     const char *name, *op, *domain, *overload;
     sg_strings inputs, outputs; /* "" where one is left out */
     sg_onnx_attributes attributes;
@@ -88,6 +96,7 @@ typedef SG_VECTOR(sg_onnx_node *) sg_onnx_nodes;
 
 /* The reader puts the nodes in an order in which they can run. */
 struct sg_onnx_graph {
+    sg_byte_span whole;
     sg_onnx_nodes nodes;
     SG_VECTOR(const sg_onnx_tensor *) initializers;
     SG_VECTOR(const sg_onnx_sparse *) sparse_initializers;
@@ -102,6 +111,7 @@ typedef struct sg_onnx_opset {
 typedef SG_VECTOR(const sg_onnx_opset *) sg_onnx_opsets;
 
 typedef struct sg_onnx_function {
+    sg_byte_span whole;
     const char *name, *domain, *overload;
     sg_strings inputs, outputs;
     sg_onnx_attributes defaults;
@@ -110,6 +120,9 @@ typedef struct sg_onnx_function {
 } sg_onnx_function;
 
 typedef struct sg_onnx_model {
+    sg_byte_span whole;
+    int64_t ir_version;
+    sg_onnx_entries metadata;
     sg_onnx_opsets opsets;
     sg_onnx_graph *graph;
     SG_VECTOR(sg_onnx_function *) functions;

@@ -60,11 +60,6 @@ sg_tensor_list sg_ins(const sg_node *node, size_t first, size_t step) {
     return list;
 }
 
-bool sg_wants_output(const sg_node *node, size_t index) {
-    const sg_onnx_node *source = node->source;
-    return index < node->output_count && *source->outputs.items[index];
-}
-
 static const sg_onnx_attribute *find(const sg_onnx_attributes *attributes, const char *name) {
     for (size_t i = 0; i < attributes->count; i++)
         if (strcmp(attributes->items[i]->name, name) == 0)

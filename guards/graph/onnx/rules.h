@@ -58,7 +58,6 @@ const sg_tensor *sg_in_of_rank(const sg_node *node, size_t index, size_t rank);
 const sg_tensor *sg_in_of_least_rank(const sg_node *node, size_t index, size_t rank);
 /* Every `step`-th input from `first` on. */
 sg_tensor_list sg_ins(const sg_node *node, size_t first, size_t step);
-bool sg_wants_output(const sg_node *node, size_t index);
 
 static inline int64_t sg_version(const sg_node *node) {
     return sg_frame_of(node)->version;

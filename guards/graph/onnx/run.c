@@ -1,7 +1,7 @@
 /* Running a model's graph, its subgraphs and its functions, node by node. */
 #include "guards/graph/onnx/rules.h"
 
-#include "guards/limits.h"
+#include "guards/base/limits.h"
 
 typedef struct row {
     const char *name;

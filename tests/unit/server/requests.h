@@ -2,7 +2,7 @@
 #ifndef SG_TEST_REQUESTS_H
 #define SG_TEST_REQUESTS_H
 
-#include "guards/json/json.h"
+#include "guards/bytes/json/json.h"
 #include "server/service.h"
 
 #include <stdarg.h>

@@ -1,0 +1,29 @@
+#include "guards/formats/onnx/onnx.h"
+
+#include "guards/formats/onnx/schema.h"
+#include "guards/formats/trace.h"
+
+static sg_source_line locate(const sg_node *node) {
+    const sg_onnx_node *source = node->source;
+    if (!source)
+        return (sg_source_line){0};
+    const sg_onnx_comments *comments = sg_decode(source->whole, &sg_comments_schema);
+    const char *trace = sg_entry_value(&comments->entries, "pkg.torch.onnx.stack_trace");
+    return sg_line_in_trace(node->work, trace ? trace : comments->text);
+}
+
+sg_model sg_read_onnx(sg_work *work, const sg_file *file, const sg_read_options *options) {
+    sg_onnx_model *onnx = sg_decode(sg_open_wire(work, file), &sg_model_schema);
+    if (!onnx->graph)
+        sg_fail(work, SG_INVALID, "is cut short, or no ONNX model: it has no graph");
+    if (!onnx->opsets.count)
+        sg_fail(work, SG_INVALID, "is cut short, or no ONNX model: it names no opset");
+    onnx->load = sg_load_onnx_numbers;
+    onnx->locate = locate;
+    sg_link_onnx(work, onnx);
+    sg_model model = sg_model_new(work, options);
+    model.contract.framework = SG_ONNX;
+    sg_onnx_start start = sg_declare_onnx_inputs(work, &model.contract, onnx, &options->intents);
+    sg_walk_graph(work, &model.contract, model.summary, false, sg_walk_onnx, &start);
+    return model;
+}
