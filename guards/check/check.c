@@ -325,6 +325,15 @@ sg_check sg_check_contract(sg_work *work, const sg_contract *contract, bool brie
     return c.result;
 }
 
+void sg_count_unchecked(sg_work *work, const sg_contract *contract, unsigned allowed,
+                        sg_check *check) {
+    check->allowed = allowed;
+    for (size_t i = 0; i < contract->unexamined.count; i++)
+        if (!(allowed >> contract->unexamined.items[i].kind & 1))
+            SG_PUSH(work, check->unproved,
+                    (sg_open_question){-1, "unchecked", contract->unexamined.items[i].message});
+}
+
 const char *sg_check_status(const sg_check *check) {
     return check->violations.count ? "violated" : check->unproved.count ? "unproved" : "ok";
 }

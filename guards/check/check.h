@@ -58,12 +58,21 @@ typedef struct sg_check {
     const sg_fix *fix;    /* or NULL */
     sg_strings dim_lines; /* the fixed contract, for torch.export */
     sg_strings notes;
+    unsigned allowed; /* one bit for each kind of what is unchecked */
 } sg_check;
+
+typedef struct sg_check_options {
+    bool brief;       /* only judge the guards, and group those that fail */
+    unsigned allowed; /* as in `sg_check` */
+} sg_check_options;
 
 /* Fails with SG_CONTRADICTION if the contract declares nothing. Running out of time is a result,
  * and the deadline is then moved on to leave time for reporting it. If `brief`, it only judges the
  * guards and groups those that fail. */
 sg_check sg_check_contract(sg_work *work, const sg_contract *contract, bool brief);
+
+void sg_count_unchecked(sg_work *work, const sg_contract *contract, unsigned allowed,
+                        sg_check *check);
 
 const char *sg_check_status(const sg_check *check);
 const char *sg_violation_kind_name(sg_violation_kind kind);

@@ -11,6 +11,15 @@ enum {
 
 static const char *const kind_names[] = {"example", "data_dependent", "specialized", "range"};
 
+static const char *const source_words[] = {
+    [SG_NO_SOURCE] = "",
+    [SG_SPECIFICATION] = "",
+    [SG_TOLERATED] = " (the specification forbids this, even where ONNX Runtime tolerates it)",
+    [SG_KERNEL] = " (ONNX Runtime's kernel refuses this)",
+    [SG_UNRELIABLE] = " (ONNX Runtime's kernel is not reliable on this)",
+    [SG_OPTIMISER] = " (in ONNX Runtime's optimiser)",
+    [SG_PLANNER] = " (in ONNX Runtime's memory planner)"};
+
 const char *sg_violation_kind_name(sg_violation_kind kind) {
     return kind_names[kind];
 }
@@ -128,6 +137,7 @@ void sg_word_violation(sg_work *work, const sg_contract *contract, sg_violation 
             ? sg_describe_values(work, violation->scope, &violation->symbols, violation->pinned)
             : NULL;
     if (by_node) {
+        by_node = sg_format(work, "%s%s", by_node, source_words[violation->origin->source]);
         violation->message =
             values ? sg_format(work, "%s; %s is baked in", by_node, values) : by_node;
         violation->advice = node_advice(violation);

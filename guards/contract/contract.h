@@ -15,6 +15,17 @@ typedef struct sg_operand {
     bool is_number;
 } sg_operand;
 
+/* Who needs a condition of an ONNX model. */
+typedef enum sg_source {
+    SG_NO_SOURCE,
+    SG_SPECIFICATION,
+    SG_TOLERATED, /* the specification, though ONNX Runtime may run it */
+    SG_KERNEL,
+    SG_UNRELIABLE, /* a kernel that crashes, fails or runs from one such shape to the next */
+    SG_OPTIMISER,
+    SG_PLANNER
+} sg_source;
+
 /* Where a guard comes from. What is not known is NULL or 0. */
 typedef struct sg_origin {
     const char *node, *op, *file;
@@ -24,6 +35,7 @@ typedef struct sg_origin {
     const char *advice;
     /* A stronger condition that the code was written for, if the guard also holds by accident. */
     const sg_term *meant;
+    sg_source source;
 } sg_origin;
 
 typedef struct sg_guard {
@@ -38,6 +50,31 @@ typedef enum sg_framework {
     SG_ONNX
 } sg_framework;
 
+/* What an ONNX model's contract is true of. */
+typedef enum sg_runtime {
+    SG_ONNX_RUNTIME,
+    SG_SPECIFICATION_ALONE
+} sg_runtime;
+
+typedef enum sg_unchecked_kind {
+    SG_SMALL_SIZES,    /* 0 and 1, in a program that was traced for 2 and more */
+    SG_LARGE_SIZES,    /* beyond the model's floats or 32-bit integers, for want of a maximum */
+    SG_DATA_DECIDE,    /* an index or a divisor that is computed from the data */
+    SG_NOT_MODELLED,   /* an operator or a value that the walk could not follow */
+    SG_NO_TIME_LEFT,   /* the budget ended first */
+    SG_OTHER_UNCHECKED /* what a contract file gives no kind for */
+} sg_unchecked_kind;
+
+/* As files and the protocol spell them. Each list ends with NULL. */
+extern const char *const sg_runtime_names[], *const sg_unchecked_names[];
+
+/* Something that depends on sizes and was not examined. */
+typedef struct sg_unchecked {
+    sg_unchecked_kind kind;
+    const char *message;
+    const sg_term *unless; /* where this holds there is nothing to examine; or NULL */
+} sg_unchecked;
+
 /* Lives as long as the request. */
 typedef struct sg_contract {
     sg_scope *scope;
@@ -47,8 +84,10 @@ typedef struct sg_contract {
     sg_strings notes;
     sg_strings unread;    /* a sentence for each guard that a reader had to leave out */
     sg_strings unchecked; /* one for each thing that depends on sizes and was not examined */
-    sg_strings aliases;   /* another name for each input, or none at all */
+    SG_VECTOR(sg_unchecked) unexamined;
+    sg_strings aliases; /* another name for each input, or none at all */
     sg_framework framework;
+    sg_runtime runtime;
     const char *name; /* or NULL */
     /* If the code is a choice among programs: what each serves, in the order that they are tried.
      */

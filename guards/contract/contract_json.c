@@ -7,6 +7,29 @@
 
 static const char *const framework_names[] = {"pytorch", "onnx", NULL};
 
+static const char *const source_names[] = {"specification", "kernel", "optimiser", "memory_planner",
+                                           NULL};
+
+/* Each source is a name, and whether ONNX Runtime may run the model nonetheless. */
+static const struct {
+    size_t name;
+    bool is_tolerated;
+} sources[] = {
+    [SG_SPECIFICATION] = {0, false}, [SG_TOLERATED] = {0, true},  [SG_KERNEL] = {1, false},
+    [SG_UNRELIABLE] = {1, true},     [SG_OPTIMISER] = {2, false}, [SG_PLANNER] = {3, false}};
+
+static sg_source read_source(sg_work *work, const cJSON *origin) {
+    const cJSON *json = sg_json_member(origin, "source");
+    if (!json)
+        return SG_NO_SOURCE;
+    size_t name = sg_read_choice(work, json, "`source`", source_names);
+    bool is_tolerated = sg_read_flag(work, sg_json_member(origin, "tolerated"), "`tolerated`");
+    for (sg_source source = SG_SPECIFICATION; source < SG_COUNT_OF(sources); source++)
+        if (sources[source].name == name && sources[source].is_tolerated == is_tolerated)
+            return source;
+    sg_fail(work, SG_INVALID, "what the %s needs cannot be `tolerated`", source_names[name]);
+}
+
 static void check_version(sg_work *work, const cJSON *json) {
     const cJSON *member = sg_json_member(json, "version");
     sg_int version = member ? sg_read_integer(work, member, "`version`") : sg_int_of(1);
@@ -18,6 +41,20 @@ static void check_version(sg_work *work, const cJSON *json) {
     if (sg_int_sign(version) <= 0)
         sg_fail(work, SG_INVALID, "there is no contract version %s: the first is 1",
                 sg_int_string(work, version));
+}
+
+sg_runtime sg_read_runtime(sg_work *work, const cJSON *object) {
+    const cJSON *json = sg_json_member(object, "runtime");
+    return json ? (sg_runtime)sg_read_choice(work, json, "`runtime`", sg_runtime_names)
+                : SG_ONNX_RUNTIME;
+}
+
+unsigned sg_read_allowed(sg_work *work, const cJSON *object) {
+    const cJSON *kinds = sg_json_member(object, "allow");
+    unsigned allowed = 0;
+    SG_EACH (kind, kinds)
+        allowed |= 1U << sg_read_choice(work, kind, "a kind to allow", sg_unchecked_names);
+    return allowed;
 }
 
 static const char *optional_string(sg_work *work, const cJSON *object, const char *name) {
@@ -35,8 +72,9 @@ static sg_operand read_operand(sg_work *work, sg_contract *contract, const cJSON
 }
 
 static const sg_origin *read_origin(sg_work *work, sg_contract *contract, const cJSON *json) {
-    static const char *const members[] = {"node",     "op",     "file",  "line", "action",
-                                          "operands", "advice", "meant", NULL};
+    static const char *const members[] = {"node",   "op",        "file",   "line",
+                                          "action", "operands",  "advice", "meant",
+                                          "source", "tolerated", NULL};
     sg_check_members(work, json, "an origin", members);
     const cJSON *line = sg_json_member(json, "line"), *operands = sg_json_member(json, "operands");
     const char *meant = optional_string(work, json, "meant");
@@ -48,6 +86,7 @@ static const sg_origin *read_origin(sg_work *work, sg_contract *contract, const 
         .line = line ? sg_read_size(work, line, "`line`", INT32_MAX) : 0,
         .action = optional_string(work, json, "action"),
         .advice = optional_string(work, json, "advice"),
+        .source = read_source(work, json),
         .meant =
             meant ? sg_parse(work, contract->scope, meant, contract->dialect, SG_AS_TRUTH) : NULL};
     SG_EACH (operand, operands)
@@ -84,10 +123,44 @@ static sg_strings sentences(sg_work *work, const cJSON *json, const char *name, 
     return sg_read_strings(work, sg_json_member(json, name), what, sg_read_string);
 }
 
+static void read_unchecked(sg_work *work, sg_contract *contract, const cJSON *json) {
+    static const char *const members[] = {"kind", "unless", NULL};
+    sg_strings messages = sentences(work, json, "unchecked", "an item of `unchecked`");
+    const cJSON *list = sg_json_member(json, "unchecked_details");
+    if (list && sg_json_count(sg_read_array(work, list, "`unchecked_details`")) != messages.count)
+        sg_fail(work, SG_INVALID, "`unchecked_details` needs one item for each of `unchecked`");
+    const cJSON *details = sg_first_item(list);
+    for (size_t i = 0; i < messages.count; i++) {
+        sg_unchecked item = {SG_OTHER_UNCHECKED, messages.items[i], NULL};
+        if (details) {
+            sg_check_members(work, details, "an item of `unchecked_details`", members);
+            const char *unless = optional_string(work, details, "unless");
+            item.kind = (sg_unchecked_kind)sg_read_choice(work, sg_json_member(details, "kind"),
+                                                          "`kind`", sg_unchecked_names);
+            if (unless)
+                item.unless =
+                    sg_parse(work, contract->scope, unless, contract->dialect, SG_AS_TRUTH);
+            details = details->next;
+        }
+        SG_PUSH(work, contract->unexamined, item);
+    }
+}
+
 static sg_contract read_without_variants(sg_work *work, const cJSON *json) {
-    static const char *const members[] = {"version", SG_SCOPE_MEMBERS, "guards",    "name",
-                                          "notes",   "unread",         "unchecked", "origins",
-                                          "aliases", "framework",      "variants",  NULL};
+    static const char *const members[] = {"version",
+                                          SG_SCOPE_MEMBERS,
+                                          "guards",
+                                          "name",
+                                          "notes",
+                                          "unread",
+                                          "unchecked",
+                                          "origins",
+                                          "aliases",
+                                          "framework",
+                                          "variants",
+                                          "runtime",
+                                          "unchecked_details",
+                                          NULL};
     /* The version goes first, since a newer one explains members that are unknown here. */
     check_version(work, sg_read_object(work, json, "a contract"));
     sg_check_members(work, json, "a contract", members);
@@ -99,8 +172,6 @@ static sg_contract read_without_variants(sg_work *work, const cJSON *json) {
                             .dialect = spec.dialect,
                             .notes = sentences(work, json, "notes", "a note"),
                             .unread = sentences(work, json, "unread", "an item of `unread`"),
-                            .unchecked =
-                                sentences(work, json, "unchecked", "an item of `unchecked`"),
                             .name = optional_string(work, json, "name")};
     sg_scope_apply(work, contract.scope, &spec);
     for (size_t i = 0; i < guards.count; i++) {
@@ -108,6 +179,8 @@ static sg_contract read_without_variants(sg_work *work, const cJSON *json) {
         const sg_term *term = sg_parse(work, contract.scope, text, spec.dialect, SG_AS_TRUTH);
         sg_contract_require(work, &contract, (sg_guard){term, text, NULL});
     }
+    read_unchecked(work, &contract, json);
+    contract.runtime = sg_read_runtime(work, json);
     if (sg_json_member(json, "origins"))
         read_origins(work, &contract, sg_json_member(json, "origins"));
     if (sg_json_member(json, "aliases"))
@@ -147,6 +220,10 @@ cJSON *sg_place_json(sg_work *work, const sg_origin *origin) {
     put_text(work, json, "file", origin->file);
     if (origin->line)
         sg_json_put(json, "line", sg_json_size(work, origin->line));
+    if (origin->source)
+        put_text(work, json, "source", source_names[sources[origin->source].name]);
+    if (sources[origin->source].is_tolerated)
+        sg_json_put(json, "tolerated", sg_json_bool(work, true));
     return json;
 }
 
@@ -190,6 +267,26 @@ static void put_guards(sg_work *work, cJSON *json, const sg_contract *contract) 
         sg_json_put(json, "origins", origins);
 }
 
+static void put_unchecked(sg_work *work, cJSON *json, const sg_contract *given) {
+    sg_contract all = *given, *contract = &all;
+    for (size_t i = 0; i < given->unchecked.count; i++)
+        SG_PUSH(work, all.unexamined,
+                (sg_unchecked){SG_OTHER_UNCHECKED, given->unchecked.items[i], NULL});
+    sg_strings messages = {0};
+    cJSON *list = sg_json_array(work);
+    for (size_t i = 0; i < contract->unexamined.count; i++) {
+        const sg_unchecked *item = &contract->unexamined.items[i];
+        cJSON *details = sg_json_append(list, sg_json_object(work));
+        SG_PUSH(work, messages, item->message);
+        put_text(work, details, "kind", sg_unchecked_names[item->kind]);
+        if (item->unless)
+            put_text(work, details, "unless", sg_print(work, contract->scope, item->unless));
+    }
+    put_list(work, json, "unchecked", &messages);
+    if (messages.count)
+        sg_json_put(json, "unchecked_details", list);
+}
+
 cJSON *sg_contract_json(sg_work *work, const sg_contract *contract) {
     const sg_scope *scope = contract->scope;
     cJSON *json = sg_json_object(work);
@@ -208,7 +305,9 @@ cJSON *sg_contract_json(sg_work *work, const sg_contract *contract) {
         sg_json_put(json, "aliases", aliases);
     put_list(work, json, "notes", &contract->notes);
     put_list(work, json, "unread", &contract->unread);
-    put_list(work, json, "unchecked", &contract->unchecked);
+    put_unchecked(work, json, contract);
+    if (contract->runtime != SG_ONNX_RUNTIME)
+        put_text(work, json, "runtime", sg_runtime_names[contract->runtime]);
     if (contract->framework != SG_PYTORCH)
         put_text(work, json, "framework", framework_names[contract->framework]);
     put_text(work, json, "name", contract->name);

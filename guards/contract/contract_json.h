@@ -14,4 +14,8 @@ cJSON *sg_contract_json(sg_work *work, const sg_contract *contract);
 /* What is known of `node`, `op`, `file` and `line`. */
 cJSON *sg_place_json(sg_work *work, const sg_origin *origin);
 
+/* The member `runtime` of an object, and its list `allow` as one bit for each kind. */
+sg_runtime sg_read_runtime(sg_work *work, const cJSON *object);
+unsigned sg_read_allowed(sg_work *work, const cJSON *object);
+
 #endif

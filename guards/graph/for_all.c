@@ -32,7 +32,7 @@ static sg_size instance_of(const elimination *e, sg_size size, const sg_size *va
 static sg_requirement instance_at(const elimination *e, const sg_size *values) {
     sg_work *work = e->walk->work;
     sg_requirement instance = {instance_of(e, e->general.truth, values), .node = e->general.node,
-                               .action = e->general.action};
+                               .action = e->general.action, .source = e->general.source};
     instance.core = instance.truth;
     for (size_t i = 0; i < e->general.operands.count && !sg_size_proved(instance.truth); i++) {
         sg_shown_operand operand = e->general.operands.items[i];

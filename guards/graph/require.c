@@ -48,12 +48,12 @@ void sg_add_requirement(sg_walk *walk, sg_requirement requirement) {
         sg_fail(walk->work, SG_CONTRADICTION, "what follows is never reached");
 }
 
-static void require(const sg_node *node, sg_size condition, sg_size meant, const char *action,
-                    va_list arguments) {
+static void require(const sg_node *node, sg_source source, sg_size condition, sg_size meant,
+                    const char *action, va_list arguments) {
     sg_work *work = node->work;
     if (!condition)
         sg_give_up(node, "a value that it depends on could not be followed");
-    sg_requirement requirement = {condition, condition, meant, .node = node};
+    sg_requirement requirement = {condition, condition, meant, .node = node, .source = source};
     sg_text text = {0};
     for (const char *at = action; *at; at++) {
         if (*at != '%') {
@@ -80,7 +80,21 @@ void sg_require(const sg_node *node, sg_size condition, const char *action, ...)
         return;
     va_list arguments;
     va_start(arguments, action);
-    require(node, condition, NULL, action, arguments);
+    require(node, SG_SPECIFICATION, condition, NULL, action, arguments);
+    va_end(arguments);
+}
+
+bool sg_follows_runtime(const sg_node *node) {
+    return node->walk->contract->runtime == SG_ONNX_RUNTIME;
+}
+
+void sg_require_by(const sg_node *node, sg_source source, sg_size condition, const char *action,
+                   ...) {
+    if (sg_size_holds(condition) || (source > SG_TOLERATED && !sg_follows_runtime(node)))
+        return;
+    va_list arguments;
+    va_start(arguments, action);
+    require(node, source, condition, NULL, action, arguments);
     va_end(arguments);
 }
 
@@ -88,14 +102,15 @@ void sg_require_meant(const sg_node *node, sg_size condition, sg_size meant, con
                       ...) {
     va_list arguments;
     va_start(arguments, action);
-    require(node, condition, meant, action, arguments);
+    require(node, SG_SPECIFICATION, condition, meant, action, arguments);
     va_end(arguments);
 }
 
 void sg_refuse(const sg_node *node, const char *action, ...) {
     va_list arguments;
     va_start(arguments, action);
-    require(node, sg_size_truth(node->walk->sizes, false), NULL, action, arguments);
+    require(node, SG_SPECIFICATION, sg_size_truth(node->walk->sizes, false), NULL, action,
+            arguments);
     va_end(arguments);
     SG_UNREACHABLE(node->work);
 }

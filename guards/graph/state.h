@@ -28,6 +28,7 @@ typedef struct sg_requirement {
     sg_size meant, path;
     const sg_node *node;
     const char *action;
+    sg_source source;
     SG_VECTOR(sg_shown_operand) operands;
 } sg_requirement;
 

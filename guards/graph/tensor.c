@@ -150,9 +150,9 @@ void sg_require_broadcasts_to(const sg_node *node, const sg_tensor *tensor, sg_s
                    sg_tensor_new(node, tensor->type, shape));
 }
 
-void sg_require_shape_and_say(const sg_node *node, const sg_tensor *tensor, sg_shape shape,
-                              const char *role, const char *ending) {
-    if (!tensor)
+void sg_require_shape_by(const sg_node *node, sg_source source, const sg_tensor *tensor,
+                         sg_shape shape, const char *role) {
+    if (!tensor || (source > SG_TOLERATED && !sg_follows_runtime(node)))
         return;
     if (tensor->rank != shape.count)
         sg_refuse(node, "gets %T as its %s, which must have %S dimensions", tensor, role,
@@ -166,8 +166,8 @@ void sg_require_shape_and_say(const sg_node *node, const sg_tensor *tensor, sg_s
     sg_shape wanted = sg_shape_of(tensor);
     for (size_t axis = 0; axis < shape.count; axis++)
         wanted.items[axis] = shape.items[axis] ? shape.items[axis] : wanted.items[axis];
-    sg_require(node, fits, "gets %T as its %s, and needs %T%s", tensor, role,
-               sg_tensor_new(node, tensor->type, wanted), ending);
+    sg_require_by(node, source, fits, "gets %T as its %s, and needs %T", tensor, role,
+                  sg_tensor_new(node, tensor->type, wanted));
 }
 
 void sg_mark_view(sg_tensor *tensor, const sg_tensor *source) {

@@ -113,12 +113,12 @@ sg_size sg_broadcasts_to(const sg_tensor *tensor, sg_shape shape);
 void sg_require_broadcasts_to(const sg_node *node, const sg_tensor *tensor, sg_shape shape);
 
 /* Requires exactly this shape; a NULL size is any. Does nothing for an input that is left out. */
-void sg_require_shape_and_say(const sg_node *node, const sg_tensor *tensor, sg_shape shape,
-                              const char *role, const char *ending);
+void sg_require_shape_by(const sg_node *node, sg_source source, const sg_tensor *tensor,
+                         sg_shape shape, const char *role);
 
 static inline void sg_require_shape(const sg_node *node, const sg_tensor *tensor, sg_shape shape,
                                     const char *role) {
-    sg_require_shape_and_say(node, tensor, shape, role, "");
+    sg_require_shape_by(node, SG_SPECIFICATION, tensor, shape, role);
 }
 
 /* The tensor shares the memory of `source`. */

@@ -103,6 +103,7 @@ static const sg_origin *origin_of(sg_walk *walk, const sg_requirement *requireme
     sg_work *work = walk->work;
     sg_origin origin = sg_origin_of_node(requirement->node);
     origin.action = requirement->action;
+    origin.source = walk->contract->framework == SG_ONNX ? requirement->source : SG_NO_SOURCE;
     for (size_t i = 0; i < requirement->operands.count; i++) {
         const sg_shown_operand *operand = &requirement->operands.items[i];
         const sg_term **dims = SG_NEW(work, const sg_term *, operand->rank);
@@ -177,12 +178,18 @@ static void export_remarks(sg_walk *walk) {
         }
     }
     sg_contract *contract = walk->contract;
-    sg_strings *lists[] = {[SG_NOTE] = &contract->notes,
-                           [SG_UNCHECKED] = &contract->unchecked,
-                           [SG_UNFOLLOWED] =
-                               walk->lenient ? &contract->unchecked : &contract->unread};
-    for (size_t i = 0; i < groups.count; i++)
-        SG_PUSH(work, *lists[groups.items[i]->first.kind], group_text(work, groups.items[i]));
+    for (size_t i = 0; i < groups.count; i++) {
+        const char *text = group_text(work, groups.items[i]);
+        sg_remark kind = groups.items[i]->first.kind;
+        if (kind == SG_NOTE)
+            SG_PUSH(work, contract->notes, text);
+        else if (kind == SG_UNFOLLOWED && !walk->lenient)
+            SG_PUSH(work, contract->unread, text);
+        else
+            SG_PUSH(work, contract->unexamined,
+                    (sg_unchecked){kind == SG_UNCHECKED ? SG_DATA_DECIDE : SG_NOT_MODELLED, text,
+                                   NULL});
+    }
 }
 
 typedef struct walking {

@@ -63,6 +63,15 @@ void sg_run_node(sg_node *node, sg_rule_body *rule);
  * %T": %T takes a tensor, %S a size, and %s a string of ours. */
 void sg_require(const sg_node *node, sg_size condition, const char *action, ...);
 
+/* The same for a condition that is not simply the operator's definition. One of ONNX Runtime's is
+ * left out of a contract for the specification alone. */
+void sg_require_by(const sg_node *node, sg_source source, sg_size condition, const char *action,
+                   ...);
+
+/* Whether the contract is to hold on ONNX Runtime, whose results then go before the definition's.
+ */
+bool sg_follows_runtime(const sg_node *node);
+
 /* The same for a condition that holds by accident at sizes other than those in `meant`. */
 void sg_require_meant(const sg_node *node, sg_size condition, sg_size meant, const char *action,
                       ...);
@@ -78,7 +87,7 @@ void sg_lose_track(const sg_node *node, const char *reason);
 
 typedef enum sg_remark {
     SG_NOTE,
-    SG_UNCHECKED,
+    SG_UNCHECKED, /* the data decide it */
     SG_UNFOLLOWED
 } sg_remark;
 

@@ -3,6 +3,7 @@
 
 #include "guards/base/words.h"
 #include "guards/bytes/file.h"
+#include "guards/contract/contract_json.h"
 #include "guards/explain/message.h"
 #include "server/methods/contract.h"
 #include <string.h>
@@ -108,8 +109,10 @@ static cJSON *check_json(sg_work *work, const sg_contract *contract, const sg_ch
     sg_json_put(json, "status", sg_json_string(work, sg_check_status(check)));
     sg_json_put(json, "guards", sg_json_size(work, contract->guards.count));
     sg_json_put(json, "proved", sg_json_size(work, check->proved));
-    if (contract->framework == SG_ONNX)
+    if (contract->framework == SG_ONNX) {
         sg_json_put(json, "framework", sg_json_string(work, "onnx"));
+        sg_json_put(json, "runtime", sg_json_string(work, sg_runtime_names[contract->runtime]));
+    }
     cJSON *violations = sg_json_put(json, "violations", sg_json_array(work));
     written_point last = {0};
     for (size_t i = 0; i < check->violations.count; i++)
@@ -125,29 +128,38 @@ static cJSON *check_json(sg_work *work, const sg_contract *contract, const sg_ch
                     fix_json(work, contract->scope, check));
     sg_json_put(json, "notes", sg_json_strings(work, &check->notes));
     cJSON *unchecked = sg_json_put(json, "unchecked", sg_json_array(work));
-    for (size_t i = 0; i < contract->unchecked.count; i++)
-        sg_json_put(sg_json_append(unchecked, sg_json_object(work)), "message",
-                    sg_json_string(work, contract->unchecked.items[i]));
+    for (size_t i = 0; i < contract->unexamined.count; i++) {
+        const sg_unchecked *item = &contract->unexamined.items[i];
+        cJSON *entry = sg_json_append(unchecked, sg_json_object(work));
+        sg_json_put(entry, "kind", sg_json_string(work, sg_unchecked_names[item->kind]));
+        sg_json_put(entry, "message", sg_json_string(work, item->message));
+        sg_json_put(entry, "allowed", sg_json_bool(work, check->allowed >> item->kind & 1));
+    }
     return json;
 }
 
 typedef struct checking {
-    bool brief, strict;
+    sg_check_options options;
     cJSON *result;
 } checking;
 
-static void check_contract(sg_work *work, const sg_contract *contract, void *data) {
+static void check_contract(sg_work *work, const sg_contract *given, void *data) {
     checking *job = data;
-    sg_check check = sg_check_contract(work, contract, job->brief);
-    for (size_t i = 0; job->strict && i < contract->unchecked.count; i++)
-        SG_PUSH(work, check.unproved,
-                (sg_open_question){-1, "unchecked", contract->unchecked.items[i]});
+    sg_contract all = *given, *contract = &all;
+    for (size_t i = 0; i < given->unchecked.count; i++)
+        SG_PUSH(work, all.unexamined,
+                (sg_unchecked){SG_OTHER_UNCHECKED, given->unchecked.items[i], NULL});
+    sg_check check = sg_check_contract(work, contract, job->options.brief);
+    sg_count_unchecked(work, contract, job->options.allowed, &check);
     job->result = check_json(work, contract, &check);
 }
 
 static cJSON *run(sg_call *call) {
-    checking job = {sg_read_flag(call->work, sg_call_param(call, "brief"), "`brief`"),
-                    sg_read_flag(call->work, sg_call_param(call, "strict"), "`strict`"), NULL};
+    sg_work *work = call->work;
+    checking job = {.options = {sg_read_flag(work, sg_call_param(call, "brief"), "`brief`"),
+                                sg_read_allowed(work, call->params)}};
+    if (sg_read_flag(work, sg_call_param(call, "strict"), "`strict`"))
+        job.options.allowed = 0;
     sg_with_contract(call, sg_call_contract_param(call, "contract"), NULL, check_contract, &job);
     return job.result;
 }
@@ -197,6 +209,7 @@ static cJSON *out_of_time(sg_call *call) {
 
 #define GUARD_MEMBERS                                                                              \
     "'index':{'type':'integer'},'guard':{'type':'string'},'condition':{'type':'string'}"
+#define KIND_SCHEMA "{'enum':['small_sizes','large_sizes','data','unfollowed','timeout','other']}"
 #define FIX_SCHEMA                                                                                 \
     "{'type':'object','required':['symbols','assume','summary','dims'],'properties':{"             \
     "'symbols':@symbols,'assume':" SG_STRINGS_SCHEMA ",'summary':{'type':'string'},"               \
@@ -206,7 +219,8 @@ static const char result_schema[] =
     "{'type':'object','required':['status','violations','unproved'],'properties':{"
     "'status':{'enum':['ok','violated','unproved']},"
     "'guards':{'type':'integer'},'proved':{'type':'integer'},"
-    "'omitted':{'type':'integer'},'framework':{'type':'string'},"
+    "'omitted':{'type':'integer'},'framework':{'type':'string'},'runtime':{'enum':['onnxruntime','"
+    "spec']},"
     "'violations':{'type':'array','items':{'type':'object',"
     "'required':['kind','message'],'properties':{"
     "'kind':{'enum':['example','data_dependent','specialized','range']},"
@@ -214,9 +228,12 @@ static const char result_schema[] =
     "'related':{'type':'array','items':{'type':'object','properties':{'readable':{'type':'string'}"
     "," GUARD_MEMBERS "}}},'symbols':" SG_STRINGS_SCHEMA ",'at':@point,'shapes':@shapes,"
     "'holds':{'type':'string'},'origin':{'type':'object','properties':{"
-    "'node':{'type':'string'},'op':{'type':'string'},'file':{'type':'string'},'line':{'type':'"
-    "integer'}}}}}},"
-    "'unchecked':{'type':'array','items':{'type':'object','required':['message']}},"
+    "'node':{'type':'string'},'op':{'type':'string'},'file':{'type':'string'},"
+    "'line':{'type':'integer'},'tolerated':{'type':'boolean'},"
+    "'source':{'enum':['specification','kernel','optimiser','memory_planner']}}}}}},"
+    "'unchecked':{'type':'array','items':{'type':'object','required':['kind','message'],"
+    "'properties':{'kind':" KIND_SCHEMA
+    ",'message':{'type':'string'},'allowed':{'type':'boolean'}}}},"
     "'holding':" SG_STRINGS_SCHEMA ","
     "'unproved':{'type':'array','items':{'type':'object','properties':{"
     "'reason':{'enum':['timeout','unsupported','worker_failed','unread','unchecked']},"
@@ -227,12 +244,14 @@ const sg_method sg_check_method = {
     .name = "check",
     .summary = "Proves a contract's guards over all that it declares, or says where they fail.",
     .params =
-        (const sg_param[]){
-            {"contract", "@code", "The contract or the model to check.", false},
-            SG_ENV_PARAM,
-            SG_BRIEF_PARAM("Leave out smallest shapes, `holds` and the fix."),
-            {"strict", "{'type':'boolean'}", "Count what is `unchecked` as unproved.", false},
-            {0}},
+        (const sg_param[]){{"contract", "@code", "The contract or the model to check.", false},
+                           SG_ENV_PARAM,
+                           SG_BRIEF_PARAM("Leave out smallest shapes, `holds` and the fix."),
+                           {"allow",
+                            "{'anyOf':[" KIND_SCHEMA ",{'type':'array','items':" KIND_SCHEMA "}]}",
+                            "The kinds of `unchecked` that leave the status alone.", false},
+                           {"strict", "{'type':'boolean'}", "Ignore `allow`.", false},
+                           {0}},
     .result = result_schema,
     .thorough = true,
     .run = run,

@@ -4,7 +4,6 @@ import itertools
 import math
 import os
 import pickle
-import re
 import signal
 
 import numpy as np
@@ -95,7 +94,7 @@ def disagreements(model, ranges, points=None):
         if (
             origin
             and shapes is not None
-            and not re.search("specification|not reliable", origin["action"])
+            and not origin.get("tolerated")
         ):
             problems.append(f"{point} runs, but {origin['op']} {origin['action']}")
         elif not origin and shapes is None:

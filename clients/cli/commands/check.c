@@ -27,6 +27,8 @@ static void check_file(sg_work *work, void *data) {
                 sg_load_model(job->cli, job->model->path, &job->model->options));
     if (job->model->is_strict || sg_option_value(&job->cli->arguments, "strict"))
         sg_json_put(params, "strict", sg_json_bool(work, true));
+    sg_strings kinds = sg_option_values(work, &job->cli->arguments, "allow");
+    sg_json_put(params, "allow", sg_json_strings(work, &kinds));
     job->checked.result = sg_cli_call(job->cli, "check", params);
 }
 
@@ -123,7 +125,9 @@ static sg_exit_status run(sg_cli *cli) {
 static const sg_option options[] = {
     {"format", "FORMAT", .help = "text (default), json, sarif or junit."},
     {"output", "FILE", .help = "Write the report there, and show the text as well.", .letter = 'o'},
-    {"strict", .help = "Count what was not examined as unproved."},
+    {"allow", "KIND", .help = "Let this kind of what was not examined pass, such as small_sizes.",
+     .repeats = true},
+    {"strict", .help = "Ignore every --allow, and those of the project."},
     {0},
 };
 

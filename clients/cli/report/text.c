@@ -104,7 +104,10 @@ static void add_heading(page *p, const sg_checked *checked) {
     bool has_none = strcmp(guards, "0") == 0, is_onnx = sg_json_member(result, "framework");
     bool is_bare = (has_none || is_onnx) && sg_checked_status(checked) == SG_EXIT_VIOLATED;
     if (is_onnx && sg_checked_status(checked) == SG_EXIT_OK)
-        sg_text_add(work, &p->text, " (runs at every size in its range)");
+        sg_text_add(work, &p->text,
+                    strcmp(member(work, result, "runtime"), "spec") == 0
+                        ? " (meets the specification at every size in its range)"
+                        : " (runs at every size in its range)");
     else if (has_none && !is_bare && !is_onnx)
         sg_text_add(work, &p->text, " (no guards)");
     else if (!is_bare && !is_onnx)
@@ -130,8 +133,11 @@ static void add_remarks(page *p, const cJSON *result) {
     const cJSON *unchecked = sg_json_member(result, "unchecked"),
                 *notes = sg_json_member(result, "notes");
     SG_EACH (item, unchecked)
-        sg_text_printf(work, &p->text, "  %s %s\n", styled(p, SG_YELLOW, "not examined:"),
-                       member(work, item, "message"));
+        sg_text_printf(work, &p->text, "  %s %s (%s %s)\n", styled(p, SG_YELLOW, "not examined:"),
+                       member(work, item, "message"),
+                       cJSON_IsTrue(sg_json_member(item, "allowed")) ? "allowed:"
+                                                                     : "to waive it: --allow",
+                       member(work, item, "kind"));
     SG_EACH (note, notes)
         if (!is_unchecked(result, sg_read_string(work, note, "a note")))
             sg_text_printf(work, &p->text, "  %s %s\n", styled(p, SG_DIM, "note:"),

@@ -23,6 +23,7 @@ sg_model sg_read_onnx(sg_work *work, const sg_file *file, const sg_read_options 
     sg_link_onnx(work, onnx);
     sg_model model = sg_model_new(work, options);
     model.contract.framework = SG_ONNX;
+    model.contract.runtime = options->runtime;
     sg_onnx_start start = sg_declare_onnx_inputs(work, &model.contract, onnx, &options->intents);
     sg_walk_graph(work, &model.contract, model.summary, false, sg_walk_onnx, &start);
     return model;

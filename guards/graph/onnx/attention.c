@@ -30,10 +30,10 @@ static void require_matching(const sg_node *node, heads q, heads k, heads v) {
     sg_size groups = sg_and(sg_gt(k.count, 0), sg_eq(sg_mod(q.count, k.count), 0));
     sg_require(node, sg_and(sg_and(sg_eq(q.batch, k.batch), sg_eq(q.width, k.width)), groups),
                "attends from %T to %T", query, key);
-    sg_require(
-        node,
+    sg_require_by(
+        node, SG_TOLERATED,
         sg_and(sg_and(sg_eq(k.batch, v.batch), sg_eq(k.count, v.count)), sg_eq(k.length, v.length)),
-        "has the keys %T and the values %T" SG_FORBIDDEN, key, value);
+        "has the keys %T and the values %T", key, value);
 }
 
 /* Returns the length of the past keys and values at `index` and after it, or 0. */
@@ -56,8 +56,8 @@ static void give_present(sg_node *node, heads q, heads k, heads v, sg_size lengt
 }
 
 static void require_some(const sg_node *node, sg_size total) {
-    sg_require(node, sg_and(sg_not(sg_is_empty(sg_in(node, 0))), sg_gt(total, 0)),
-               "attends from %T to %S keys" SG_UNRELIABLE, sg_in(node, 0), total);
+    sg_require_by(node, SG_UNRELIABLE, sg_and(sg_not(sg_is_empty(sg_in(node, 0))), sg_gt(total, 0)),
+                  "attends from %T to %S keys", sg_in(node, 0), total);
 }
 
 /* Only the batch and the heads of a bias broadcast. */
@@ -173,10 +173,11 @@ void sg_onnx_group_query_attention(sg_node *node) {
                sg_in(node, 5), query);
     require_some(node, total);
     sg_size is_prompt = sg_eq(q.length, total);
-    sg_require(node, sg_or(sg_or(is_prompt, sg_eq(q.length, 1)), sg_eq(q.batch, 1)),
-               "continues %S keys with a batch of several tokens, %T,", total, query);
-    sg_require(node, sg_and(sg_ge(total, q.length), sg_le(sg_sub(total, q.length), past)),
-               "has %S keys in all, from %T and a past of %S" SG_TOLERATED, total, query, past);
+    sg_require_by(node, SG_KERNEL, sg_or(sg_or(is_prompt, sg_eq(q.length, 1)), sg_eq(q.batch, 1)),
+                  "continues %S keys with a batch of several tokens, %T,", total, query);
+    sg_require_by(node, SG_TOLERATED,
+                  sg_and(sg_ge(total, q.length), sg_le(sg_sub(total, q.length), past)),
+                  "has %S keys in all, from %T and a past of %S", total, query, past);
     for (size_t i = 7; i < 9 && sg_maybe(node, 7); i++)
         sg_require(node, sg_le(total, sg_in_of_rank(node, i, 2)->dims[0]),
                    "rotates %S positions by the table %T", total, sg_in(node, i));
@@ -233,9 +234,9 @@ void sg_onnx_runtime_rotary(sg_node *node) {
                    table);
     if (positions->rank < 2) {
         sg_size first = sg_single(node, positions);
-        sg_require(node, sg_and(sg_ge(first, 0), sg_le(sg_add(first, length), rows)),
-                   "rotates %S positions from %S by the table %T" SG_FORBIDDEN, length, first,
-                   table);
+        sg_require_by(node, SG_TOLERATED,
+                      sg_and(sg_ge(first, 0), sg_le(sg_add(first, length), rows)),
+                      "rotates %S positions from %S by the table %T", length, first, table);
     } else {
         sg_require_shape(node, positions, SG_SHAPE(x->dims[0], length), "positions");
         sg_require_indices(node, positions, rows, false);

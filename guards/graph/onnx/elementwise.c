@@ -97,8 +97,8 @@ void sg_onnx_clip(sg_node *node) {
 void sg_onnx_prelu(sg_node *node) {
     const sg_tensor *x = sg_in(node, 0), *slope = sg_in(node, 1);
     broadcast_pair(node, x, slope);
-    sg_require(node, sg_broadcasts_to(slope, sg_shape_of(x)),
-               "broadcasts %T to its slope %T" SG_TOLERATED, x, slope);
+    sg_require_by(node, SG_TOLERATED, sg_broadcasts_to(slope, sg_shape_of(x)),
+                  "broadcasts %T to its slope %T", x, slope);
     sg_give_like(node, 0, x);
 }
 
@@ -106,7 +106,7 @@ void sg_onnx_biased(sg_node *node) {
     const sg_tensor *x = sg_in_of_least_rank(node, 0, 1);
     sg_require_shape(node, sg_maybe(node, 1), SG_SHAPE(x->dims[x->rank - 1]), "bias");
     if (sg_maybe(node, 1))
-        sg_require(node, sg_gt(x->dims[x->rank - 1], 0), "has an empty bias");
+        sg_require_by(node, SG_KERNEL, sg_gt(x->dims[x->rank - 1], 0), "has an empty bias");
     sg_give_like(node, 0, x);
 }
 

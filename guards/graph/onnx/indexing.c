@@ -64,8 +64,8 @@ static sg_shape selected_shape(const sg_node *node, size_t batch, sg_tensor_list
     sg_require(node, sg_le(indices->dims[last], (int64_t)(x->rank - batch)), "indexes %T with %T",
                x, indices);
     for (size_t i = 0; i < batch; i++)
-        sg_require(node, sg_eq(x->dims[i], indices->dims[i]), "indexes %T with %T" SG_FORBIDDEN, x,
-                   indices);
+        sg_require_by(node, SG_TOLERATED, sg_eq(x->dims[i], indices->dims[i]), "indexes %T with %T",
+                      x, indices);
     size_t depth = 0;
     for (; !sg_split_on(node, sg_le(indices->dims[last], (int64_t)depth)); depth++) {
         const sg_tensor *column =
@@ -113,7 +113,7 @@ void sg_onnx_loss(sg_node *node) {
     sg_shape shape = sg_shape_of(x);
     sg_shape_remove(&shape, 1);
     sg_require_elements(node, x);
-    sg_require_shape_and_say(node, labels, shape, "labels", SG_FORBIDDEN);
+    sg_require_shape_by(node, SG_TOLERATED, labels, shape, "labels");
     sg_require_shape(node, sg_maybe(node, 2), SG_SHAPE(x->dims[1]), "weights");
     const sg_onnx_attribute *ignored = sg_attribute(node, "ignore_index");
     if (ignored) {

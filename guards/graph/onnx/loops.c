@@ -399,7 +399,8 @@ void sg_onnx_scan(sg_node *node) {
         sg_require(node, sg_eq(x->dims[axis], self.limit), "scans %T beside %T", x,
                    self.scanned.items[0]);
     }
-    sg_require(node, sg_gt(self.limit, 0), "scans the empty %T", self.scanned.items[0]);
+    sg_require_by(node, SG_KERNEL, sg_gt(self.limit, 0), "scans the empty %T",
+                  self.scanned.items[0]);
     sg_tensor_list first_state = inputs_between(node, 0, first);
     run_loop(&self, sg_gt(self.limit, 0));
     for (size_t i = 0; i < first; i++)

@@ -101,8 +101,8 @@ void sg_onnx_one_hot(sg_node *node) {
     sg_require(node, sg_gt(depth, 0), "has a depth of %S", depth);
     sg_shape shape = sg_shape_of(indices);
     size_t axis = sg_axis_attribute(node, -1, indices->rank + 1);
-    sg_require(node, sg_gt(sg_extent_between(indices, 0, axis), 0), "encodes the empty %T",
-               indices);
+    sg_require_by(node, SG_KERNEL, sg_gt(sg_extent_between(indices, 0, axis), 0),
+                  "encodes the empty %T", indices);
     sg_shape_insert(node->work, &shape, axis, depth);
     sg_follow_one_hot(sg_give(node, 0, values->type, shape), indices, values, axis);
 }
@@ -148,8 +148,8 @@ void sg_onnx_affine_grid(sg_node *node) {
         sg_refuse(node, "makes a grid for %T", sg_shown(node, size));
     sg_size space = sg_number(node, (int64_t)size.count - 2);
     sg_require_sizes(node, size);
-    sg_require_shape_and_say(node, sg_in(node, 0), SG_SHAPE(size.items[0], space, sg_add(space, 1)),
-                             "theta", SG_FORBIDDEN);
+    sg_require_shape_by(node, SG_TOLERATED, sg_in(node, 0),
+                        SG_SHAPE(size.items[0], space, sg_add(space, 1)), "theta");
     sg_shape_append(node->work, &shape, size);
     sg_shape_remove(&shape, 1);
     SG_PUSH(node->work, shape, space);

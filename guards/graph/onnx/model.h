@@ -146,6 +146,7 @@ typedef struct sg_onnx_start {
     const sg_onnx_model *model;
     sg_names shapes; /* an `sg_input` for each input of the graph whose shape is known */
     sg_names sizes;  /* the term for each `dim_param` of the inputs */
+    sg_names values; /* the term for the value of each scalar input that was given one */
 } sg_onnx_start;
 
 /* Takes an `sg_onnx_start`. */

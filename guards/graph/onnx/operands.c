@@ -216,5 +216,5 @@ void sg_require_parameter(const sg_node *node, size_t index, sg_size count) {
 }
 
 void sg_require_elements(const sg_node *node, const sg_tensor *tensor) {
-    sg_require(node, sg_not(sg_is_empty(tensor)), "gets the empty %T" SG_UNRELIABLE, tensor);
+    sg_require_by(node, SG_UNRELIABLE, sg_not(sg_is_empty(tensor)), "gets the empty %T", tensor);
 }

@@ -18,10 +18,12 @@ static void require_batches(const sg_node *node, const sg_tensor *a, const sg_te
         sg_size left = back <= a->rank ? a->dims[a->rank - back] : one;
         sg_size right = back <= b->rank ? b->dims[b->rank - back] : one;
         sg_size fits = sg_or(sg_eq(left, right), sg_gt(batch.items[batch.count + 2 - back], 0));
-        sg_require(node, sg_or(folds, fits), "multiplies the empty batch of %T by %T", a, b);
+        sg_require_by(node, SG_KERNEL, sg_or(folds, fits), "multiplies the empty batch of %T by %T",
+                      a, b);
     }
     if (b->rank == 1 && a->rank > 1)
-        sg_require(node, sg_gt(a->dims[a->rank - 2], 0), "multiplies the empty %T by %T", a, b);
+        sg_require_by(node, SG_KERNEL, sg_gt(a->dims[a->rank - 2], 0),
+                      "multiplies the empty %T by %T", a, b);
 }
 
 sg_shape sg_matrix_product(const sg_node *node, const sg_tensor *a, const sg_tensor *b) {
@@ -109,7 +111,8 @@ void sg_onnx_gemm(sg_node *node) {
     if (a->rank == 1) {
         sg_size inner = turn_a ? sg_number(node, 1) : a->dims[0];
         sg_require(node, sg_eq(inner, b->dims[turn_b]), "multiplies %T by %T", a, b);
-        sg_refuse(node, "multiplies the vector %T by %T" SG_TOLERATED, a, b);
+        sg_require_by(node, SG_TOLERATED, sg_size_truth(sg_walk_sizes(node->walk), false),
+                      "multiplies the vector %T by %T", a, b);
     }
     sg_in_of_rank(node, 0, 2);
     sg_require(node, sg_eq(a->dims[!turn_a], b->dims[turn_b]), "multiplies %T by %T", a, b);
@@ -124,8 +127,8 @@ void sg_onnx_gemm(sg_node *node) {
 
 static const sg_tensor *square_input(const sg_node *node) {
     const sg_tensor *x = sg_in_of_least_rank(node, 0, 2);
-    sg_require(node, sg_eq(x->dims[x->rank - 1], x->dims[x->rank - 2]),
-               "gets %T, and needs square matrices" SG_FORBIDDEN, x);
+    sg_require_by(node, SG_TOLERATED, sg_eq(x->dims[x->rank - 1], x->dims[x->rank - 2]),
+                  "gets %T, and needs square matrices", x);
     return x;
 }
 
@@ -155,7 +158,7 @@ static void read_label(einsum *self, char label, const sg_tensor *x, size_t axis
         sg_size same = sg_eq(size, known), spreads = sg_or(sg_eq(size, 1), sg_eq(known, 1));
         sg_require(node, owner == x ? same : sg_or(same, spreads), "contracts %T with %T", owner,
                    x);
-        sg_require(node, same, "contracts %T with %T" SG_TOLERATED, owner, x);
+        sg_require_by(node, SG_TOLERATED, same, "contracts %T with %T", owner, x);
     }
     self->sizes[index] = known ? sg_size_plainer(known, size) : size;
     self->owners[index] = x;

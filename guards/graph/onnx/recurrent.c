@@ -13,10 +13,9 @@ static void run_cells(sg_node *node, bool is_quantized) {
     sg_size gates = sg_mul(hidden, node->variant);
     for (size_t i = 1; i < 3; i++) {
         sg_size width = i == 1 ? x->dims[2] : hidden;
-        sg_require_shape_and_say(node, sg_in(node, i),
-                                 is_quantized ? SG_SHAPE(ways, width, gates)
-                                              : SG_SHAPE(ways, gates, width),
-                                 "weights", SG_FORBIDDEN);
+        sg_require_shape_by(
+            node, SG_TOLERATED, sg_in(node, i),
+            is_quantized ? SG_SHAPE(ways, width, gates) : SG_SHAPE(ways, gates, width), "weights");
     }
     sg_require_shape(node, sg_maybe(node, 3), SG_SHAPE(ways, sg_mul(gates, 2)), "bias");
     sg_require_shape(node, lengths, SG_SHAPE(batch), "lengths");

@@ -8,10 +8,9 @@ static sg_shape reduced_shape(const sg_node *node, const sg_tensor *x, sg_intege
     for (size_t i = 0; i < listed.count; i++) {
         sg_size extent = x->dims[sg_axis(node, listed.items[i], x->rank)];
         if (listed.items[i] < 0)
-            sg_require(node, sg_or(sg_not(sg_is_empty(x)), sg_eq(extent, keeps ? 1 : -1)),
-                       "reduces the empty %T along a negative axis, which ONNX Runtime overlooks "
-                       "against the specification,",
-                       x);
+            sg_require_by(node, SG_UNRELIABLE,
+                          sg_or(sg_not(sg_is_empty(x)), sg_eq(extent, keeps ? 1 : -1)),
+                          "overlooks a negative axis of the empty %T", x);
     }
     sg_shape shape = {0};
     for (size_t axis = 0; axis < x->rank; axis++)
@@ -63,7 +62,8 @@ void sg_onnx_softmax(sg_node *node) {
     if (node->variant == SG_QUANTIZED_FORM)
         sg_require_elements(node, x);
     if (is_norm)
-        sg_require(node, sg_gt(x->dims[axis], 0), "normalises an empty axis of %T", x);
+        sg_require_by(node, SG_KERNEL, sg_gt(x->dims[axis], 0), "normalises an empty axis of %T",
+                      x);
     sg_give_like(node, 0, x);
 }
 
@@ -104,7 +104,8 @@ void sg_onnx_layer_norm(sg_node *node) {
     const sg_tensor *x = sg_in(node, 0);
     size_t axis = sg_axis_attribute(node, -1, x->rank);
     sg_shape shape = sg_shape_of(x);
-    sg_require(node, sg_gt(sg_extent_between(x, axis, x->rank), 0), "normalises the empty %T", x);
+    sg_require_by(node, SG_KERNEL, sg_gt(sg_extent_between(x, axis, x->rank), 0),
+                  "normalises the empty %T", x);
     sg_require_broadcasts_to(node, sg_in(node, 1), shape);
     sg_require_broadcasts_to(node, sg_maybe(node, 2), shape);
     sg_give_like(node, 0, x);
@@ -116,8 +117,8 @@ void sg_onnx_layer_norm(sg_node *node) {
 
 void sg_onnx_local_response_norm(sg_node *node) {
     const sg_tensor *x = sg_in_of_rank(node, 0, 4);
-    sg_require(node, sg_or(sg_gt(x->dims[1], 0), sg_eq(x->dims[0], 0)),
-               "gets the empty %T" SG_UNRELIABLE, x);
+    sg_require_by(node, SG_UNRELIABLE, sg_or(sg_gt(x->dims[1], 0), sg_eq(x->dims[0], 0)),
+                  "gets the empty %T", x);
     sg_give_like(node, 0, x);
 }
 
@@ -137,7 +138,7 @@ void sg_onnx_skip_layer_norm(sg_node *node) {
     fits = sg_and(fits, sg_eq(skip->dims[skip->rank - 1], hidden));
     fits = sg_and(fits, sg_eq(skip->dims[skip->rank - 2], x->dims[x->rank - 2]));
     sg_require(node, fits, "adds %T to %T", skip, x);
-    sg_require(node, sg_broadcasts_to(skip, shape), "adds %T to %T" SG_TOLERATED, skip, x);
+    sg_require_by(node, SG_TOLERATED, sg_broadcasts_to(skip, shape), "adds %T to %T", skip, x);
     require_channels(node, 2, 5, hidden);
     sg_give_like(node, 0, x);
     sg_give_like(node, 3, x);

@@ -40,12 +40,6 @@ void sg_check_claims(sg_walk *walk, const sg_onnx_start *start, const sg_frame *
 sg_tensor *sg_constant(const sg_node *node, const sg_onnx_tensor *source);
 sg_tensor *sg_sparse_constant(const sg_node *node, const sg_onnx_sparse *source);
 
-/* These end the action of a condition that the runtime does not enforce, or does not always; and of
- * one on which it crashes, fails or runs from one empty shape to the next. */
-#define SG_TOLERATED " (ONNX Runtime tolerates this, but the specification forbids it)"
-#define SG_FORBIDDEN " (the specification forbids this, even where ONNX Runtime tolerates it)"
-#define SG_UNRELIABLE " (ONNX Runtime is not reliable on this)"
-
 /* Operands. One that breaks the operator's schema makes the file bad input. */
 
 _Noreturn void sg_malformed(const sg_node *node, const char *problem);

@@ -199,7 +199,11 @@ static const sg_tensor *model_input(sg_frame *frame, const sg_onnx_start *start,
     for (size_t axis = 0; axis < input->rank; axis++)
         SG_PUSH(node->work, shape, sg_walk_import(node->walk, input->dims[axis]));
     sg_tensor *tensor = sg_give(node, 0, sg_onnx_element_type(value->type->tensor->element), shape);
-    sg_follow_input(tensor, value->name);
+    const sg_term *given = sg_names_get(&start->values, value->name);
+    if (given)
+        sg_follow_fill(tensor, sg_walk_import(node->walk, given));
+    else
+        sg_follow_input(tensor, value->name);
     sg_keep_alive(tensor);
     return tensor;
 }

@@ -53,11 +53,12 @@ static void require_mode(const sg_node *node, const sg_tensor *x, const sg_tenso
     if (x->rank == 4)
         fits = sg_and(keeps[0], sg_or(keeps[1], keeps[3]));
     if (x->rank == 4 && is_cubic)
-        sg_require(node, sg_or(sg_not(fits), keeps[1]),
-                   "interpolates the channels of %T" SG_UNRELIABLE, x);
+        sg_require_by(node, SG_UNRELIABLE, sg_or(sg_not(fits), keeps[1]),
+                      "interpolates the channels of %T", x);
     if (x->rank == 5 && !is_cubic)
         fits = sg_and(keeps[0], keeps[1]);
-    sg_require(node, fits, "interpolates %T to %T, beyond its spatial axes,", x, result);
+    sg_require_by(node, SG_KERNEL, fits, "interpolates %T to %T, beyond its spatial axes,", x,
+                  result);
 }
 
 void sg_onnx_resize(sg_node *node) {
@@ -105,8 +106,8 @@ void sg_onnx_grid_sample(sg_node *node) {
     sg_shape shape = sg_dims_between(grid, 0, x->rank - 1);
     sg_shape_insert(node->work, &shape, 1, x->dims[1]);
     sg_tensor *result = sg_give(node, 0, x->type, shape);
-    sg_require(node, sg_or(sg_not(sg_is_empty(x)), sg_is_empty(result)),
-               "samples the empty %T" SG_UNRELIABLE, x);
+    sg_require_by(node, SG_UNRELIABLE, sg_or(sg_not(sg_is_empty(x)), sg_is_empty(result)),
+                  "samples the empty %T", x);
 }
 
 void sg_onnx_roi_align(sg_node *node) {
@@ -164,7 +165,7 @@ void sg_onnx_stft(sg_node *node) {
     sg_size length = window && !sg_maybe(node, 3) ? sg_in_of_rank(node, 2, 1)->dims[0]
                                                   : sg_single(node, sg_in(node, 3));
     sg_require_shape(node, window, SG_SHAPE(length), "window");
-    sg_require(node, sg_gt(length, 0), "takes empty frames" SG_UNRELIABLE);
+    sg_require_by(node, SG_UNRELIABLE, sg_gt(length, 0), "takes empty frames");
     sg_require(node, sg_and(sg_gt(step, 0), sg_le(length, x->dims[1])),
                "takes frames of %S from %T", length, x);
     sg_size bins =

@@ -24,8 +24,8 @@ void sg_onnx_compress(sg_node *node) {
     bool has_axis = sg_attribute(node, "axis");
     size_t axis = has_axis ? sg_axis_attribute(node, 0, x->rank) : 0;
     sg_shape shape = has_axis ? sg_shape_of(x) : SG_SHAPE(sg_element_count(x));
-    sg_require(node, sg_le(condition->dims[0], shape.items[axis]),
-               "selects from %T by %T" SG_TOLERATED, x, condition);
+    sg_require_by(node, SG_TOLERATED, sg_le(condition->dims[0], shape.items[axis]),
+                  "selects from %T by %T", x, condition);
     shape.items[axis] = sg_count_nonzero(node, condition);
     sg_follow_mixture(sg_give(node, 0, x->type, shape), x, NULL);
 }
@@ -36,8 +36,8 @@ void sg_onnx_unique(sg_node *node) {
     size_t axis = has_axis ? sg_axis_attribute(node, 0, x->rank) : 0;
     sg_shape shape = has_axis ? sg_shape_of(x) : SG_SHAPE(sg_element_count(x));
     sg_size all = shape.items[axis];
-    sg_require(node, sg_or(sg_eq(all, 0), sg_not(sg_is_empty(x))), "compares the empty parts of %T",
-               x);
+    sg_require_by(node, SG_KERNEL, sg_or(sg_eq(all, 0), sg_not(sg_is_empty(x))),
+                  "compares the empty parts of %T", x);
     sg_size count = some_of(node, x->from_data, shape.count == 1 ? sg_most_distinct(x, all) : all);
     shape.items[axis] = count;
     sg_follow_mixture(sg_give(node, 0, x->type, shape), x, NULL);
@@ -75,10 +75,10 @@ void sg_onnx_top_k(sg_node *node) {
     sg_size k = sg_maybe(node, 1) ? sg_single(node, sg_in_of_rank(node, 1, 1))
                                   : sg_number(node, sg_integer_attribute(node, "k", 0));
     sg_require(node, sg_and(sg_ge(k, 0), sg_le(k, x->dims[axis])), "takes the top %S of %T", k, x);
-    sg_require(node, sg_or(sg_eq(k, 0), sg_gt(sg_extent_between(x, 0, axis), 0)),
-               "takes the top %S of the empty %T", k, x);
+    sg_require_by(node, SG_KERNEL, sg_or(sg_eq(k, 0), sg_gt(sg_extent_between(x, 0, axis), 0)),
+                  "takes the top %S of the empty %T", k, x);
     if (!(sg_freedoms_of(node->walk, k) & ~(1U << SG_INPUT_SIZE)))
-        sg_require(node, sg_gt(k, 0), "takes the top %S of %T" SG_TOLERATED, k, x);
+        sg_require_by(node, SG_TOLERATED, sg_gt(k, 0), "takes the top %S of %T", k, x);
     sg_shape shape = sg_shape_of(x);
     shape.items[axis] = k;
     sg_follow_mixture(sg_give(node, 0, x->type, shape), x, NULL);
@@ -126,6 +126,6 @@ void sg_onnx_tf_idf(sg_node *node) {
         sg_give(node, 0, SG_FLOAT32, SG_SHAPE(width));
         return;
     }
-    sg_require(node, sg_gt(sg_in_of_rank(node, 0, 2)->dims[0], 0), "counts in %T", x);
+    sg_require_by(node, SG_KERNEL, sg_gt(sg_in_of_rank(node, 0, 2)->dims[0], 0), "counts in %T", x);
     sg_give(node, 0, SG_FLOAT32, SG_SHAPE(x->dims[0], width));
 }

@@ -112,7 +112,7 @@ static void require_joinable(const sg_node *node, const sg_tensor *a, const sg_t
             continue;
         is_empty = is_empty ? is_empty : sg_or(sg_is_empty(a), sg_is_empty(b));
         sg_require(node, sg_or(same, is_empty), "joins %T and %T", a, b);
-        sg_require(node, same, "joins %T and %T" SG_TOLERATED, a, b);
+        sg_require_by(node, SG_TOLERATED, same, "joins %T and %T", a, b);
     }
 }
 
@@ -154,7 +154,8 @@ static void require_edge(const sg_node *node, const sg_tensor *x, size_t axis, s
         return;
     sg_require(node, sg_or(sg_or(idle, sg_gt(left, 1)), sg_is_empty(x)), "reflects %T by %T", x,
                pads);
-    sg_require(node, sg_or(idle, sg_lt(widest, left)), "reflects %T by %T" SG_TOLERATED, x, pads);
+    sg_require_by(node, SG_TOLERATED, sg_or(idle, sg_lt(widest, left)), "reflects %T by %T", x,
+                  pads);
 }
 
 static const sg_tensor *fill_of(const sg_node *node, const sg_tensor *x) {

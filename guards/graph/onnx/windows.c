@@ -63,8 +63,9 @@ static sg_size groups_of(const sg_node *node) {
 
 static sg_size positions_of(const sg_node *node, const sg_tensor *x, sg_size extent, window w) {
     if (pads_to_same(node)) {
-        sg_require(node, sg_gt(extent, 0), "slides over the empty %T", x);
-        sg_require(node, sg_eq(w.reach, w.kernel), "pads %T to the same size, with dilation", x);
+        sg_require_by(node, SG_KERNEL, sg_gt(extent, 0), "slides over the empty %T", x);
+        sg_require_by(node, SG_KERNEL, sg_eq(w.reach, w.kernel),
+                      "pads %T to the same size, with dilation", x);
         return sg_ceil_div(extent, w.stride);
     }
     sg_size room = sg_sub(sg_add(extent, w.pads), w.reach);
@@ -96,7 +97,7 @@ void sg_onnx_conv(sg_node *node) {
         sg_require_shape(node, sg_maybe(node, form == SG_QUANTIZED_FORM ? 8 : 2),
                          SG_SHAPE(shape.items[1]), "bias");
     if (form == SG_FUSED_FORM)
-        sg_require_shape_and_say(node, sg_maybe(node, 3), shape, "summand", SG_FORBIDDEN);
+        sg_require_shape_by(node, SG_TOLERATED, sg_maybe(node, 3), shape, "summand");
     give_image(node,
                form == SG_INTEGER_FORM     ? SG_INT32
                : form == SG_QUANTIZED_FORM ? sg_in(node, 7)->type
@@ -136,7 +137,7 @@ void sg_onnx_conv_transpose(sg_node *node) {
         else if (pads_to_same(node))
             size = sg_min(size, sg_mul(x->dims[axis], w.stride));
         sg_require(node, sg_gt(size, 0), "spreads %T to a size of %S", x, size);
-        sg_require(node, sg_gt(x->dims[axis], 0), "spreads the empty %T" SG_UNRELIABLE, x);
+        sg_require_by(node, SG_UNRELIABLE, sg_gt(x->dims[axis], 0), "spreads the empty %T", x);
         shape.items[axis] = size;
     }
     sg_give(node, 0, x->type, shape);
@@ -154,7 +155,7 @@ static sg_size pooled_size(const sg_node *node, const sg_tensor *x, sg_size exte
     sg_size steps = rounds_up ? sg_ceil_div(room, w.stride) : sg_div(room, w.stride);
     sg_require(node, sg_gt(room, sg_mul(w.stride, -2)), "slides a window of %S over %T", w.reach,
                x);
-    sg_require(node, sg_ge(steps, 0), "slides a window of %S over %T" SG_TOLERATED, w.reach, x);
+    sg_require_by(node, SG_TOLERATED, sg_ge(steps, 0), "slides a window of %S over %T", w.reach, x);
     if (rounds_up)
         steps = sg_min(steps, sg_div(sg_sub(sg_add(extent, w.before), 1), w.stride));
     return sg_add(steps, 1);
@@ -165,8 +166,8 @@ static const sg_tensor *pooled_input(const sg_node *node) {
     if (node->variant == SG_QUANTIZED_FORM)
         sg_require_elements(node, x);
     for (size_t axis = 1; axis < x->rank; axis++)
-        sg_require(node, sg_or(sg_gt(x->dims[axis], 0), sg_eq(x->dims[0], 0)), "pools the empty %T",
-                   x);
+        sg_require_by(node, SG_KERNEL, sg_or(sg_gt(x->dims[axis], 0), sg_eq(x->dims[0], 0)),
+                      "pools the empty %T", x);
     return x;
 }
 
@@ -198,7 +199,7 @@ void sg_onnx_max_unpool(sg_node *node) {
         window w = window_of(node, axis - 2, x->rank - 2, NULL);
         shape.items[axis] =
             sg_sub(sg_add(sg_mul(sg_sub(x->dims[axis], 1), w.stride), w.kernel), w.pads);
-        sg_require(node, sg_gt(shape.items[axis], 0), "spreads %T to nothing" SG_UNRELIABLE, x);
+        sg_require_by(node, SG_UNRELIABLE, sg_gt(shape.items[axis], 0), "spreads %T to nothing", x);
     }
     if (sg_maybe(node, 2)) {
         const sg_tensor *least = sg_shown(node, shape);
@@ -225,8 +226,8 @@ void sg_onnx_col2im(sg_node *node) {
         fits = sg_and(fits, sg_ge(room, 0));
         blocks = sg_mul(blocks, sg_add(sg_div(room, w.stride), 1));
     }
-    sg_require(node, sg_and(fits, sg_eq(x->dims[2], blocks)), "folds %T into %T" SG_FORBIDDEN, x,
-               shown);
+    sg_require_by(node, SG_TOLERATED, sg_and(fits, sg_eq(x->dims[2], blocks)), "folds %T into %T",
+                  x, shown);
     sg_shape shape = sg_dims_between(x, 0, 2);
     shape.items[1] = sg_div(x->dims[1], area);
     sg_shape_append(node->work, &shape, image);

@@ -102,8 +102,8 @@ void sg_require_indices(const sg_node *node, const sg_tensor *indices, sg_size e
     require_each((test){node, indices, extent, from_end,
                         .action = "uses the index %S on an axis of size %S"});
     if (indices->from_data)
-        sg_require(node, sg_or(sg_gt(extent, 0), sg_is_empty(indices)),
-                   "uses %T indices on an empty axis, which no specification allows,", indices);
+        sg_require_by(node, SG_TOLERATED, sg_or(sg_gt(extent, 0), sg_is_empty(indices)),
+                      "uses %T indices on an empty axis", indices);
 }
 
 static void require_divisors(sg_walk *walk, void *data) {
