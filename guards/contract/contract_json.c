@@ -147,20 +147,10 @@ static void read_unchecked(sg_work *work, sg_contract *contract, const cJSON *js
 }
 
 static sg_contract read_without_variants(sg_work *work, const cJSON *json) {
-    static const char *const members[] = {"version",
-                                          SG_SCOPE_MEMBERS,
-                                          "guards",
-                                          "name",
-                                          "notes",
-                                          "unread",
-                                          "unchecked",
-                                          "origins",
-                                          "aliases",
-                                          "framework",
-                                          "variants",
-                                          "runtime",
-                                          "unchecked_details",
-                                          NULL};
+    static const char *const members[] = {
+        "version",     SG_SCOPE_MEMBERS,    "guards",  "name",      "notes",    "unread",
+        "unchecked",   "origins",           "aliases", "framework", "variants", "runtime",
+        "declared_by", "unchecked_details", NULL};
     /* The version goes first, since a newer one explains members that are unknown here. */
     check_version(work, sg_read_object(work, json, "a contract"));
     sg_check_members(work, json, "a contract", members);
@@ -180,6 +170,7 @@ static sg_contract read_without_variants(sg_work *work, const cJSON *json) {
         sg_contract_require(work, &contract, (sg_guard){term, text, NULL});
     }
     read_unchecked(work, &contract, json);
+    contract.declared_by = sentences(work, json, "declared_by", "an item of `declared_by`");
     contract.runtime = sg_read_runtime(work, json);
     if (sg_json_member(json, "origins"))
         read_origins(work, &contract, sg_json_member(json, "origins"));
@@ -306,6 +297,7 @@ cJSON *sg_contract_json(sg_work *work, const sg_contract *contract) {
     put_list(work, json, "notes", &contract->notes);
     put_list(work, json, "unread", &contract->unread);
     put_unchecked(work, json, contract);
+    put_list(work, json, "declared_by", &contract->declared_by);
     if (contract->runtime != SG_ONNX_RUNTIME)
         put_text(work, json, "runtime", sg_runtime_names[contract->runtime]);
     if (contract->framework != SG_PYTORCH)

@@ -11,6 +11,7 @@ typedef struct sg_read_options {
     sg_intents intents;
     sg_cost_limits limits;
     sg_runtime runtime;
+    sg_strings values; /* what the caller's data are, each as `INPUT=SPEC` */
     bool wants_shapes;
     bool knows_small_sizes; /* the caller knows where a program's trace holds at 0 and 1 */
 } sg_read_options;
