@@ -137,6 +137,11 @@ sg_range sg_real_range(sg_op op, sg_size a);
 /* Leaves both alone if the size is NULL. */
 void sg_real_bounds(sg_size a, double *low, double *high);
 
+/* Is told of each size without an upper bound that is taken to be below 2^bits, and so exact as a
+ * float. */
+typedef void sg_small_watcher(void *data, sg_size size, int bits);
+void sg_sizes_watch_small(sg_sizes *sizes, sg_small_watcher *watcher, void *data);
+
 /* Whether a size without an upper bound was taken to be small enough to be exact as a float. */
 bool sg_sizes_assumed_small(const sg_sizes *sizes);
 

@@ -45,6 +45,8 @@ struct sg_sizes {
     uint32_t last_serial;
     uint32_t version; /* changes with what is assumed */
     bool assumed_small;
+    sg_small_watcher *watcher;
+    void *watched_by;
 };
 
 sg_size sg_size_of_poly(sg_sizes *sizes, sg_poly p);

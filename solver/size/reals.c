@@ -32,6 +32,11 @@ bool sg_size_is_real(sg_size size) {
     return size && size->real;
 }
 
+void sg_sizes_watch_small(sg_sizes *sizes, sg_small_watcher *watcher, void *data) {
+    sizes->watcher = watcher;
+    sizes->watched_by = data;
+}
+
 bool sg_sizes_assumed_small(const sg_sizes *sizes) {
     return sizes->assumed_small;
 }
@@ -72,6 +77,8 @@ static bool fits(sg_size top, int bits) {
     for (size_t i = 0; i < p.count; i++)
         plain &= sg_int_bits(p.summands[i].coefficient) <= SMALL_FACTOR_BITS;
     top->sizes->assumed_small |= plain;
+    if (plain && top->sizes->watcher)
+        top->sizes->watcher(top->sizes->watched_by, top, bits);
     return plain;
 }
 
