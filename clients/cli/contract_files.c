@@ -2,6 +2,7 @@
 
 #include "clients/cli/terminal.h"
 #include "guards/base/blame.h"
+#include "guards/base/strings.h"
 #include "guards/bytes/file.h"
 #include "guards/bytes/json/utf8.h"
 #include "guards/bytes/json/values.h"
@@ -15,8 +16,12 @@ enum {
 
 const sg_option sg_intent_options[] = {
     {"dim", "SIZE=RANGE",
-     .help = "The sizes that a dimension is meant to take: x.0=4..64, or batch=1..8.",
+     .help = "A size's range or formula: x.0=4..64, batch=1..8, total=past+seq.", .repeats = true},
+    {"assume", "FACT", .help = "Any other fact about the sizes: 'past + seq <= 4096'.",
      .repeats = true},
+    {"values", "INPUT=SPEC", .help = "What an integer input holds: LO..HI, mask or full.",
+     .repeats = true},
+    {"runtime", "NAME", .help = "What an ONNX model must run on: onnxruntime (default) or spec."},
     {"dims", "FILE", .help = "A file of such ranges, or of TensorRT's flags.", .repeats = true},
     {"minShapes", "SHAPES", .help = "As for TensorRT: x:1x3x224x224,y:1x8."},
     {"optShapes", "SHAPES", .help = "As for TensorRT; gives the example."},
@@ -54,6 +59,9 @@ sg_intents sg_cli_intents(sg_cli *cli) {
     sg_strings dims = sg_option_values(cli->work, arguments, "dim");
     for (size_t i = 0; i < dims.count; i++)
         sg_intend_dim(cli->work, &intents, dims.items[i]);
+    sg_strings facts = sg_option_values(cli->work, arguments, "assume");
+    for (size_t i = 0; i < facts.count; i++)
+        sg_intend_fact(cli->work, &intents, facts.items[i]);
     return intents;
 }
 
@@ -80,11 +88,31 @@ static void put_limit(sg_cli *cli, cJSON *model, const char *option, const char 
         sg_json_put(model, member, sg_json_int(cli->work, given ? sg_int_of(given) : own));
 }
 
+/* Of two that name one input, the later stands. */
+static void put_values(sg_work *work, cJSON *values, sg_strings given) {
+    for (size_t i = 0; i < given.count; i++) {
+        char *input = sg_duplicate(work, given.items[i]), *spec = strrchr(input, '=');
+        if (!spec)
+            sg_fail(work, SG_INVALID, "--values %s should look like ids=0..255 or mask=full",
+                    input);
+        *spec++ = '\0';
+        sg_json_remove(values, input);
+        sg_json_put(values, input, sg_json_string(work, spec));
+    }
+}
+
 static cJSON *model_params(sg_cli *cli, const char *path, const sg_read_options *options) {
     cJSON *model = sg_json_object(cli->work);
     sg_json_put(model, "path", sg_json_string(cli->work, spelt_in_json(cli->work, path)));
     sg_json_put(model, "name", sg_json_string(cli->work, sg_file_label(path)));
-    sg_json_put(model, "dims", sg_intents_json(cli->work, &options->intents));
+    sg_put_intents(cli->work, model, &options->intents);
+    cJSON *values = sg_json_put(model, "values", sg_json_object(cli->work));
+    put_values(cli->work, values, options->values);
+    put_values(cli->work, values, sg_option_values(cli->work, &cli->arguments, "values"));
+    size_t runtime = sg_option_value(&cli->arguments, "runtime")
+                         ? sg_option_choice(cli->work, &cli->arguments, "runtime", sg_runtime_names)
+                         : options->runtime;
+    sg_json_put(model, "runtime", sg_json_string(cli->work, sg_runtime_names[runtime]));
     put_limit(cli, model, "max-elements", "max_elements", options->limits.elements);
     put_limit(cli, model, "max-bytes", "max_bytes", options->limits.bytes);
     return model;

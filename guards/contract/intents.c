@@ -40,14 +40,37 @@ static sg_intent read_dimension(sg_work *work, const char *text) {
     return intent;
 }
 
+static bool mentions_name(const char *text) {
+    for (size_t length; *text; text += length ? length : 1) {
+        length = sg_word_length(text);
+        if (length && !sg_is_digit(*text))
+            return true;
+    }
+    return false;
+}
+
+static void add_range_or_formula(sg_work *work, sg_intents *intents, sg_intent intent,
+                                 const char *text) {
+    if (mentions_name(text) && !strstr(text, "..") && !sg_after(text, "VR[")) {
+        intent.kind = SG_MEANT_FORMULA;
+        intent.text = text;
+        SG_PUSH(work, *intents, intent);
+        return;
+    }
+    sg_read_range(work, text, &intent.min, &intent.max);
+    add_intent(work, intents, intent);
+}
+
+void sg_intend_fact(sg_work *work, sg_intents *intents, const char *text) {
+    SG_PUSH(work, *intents, (sg_intent){.kind = SG_MEANT_FACT, .text = text});
+}
+
 void sg_intend_dim(sg_work *work, sg_intents *intents, const char *text) {
     char *range = sg_duplicate(work, text);
     const char *dimension = sg_cut(&range, "=");
     if (!range)
         sg_fail(work, SG_INVALID, "`%s` gives no range; write it as x.0=4..64", text);
-    sg_intent intent = read_dimension(work, dimension);
-    sg_read_range(work, sg_trim(range), &intent.min, &intent.max);
-    add_intent(work, intents, intent);
+    add_range_or_formula(work, intents, read_dimension(work, dimension), sg_trim(range));
 }
 
 typedef struct shape {
@@ -108,7 +131,8 @@ static void intend_shape(sg_work *work, sg_intents *intents, const shape *min, c
     size_t rank = min->sizes.count;
     if (max->sizes.count != rank || (opt && opt->sizes.count != rank))
         sg_fail(work, SG_INVALID, "the shapes given for `%s` differ in rank", min->input);
-    SG_PUSH(work, *intents, (sg_intent){min->input, min->input, (int64_t)rank, .is_rank = true});
+    SG_PUSH(work, *intents,
+            (sg_intent){min->input, min->input, (int64_t)rank, .kind = SG_MEANT_RANK});
     for (size_t i = 0; i < rank; i++) {
         sg_intent intent = {.key = sg_format(work, "%s.%zu", min->input, i),
                             .input = min->input,
@@ -116,6 +140,7 @@ static void intend_shape(sg_work *work, sg_intents *intents, const shape *min, c
         intent.min = min->sizes.items[i];
         intent.max = max->sizes.items[i];
         intent.has_hint = opt != NULL;
+        intent.kind = min == opt && opt == max ? SG_MEANT_EXAMPLE : SG_MEANT_RANGE;
         intent.hint = opt ? opt->sizes.items[i] : sg_int_of(0);
         add_intent(work, intents, intent);
     }
@@ -126,21 +151,20 @@ void sg_intend_shapes(sg_work *work, sg_intents *intents, const char *min, const
     shape_list mins = read_shapes(work, "--minShapes", min);
     shape_list opts = read_shapes(work, "--optShapes", opt);
     shape_list maxs = read_shapes(work, "--maxShapes", max);
-    for (size_t i = 0; i < maxs.count; i++)
-        if (!find_shape(&mins, maxs.items[i].input))
-            sg_fail(work, SG_INVALID, "`%s` is in --maxShapes but not in --minShapes",
-                    maxs.items[i].input);
-    for (size_t i = 0; i < mins.count; i++) {
-        const char *input = mins.items[i].input;
-        const shape *largest = find_shape(&maxs, input);
-        if (!largest)
-            sg_fail(work, SG_INVALID, "`%s` is in --minShapes but not in --maxShapes", input);
-        intend_shape(work, intents, &mins.items[i], find_shape(&opts, input), largest);
+    /* As in trtexec, a missing end is the optimal shape, or else the other end. */
+    const shape_list *lists[] = {&mins, &opts, &maxs};
+    for (size_t list = 0; list < SG_COUNT_OF(lists); list++) {
+        for (size_t i = 0; i < lists[list]->count; i++) {
+            const shape *own = &lists[list]->items[i];
+            const shape *least = find_shape(&mins, own->input),
+                        *usual = find_shape(&opts, own->input),
+                        *most = find_shape(&maxs, own->input);
+            const shape *fallback = usual ? usual : own;
+            if (own == (least ? least : usual ? usual : most))
+                intend_shape(work, intents, least ? least : fallback, usual,
+                             most ? most : fallback);
+        }
     }
-    /* As in trtexec, an input that has only an optimal shape has only that shape. */
-    for (size_t i = 0; i < opts.count; i++)
-        if (!find_shape(&mins, opts.items[i].input))
-            intend_shape(work, intents, &opts.items[i], NULL, &opts.items[i]);
 }
 
 typedef struct range_file {
@@ -152,7 +176,9 @@ typedef struct range_file {
 static char *next_word(char **rest) {
     *rest += strspn(*rest, " \t");
     char *word = *rest;
-    *rest += strcspn(word, " \t");
+    for (char quote = 0; **rest && (quote || !strchr(" \t", **rest)); ++*rest)
+        if (quote ? **rest == quote : strchr("'\"", **rest) != NULL)
+            quote = quote ? '\0' : **rest;
     if (**rest)
         *(*rest)++ = '\0';
     return word;
@@ -160,13 +186,16 @@ static char *next_word(char **rest) {
 
 /* Flags as on a command line, perhaps with a `\` that continues it. */
 static void read_flags(sg_work *work, range_file *self, char *rest) {
-    static const char *const flags[] = {"--minShapes", "--optShapes", "--maxShapes", "--dim", NULL};
+    static const char *const flags[] = {"--minShapes", "--optShapes", "--maxShapes",
+                                        "--dim",       "--assume",    NULL};
     for (char *value = next_word(&rest); *value && *value != '\\'; value = next_word(&rest)) {
         const char *flag = sg_cut(&value, "=");
         size_t which = sg_read_choice(work, sg_json_string(work, flag), "a flag", flags);
         value = unquote(value ? value : next_word(&rest));
         if (which == SG_COUNT_OF(self->shapes))
             sg_intend_dim(work, self->intents, value);
+        else if (which > SG_COUNT_OF(self->shapes))
+            sg_intend_fact(work, self->intents, value);
         else if (self->shapes[which])
             sg_fail(work, SG_INVALID, "%s is given twice", flag);
         else
@@ -194,10 +223,15 @@ static void read_json_range(sg_work *work, sg_intents *intents, const cJSON *ran
     const cJSON *rank = sg_json_member(range, "rank");
     if (rank && sg_json_count(range) == 1) {
         int64_t count = (int64_t)sg_read_size(work, rank, "a rank", INT32_MAX);
-        SG_PUSH(work, *intents, (sg_intent){intent.key, intent.key, count, .is_rank = true});
+        SG_PUSH(work, *intents, (sg_intent){intent.key, intent.key, count, .kind = SG_MEANT_RANK});
         return;
     }
-    if (cJSON_IsArray(range) && sg_json_count(range) == 2) {
+    const cJSON *example = sg_json_member(range, "example");
+    if (example && sg_json_count(range) == 1) {
+        intent.min = intent.max = intent.hint = sg_read_integer(work, example, what);
+        intent.has_hint = true;
+        intent.kind = SG_MEANT_EXAMPLE;
+    } else if (cJSON_IsArray(range) && sg_json_count(range) == 2) {
         intent.min = read_end(work, range->child, what, SG_MINUS_INFINITY);
         intent.max = read_end(work, range->child->next, what, SG_INFINITY);
     } else if (cJSON_IsObject(range)) {
@@ -209,7 +243,8 @@ static void read_json_range(sg_work *work, sg_intents *intents, const cJSON *ran
     } else if (cJSON_IsRaw(range)) {
         intent.min = intent.max = sg_read_integer(work, range, what);
     } else {
-        sg_read_range(work, sg_read_string(work, range, what), &intent.min, &intent.max);
+        add_range_or_formula(work, intents, intent, sg_read_string(work, range, what));
+        return;
     }
     add_intent(work, intents, intent);
 }
@@ -243,20 +278,70 @@ void sg_intend_text(sg_work *work, sg_intents *intents, const char *text) {
         sg_fail(work, SG_INVALID, "has no ranges; write one a line, as in x.0=4..64");
 }
 
-cJSON *sg_intents_json(sg_work *work, const sg_intents *intents) {
-    cJSON *list = sg_json_array(work);
-    for (size_t i = 0; i < intents->count; i++) {
-        const sg_intent *intent = &intents->items[i];
-        cJSON *range = sg_json_put(sg_json_append(list, sg_json_object(work)), intent->key,
-                                   sg_json_object(work));
-        if (intent->is_rank) {
-            sg_json_put(range, "rank", sg_json_int(work, sg_int_of(intent->dim)));
-            continue;
-        }
+void sg_intend_members(sg_work *work, sg_intents *intents, const cJSON *model) {
+    sg_intend_json(work, intents, sg_json_member(model, "dims"));
+    const cJSON *facts = sg_json_member(model, "assume");
+    SG_EACH (fact, facts)
+        sg_intend_fact(work, intents, sg_read_expression(work, fact, "an assumption"));
+}
+
+static cJSON *intent_json(sg_work *work, const sg_intent *intent) {
+    if (intent->kind == SG_MEANT_FORMULA)
+        return sg_json_string(work, intent->text);
+    cJSON *range = sg_json_object(work);
+    if (intent->kind == SG_MEANT_RANK) {
+        sg_json_put(range, "rank", sg_json_int(work, sg_int_of(intent->dim)));
+    } else if (intent->kind == SG_MEANT_EXAMPLE) {
+        sg_json_put(range, "example", sg_json_int(work, intent->hint));
+    } else {
         sg_json_put(range, "min", sg_json_int(work, intent->min));
         sg_json_put(range, "max", sg_json_int(work, intent->max));
         if (intent->has_hint)
             sg_json_put(range, "hint", sg_json_int(work, intent->hint));
     }
-    return list;
+    return range;
+}
+
+void sg_put_intents(sg_work *work, cJSON *model, const sg_intents *intents) {
+    cJSON *dims = sg_json_put(model, "dims", sg_json_array(work));
+    cJSON *facts = sg_json_put(model, "assume", sg_json_array(work));
+    for (size_t i = 0; i < intents->count; i++) {
+        const sg_intent *intent = &intents->items[i];
+        if (intent->kind == SG_MEANT_FACT)
+            sg_json_append(facts, sg_json_string(work, intent->text));
+        else
+            sg_json_put(sg_json_append(dims, sg_json_object(work)), intent->key,
+                        intent_json(work, intent));
+    }
+}
+
+const char *sg_range_flag_text(sg_work *work, sg_int min, sg_int max) {
+    if (sg_int_equal(min, max))
+        return sg_int_string(work, min);
+    return sg_format(work, "%s..%s", sg_int_string(work, min),
+                     sg_int_finite(max) ? sg_int_string(work, max) : "");
+}
+
+sg_strings sg_intent_arguments(sg_work *work, const sg_intents *intents) {
+    sg_strings arguments = {0};
+    sg_text examples = {0};
+    for (size_t i = 0; i < intents->count; i++) {
+        const sg_intent *intent = &intents->items[i];
+        if (intent->is_default || intent->kind == SG_MEANT_RANK)
+            continue;
+        if (intent->kind == SG_MEANT_EXAMPLE) {
+            if (intent->dim == 0 && intent->input)
+                sg_text_printf(work, &examples, "%s%s", examples.length ? "," : "", intent->input);
+            sg_text_printf(work, &examples, "%c%s", intent->dim ? 'x' : ':',
+                           sg_int_string(work, intent->hint));
+            continue;
+        }
+        SG_PUSH(work, arguments, intent->key ? "--dim" : "--assume");
+        const char *text =
+            intent->text ? intent->text : sg_range_flag_text(work, intent->min, intent->max);
+        SG_PUSH(work, arguments, intent->key ? sg_format(work, "%s=%s", intent->key, text) : text);
+    }
+    if (examples.length)
+        SG_PUSH(work, arguments, sg_format(work, "--optShapes=%s", examples.data));
+    return arguments;
 }

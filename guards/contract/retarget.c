@@ -3,7 +3,7 @@
 #include "guards/contract/retarget.h"
 
 #include "guards/base/terms.h"
-#include "guards/contract/targets.h"
+#include "guards/contract/ties.h"
 #include "solver/bounds.h"
 #include "solver/lang/eval.h"
 #include "solver/lang/print.h"
@@ -14,6 +14,7 @@ typedef struct retargeting {
     sg_scope *scope;
     sg_symbol_facts *facts;
     sg_input *inputs; /* as they are to be */
+    sg_ties ties;
 } retargeting;
 
 static bool within(sg_int value, sg_int min, sg_int max) {
@@ -71,6 +72,8 @@ static void detach(retargeting *self, const sg_target *place) {
 
 /* Guards the bounds of a symbol that the new ones reach past. */
 static void keep_old_range(retargeting *self, size_t index, sg_int min, sg_int max) {
+    if (index >= self->ties.first_new)
+        return;
     const sg_symbol *symbol = &self->scope->symbols.items[index];
     const sg_term *term = sg_term_symbol(self->work, &self->scope->terms, index);
     bool fixed = symbol->mode == SG_STATIC && symbol->has_hint;
@@ -113,6 +116,11 @@ static void retarget_affine(retargeting *self, const sg_target *place, const sg_
     sg_affine_invert(work, affine, &min, &max);
     bool given = sg_names_get(&self->facts->given, symbol->name);
     bool agrees = sg_int_equal(min, symbol->min) && sg_int_equal(max, symbol->max);
+    sg_int low = sg_int_max(min, symbol->min), high = sg_int_min(max, symbol->max);
+    if (given && place->input < 0 && !sg_int_less(high, low)) {
+        set_range(self, place->intent, affine, low, high);
+        return;
+    }
     if (symbol->origin != SG_DECLARED || symbol->data_dependent || sg_int_less(max, min) ||
         (given && !agrees)) {
         detach(self, place);
@@ -146,37 +154,165 @@ static void retarget_derived(retargeting *self, const sg_target *place) {
             sg_range_condition(work, self->scope, place->term, intent->min, intent->max));
 }
 
+static void retarget(retargeting *self, const sg_target *place) {
+    sg_affine affine;
+    if (sg_match_increasing(self->work, &self->scope->terms, place->term, &affine))
+        retarget_affine(self, place, &affine);
+    else
+        retarget_derived(self, place);
+}
+
+/* Beside a range an example is only the hint. */
+static void set_example(retargeting *self, sg_target place) {
+    sg_work *work = self->work;
+    sg_affine affine;
+    if (place.input >= 0)
+        place.term = self->inputs[place.input].dims[place.axis];
+    sg_index_list symbols = sg_symbols_of(work, place.term);
+    bool has_range = false;
+    for (size_t i = 0; i < symbols.count; i++) {
+        const sg_intent *given =
+            sg_names_get(&self->facts->given, self->scope->symbols.items[symbols.items[i]].name);
+        has_range |= given && given->kind == SG_MEANT_RANGE && !given->is_default;
+    }
+    if (!has_range) {
+        retarget(self, &place);
+    } else if (sg_match_increasing(work, &self->scope->terms, place.term, &affine)) {
+        sg_symbol symbol = self->scope->symbols.items[affine.symbol];
+        sg_int least = place.intent->hint, most = least;
+        sg_affine_invert(work, &affine, &least, &most);
+        if (!sg_int_equal(least, most) || !within(least, symbol.min, symbol.max))
+            sg_fail(work, SG_INVALID, "--optShapes puts %s outside the range that is given for it",
+                    place.intent->key);
+        symbol.hint = least;
+        symbol.has_hint = true;
+        sg_scope_redeclare(work, self->scope, affine.symbol, &symbol);
+    }
+}
+
+/* Symbols go first, so that what derives from them is compared with their new ranges. */
+typedef enum turn {
+    NAMED_SYMBOLS,
+    SYMBOLS,
+    MULTIPLES,
+    NARROWINGS, /* by name, of what an earlier intent has given a range */
+    OTHERS,
+    EXAMPLES
+} turn;
+
+static turn turn_of(retargeting *self, const sg_target *place, bool *is_ranged) {
+    sg_affine affine;
+    if (place->intent->kind == SG_MEANT_EXAMPLE)
+        return EXAMPLES;
+    if (!sg_match_increasing(self->work, &self->scope->terms, place->term, &affine))
+        return OTHERS;
+    bool is_second = is_ranged[affine.symbol];
+    is_ranged[affine.symbol] = true;
+    if (is_second && place->input < 0)
+        return NARROWINGS;
+    return place->term->op != SG_SYMBOL ? MULTIPLES : place->input < 0 ? NAMED_SYMBOLS : SYMBOLS;
+}
+
+static void set_ranges(retargeting *self, const sg_intents *intents, sg_intents *unknown) {
+    sg_work *work = self->work;
+    sg_scope *scope = self->scope;
+    self->inputs =
+        sg_copy_in(work, &work->arena, scope->inputs.items, scope->inputs.count * sizeof(sg_input));
+    sg_targets targets =
+        sg_find_targets(work, self->contract, intents, &self->facts->names, unknown);
+    bool *is_ranged = SG_NEW_ZEROED(work, bool, scope->symbols.count);
+    turn *turns = SG_NEW(work, turn, targets.count);
+    for (size_t i = 0; i < targets.count; i++) {
+        sg_resolve_target(&self->ties, &targets.items[i]);
+        turns[i] = turn_of(self, &targets.items[i], is_ranged);
+    }
+    for (turn now = NAMED_SYMBOLS; now <= EXAMPLES; now++) {
+        for (size_t i = 0; i < targets.count; i++) {
+            if (turns[i] == now && now == EXAMPLES)
+                set_example(self, targets.items[i]);
+            else if (turns[i] == now)
+                retarget(self, &targets.items[i]);
+        }
+    }
+    sg_scope_reshape(work, scope, self->inputs);
+}
+
+/* A tied symbol takes the range of its formula. Its own is a guard, unless the user gave it. */
+static void release_tied_symbols(retargeting *self) {
+    sg_work *work = self->work;
+    for (size_t i = 0; i < self->ties.images.count; i++) {
+        const sg_term *image = self->ties.images.items[i];
+        if (image->op == SG_SYMBOL && image->index == i)
+            continue;
+        sg_symbol symbol = self->scope->symbols.items[i];
+        sg_scope *bare = sg_scope_fork(work, self->scope);
+        sg_scope_forget_assumptions(work, bare);
+        sg_range range = sg_estimate(work, bare, image);
+        range.min = sg_int_max(range.min, sg_int_of(0));
+        range.max = sg_int_less(range.max, sg_int_of(INT64_MAX)) ? range.max : SG_INFINITY;
+        if (sg_names_get(&self->facts->given, symbol.name))
+            sg_contract_assume(
+                work, self->contract,
+                sg_range_condition(work, self->scope, image, symbol.min, symbol.max));
+        else
+            keep_old_range(self, i, range.min, range.max);
+        symbol = (sg_symbol){symbol.name, range.min, sg_int_max(range.min, range.max),
+                             .origin = symbol.origin};
+        sg_scope_redeclare(work, self->scope, i, &symbol);
+        sg_terms *terms = &self->scope->terms;
+        const sg_term *tie =
+            sg_term_binary(work, terms, SG_EQ, sg_term_symbol(work, terms, i), image);
+        sg_contract_assume(work, self->contract, (sg_guard){.term = tie});
+    }
+}
+
+static sg_intents of_kinds(sg_work *work, const sg_intents *intents, bool formulas, bool defaults) {
+    sg_intents some = {0};
+    for (size_t i = 0; i < intents->count; i++) {
+        const sg_intent *intent = &intents->items[i];
+        if (intent->kind != SG_MEANT_FACT && (intent->kind == SG_MEANT_FORMULA) == formulas &&
+            intent->is_default == defaults)
+            SG_PUSH(work, some, *intent);
+    }
+    return some;
+}
+
+/* Ties and ranges make new symbols, which an intent that named nothing may then name. */
+static void apply_all(retargeting *self, const sg_intents *intents) {
+    sg_work *work = self->work;
+    sg_intents formulas = of_kinds(work, intents, true, false),
+               ranges = of_kinds(work, intents, false, false),
+               own_formulas = of_kinds(work, intents, true, true),
+               own_ranges = of_kinds(work, intents, false, true);
+    sg_tie(&self->ties, &formulas);
+    sg_tie(&self->ties, &own_formulas);
+    sg_tie(&self->ties, &formulas);
+    set_ranges(self, &own_ranges, &(sg_intents){0});
+    self->facts->recorded = self->facts->given;
+    self->facts->given = (sg_names){0};
+    for (size_t before = SIZE_MAX; formulas.count + ranges.count < before;) {
+        before = formulas.count + ranges.count;
+        sg_intents unknown = {0};
+        set_ranges(self, &ranges, &unknown);
+        ranges = unknown;
+        sg_tie(&self->ties, &formulas);
+    }
+    if (formulas.count || ranges.count)
+        sg_refuse_intent(work, self->scope, formulas.count ? formulas.items : ranges.items);
+}
+
 void sg_apply_intents(sg_work *work, sg_contract *contract, const sg_intents *intents,
                       sg_symbol_facts *facts) {
     if (!intents->count)
         return;
     for (size_t i = 0; i < contract->variants.count; i++)
         sg_apply_intents(work, contract->variants.items[i], intents, &(sg_symbol_facts){0});
-    sg_scope *scope = contract->scope;
-    retargeting self = {work, contract, scope, facts,
-                        sg_copy_in(work, &work->arena, scope->inputs.items,
-                                   scope->inputs.count * sizeof(sg_input))};
-    sg_targets targets = sg_find_targets(work, contract, intents, &facts->names);
-    /* Symbols first, so that what derives from them is compared with their new ranges. */
-    enum {
-        NAMED_SYMBOLS,
-        SYMBOLS,
-        MULTIPLES,
-        OTHERS
-    };
-    for (int pass = NAMED_SYMBOLS; pass <= OTHERS; pass++) {
-        for (size_t i = 0; i < targets.count; i++) {
-            const sg_target *place = &targets.items[i];
-            sg_affine affine;
-            int kind = !sg_match_increasing(work, &scope->terms, place->term, &affine) ? OTHERS
-                       : place->term->op != SG_SYMBOL                                  ? MULTIPLES
-                       : place->input < 0 ? NAMED_SYMBOLS
-                                          : SYMBOLS;
-            if (kind == pass && kind == OTHERS)
-                retarget_derived(&self, place);
-            else if (kind == pass)
-                retarget_affine(&self, place, &affine);
-        }
-    }
-    sg_scope_reshape(work, scope, self.inputs);
+    retargeting self = {work, contract, contract->scope, facts,
+                        .ties = sg_ties_new(work, contract, &facts->names)};
+    apply_all(&self, intents);
+    release_tied_symbols(&self);
+    for (size_t i = 0; i < intents->count; i++)
+        if (intents->items[i].kind == SG_MEANT_FACT)
+            sg_assume_intent(&self.ties, &intents->items[i]);
+    contract->declared_by = sg_intent_arguments(work, intents);
 }

@@ -12,9 +12,11 @@ typedef struct sg_symbol_facts {
     sg_names names;         /* the size that each of the file's own names stands for */
     sg_names soft_minimums; /* symbols whose minimum is not enforced, and so makes no guard */
     sg_names given;         /* filled with the symbols whose range an intent has set */
+    sg_names recorded;      /* and with those whose range a default has */
 } sg_symbol_facts;
 
-/* Fails with SG_INVALID if an intent names nothing, or contradicts another. */
+/* Fails with SG_INVALID if an intent names nothing, or contradicts another. A symbol that is tied
+ * to a formula stays, as equal to it, until `sg_drop_tied_symbols`. */
 void sg_apply_intents(sg_work *work, sg_contract *contract, const sg_intents *intents,
                       sg_symbol_facts *facts);
 

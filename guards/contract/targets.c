@@ -39,9 +39,7 @@ static bool matches(const char *pattern, const char *name) {
            strcmp(name + length - tail, star + 1) == 0;
 }
 
-_Noreturn static void refuse(const finder *self, const sg_intent *intent) {
-    sg_work *work = self->work;
-    const sg_scope *scope = self->contract->scope;
+void sg_refuse_intent(sg_work *work, const sg_scope *scope, const sg_intent *intent) {
     sg_text names = {0};
     for (size_t i = 0; intent->input && i < scope->inputs.count; i++)
         sg_text_printf(work, &names, "%s%s", i ? ", " : "", scope->inputs.items[i].name);
@@ -56,25 +54,29 @@ _Noreturn static void refuse(const finder *self, const sg_intent *intent) {
             intent->key, sg_text_string(&names));
 }
 
+/* A place may be given a second range only to narrow the first. */
 static void add_target(finder *self, const char *place, sg_target target) {
-    const sg_intent *earlier = sg_names_get(&self->places, place);
-    if (!earlier) {
-        sg_names_set(self->work, &self->places, place, target.intent);
-        SG_PUSH(self->work, self->targets, target);
-    } else if (!sg_int_equal(earlier->min, target.intent->min) ||
-               !sg_int_equal(earlier->max, target.intent->max)) {
-        sg_fail(self->work, SG_INVALID, "two different ranges are given for %s", place);
+    const sg_intent *earlier = sg_names_get(&self->places, place), *intent = target.intent;
+    if (intent->kind == SG_MEANT_RANGE && earlier) {
+        if (sg_int_equal(earlier->min, intent->min) && sg_int_equal(earlier->max, intent->max))
+            return;
+        if (target.input >= 0 || sg_int_less(intent->min, earlier->min) ||
+            sg_int_less(earlier->max, intent->max))
+            sg_fail(self->work, SG_INVALID, "two different ranges are given for %s", place);
     }
+    if (intent->kind == SG_MEANT_RANGE)
+        sg_names_set(self->work, &self->places, place, intent);
+    SG_PUSH(self->work, self->targets, target);
 }
 
 static void add_dimension(finder *self, const sg_intent *intent, size_t index) {
     sg_work *work = self->work;
     const sg_input *input = &self->contract->scope->inputs.items[index];
     int64_t rank = (int64_t)input->rank;
-    if (intent->is_rank && intent->dim != rank)
+    if (intent->kind == SG_MEANT_RANK && intent->dim != rank)
         sg_fail(work, SG_INVALID, "`%s` has %zu dimensions, but its intended shapes have %lld",
                 input->name, input->rank, (long long)intent->dim);
-    if (intent->is_rank)
+    if (intent->kind == SG_MEANT_RANK)
         return;
     if (intent->dim < -rank || intent->dim >= rank)
         sg_fail(work, SG_INVALID, "a range is given for dimension %lld of `%s`, whose rank is %zu",
@@ -96,14 +98,13 @@ static bool add_named(finder *self, const sg_intent *intent, const sg_names *nam
     ptrdiff_t symbol = sg_scope_find_symbol(scope, intent->key, strlen(intent->key));
     if (!size && symbol >= 0 && !scope->symbols.items[symbol].data_dependent)
         size = sg_term_symbol(self->work, &scope->terms, (size_t)symbol);
-    if (!size || intent->is_rank)
+    if (!size || intent->kind == SG_MEANT_RANK)
         return false;
-    add_target(self, size->op == SG_SYMBOL ? scope->symbols.items[size->index].name : intent->key,
-               (sg_target){intent, size, -1, 0});
+    add_target(self, intent->key, (sg_target){intent, size, -1, 0});
     return true;
 }
 
-static void add_matches(finder *self, const sg_intent *intent) {
+static bool add_matches(finder *self, const sg_intent *intent) {
     const sg_scope *scope = self->contract->scope;
     bool any = false;
     for (size_t i = 0; intent->input && strchr(intent->input, '*') && i < scope->inputs.count;
@@ -115,12 +116,11 @@ static void add_matches(finder *self, const sg_intent *intent) {
         if (!self->named[i])
             add_dimension(self, intent, i);
     }
-    if (!any)
-        refuse(self, intent);
+    return any;
 }
 
 sg_targets sg_find_targets(sg_work *work, sg_contract *contract, const sg_intents *intents,
-                           const sg_names *names) {
+                           const sg_names *names, sg_intents *unknown) {
     finder self = {work, contract,
                    .named = SG_NEW_ZEROED(work, bool, contract->scope->inputs.count)};
     sg_index_list others = {0};
@@ -128,6 +128,7 @@ sg_targets sg_find_targets(sg_work *work, sg_contract *contract, const sg_intent
         if (!add_named(&self, &intents->items[i], names))
             SG_PUSH(work, others, i);
     for (size_t i = 0; i < others.count; i++)
-        add_matches(&self, &intents->items[others.items[i]]);
+        if (!add_matches(&self, &intents->items[others.items[i]]))
+            SG_PUSH(work, *unknown, intents->items[others.items[i]]);
     return self.targets;
 }

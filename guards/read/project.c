@@ -1,7 +1,7 @@
 #include "guards/read/project.h"
 
 #include "guards/base/blame.h"
-#include "guards/bytes/json/values.h"
+#include "guards/contract/contract_json.h"
 
 #include <string.h>
 
@@ -17,9 +17,18 @@ static sg_int read_limit(sg_work *work, const cJSON *model, const char *name) {
     return limit;
 }
 
-sg_cost_limits sg_read_limits(sg_work *work, const cJSON *model) {
-    return (sg_cost_limits){read_limit(work, model, "max_elements"),
-                            read_limit(work, model, "max_bytes")};
+sg_read_options sg_read_model_options(sg_work *work, const cJSON *model) {
+    sg_read_options options = {
+        .limits = {read_limit(work, model, "max_elements"), read_limit(work, model, "max_bytes")},
+        .runtime = sg_read_runtime(work, model)};
+    sg_intend_members(work, &options.intents, model);
+    const cJSON *values = sg_json_member(model, "values");
+    for (const cJSON *item = values ? sg_read_object(work, values, "`values`")->child : NULL; item;
+         item = item->next)
+        SG_PUSH(work, options.values,
+                sg_format(work, "%s=%s", item->string,
+                          sg_read_expression(work, item, "a member of `values`")));
+    return options;
 }
 
 typedef struct reading {
@@ -29,17 +38,15 @@ typedef struct reading {
 } reading;
 
 static void read_model(sg_work *work, void *data) {
-    static const char *const members[] = {"path",      "dims",   "max_elements",
-                                          "max_bytes", "strict", NULL};
+    static const char *const members[] = {SG_MODEL_MEMBERS, "strict", NULL};
     reading *job = data;
     const cJSON *json = job->model;
     if (!cJSON_IsString(json))
         sg_check_members(work, json, "a model", members);
     sg_listed_model model = {
         sg_read_string(work, cJSON_IsString(json) ? json : sg_json_member(json, "path"), "`path`"),
-        {.limits = sg_read_limits(work, json)},
+        sg_read_model_options(work, json),
         sg_read_flag(work, sg_json_member(json, "strict"), "`strict`")};
-    sg_intend_json(work, &model.options.intents, sg_json_member(json, "dims"));
     SG_PUSH(work, job->project, model);
 }
 

@@ -17,7 +17,8 @@ typedef SG_VECTOR(sg_listed_model) sg_project;
 /* Messages name the file. It lists at least one model. */
 sg_project sg_read_project(sg_work *work, const char *path);
 
-/* The members `max_elements` and `max_bytes` of a model. */
-sg_cost_limits sg_read_limits(sg_work *work, const cJSON *model);
+/* What a model has in a project, and in a call too. */
+#define SG_MODEL_MEMBERS "path", "dims", "assume", "values", "runtime", "max_elements", "max_bytes"
+sg_read_options sg_read_model_options(sg_work *work, const cJSON *model);
 
 #endif

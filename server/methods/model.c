@@ -41,15 +41,12 @@ static const char *path_for_peer(sg_work *work, const sg_peer *peer, const char 
     return sg_format(work, "/proc/%lld/cwd/%s", (long long)peer->process, path);
 }
 
-static void open_path(sg_call *call, const char *path, reading *job) {
-    sg_work *work = call->work;
-    path = path_for_peer(work, &call->conditions->peer, path);
-    if (work->defer_at)
-        sg_fail(work, SG_DEFERRED, "a file may be slow to read");
+const char *sg_callers_path(sg_call *call, const char *path) {
+    path = path_for_peer(call->work, &call->conditions->peer, path);
+    if (call->work->defer_at)
+        sg_fail(call->work, SG_DEFERRED, "a file may be slow to read");
     call->never_remember = true;
-    sg_with_file(work, path,
-                 call->service->options.opens_any_file ? SG_ANY_FILES : SG_REGULAR_FILES, read_file,
-                 job);
+    return path;
 }
 
 /* The default budget is meant for one question, and not for a whole model. */
@@ -59,25 +56,30 @@ static void allow_time_for_a_model(sg_call *call) {
     call->reads_models = true;
 }
 
-sg_model sg_call_model(sg_call *call, const cJSON *json, bool wants_shapes) {
-    static const char *const members[] = {"path",         "bytes",     "dims", "name",
-                                          "max_elements", "max_bytes", NULL};
+void sg_with_model_file(sg_call *call, const cJSON *json, sg_file_user *use, void *data) {
     sg_work *work = call->work;
     const cJSON *path = cJSON_IsString(json) ? json : sg_json_member(json, "path");
     const cJSON *bytes = sg_json_member(json, "bytes");
-    if (json != path && json != call->params)
-        sg_check_members(work, json, "a model", members);
     if (!path == !bytes)
         sg_fail(work, SG_INVALID, "give either `path` or `bytes`");
     allow_time_for_a_model(call);
-    reading job = {.options = {.limits = sg_read_limits(work, json), .wants_shapes = wants_shapes}};
-    sg_intend_json(work, &job.options.intents, sg_json_member(json, "dims"));
     if (path) {
-        open_path(call, sg_read_string(work, path, "`path`"), &job);
-    } else {
-        sg_file file = sg_file_of(sg_decode_base64(work, sg_read_string(work, bytes, "`bytes`")));
-        read_file(work, &file, &job);
+        sg_with_file(work, sg_callers_path(call, sg_read_string(work, path, "`path`")),
+                     call->service->options.opens_any_file ? SG_ANY_FILES : SG_REGULAR_FILES, use,
+                     data);
+        return;
     }
+    sg_file file = sg_file_of(sg_decode_base64(work, sg_read_string(work, bytes, "`bytes`")));
+    use(work, &file, data);
+}
+
+sg_model sg_call_model(sg_call *call, const cJSON *json, bool wants_shapes) {
+    static const char *const members[] = {SG_MODEL_MEMBERS, "bytes", "name", NULL};
+    if (!cJSON_IsString(json) && json != call->params)
+        sg_check_members(call->work, json, "a model", members);
+    reading job = {.options = sg_read_model_options(call->work, json)};
+    job.options.wants_shapes = wants_shapes;
+    sg_with_model_file(call, json, read_file, &job);
     return job.model;
 }
 
@@ -102,6 +104,9 @@ const sg_param sg_model_param_list[] = {
     {"path", "{'type':'string'}", "A model or a contract file.", false},
     {"bytes", "{'type':'string'}", "Or its contents in base64. It needs no weights.", false},
     {"dims", "@dims", "The ranges that it is meant for.", false},
+    {"assume", "@expressions", "Other facts about its sizes.", false},
+    {"values", "{'type':'object'}", "What an integer input holds: LO..HI, mask or full.", false},
+    {"runtime", "{'enum':['onnxruntime','spec']}", "What an ONNX model must run on.", false},
     {"max_elements", "@integer", "Adds the guards that no tensor has more elements.", false},
     {"max_bytes", "@integer", "Adds the guards that the live activations take no more.", false},
     {"name", "{'type':'string'}", "What errors call it.", false},

@@ -14,6 +14,12 @@ const char *sg_model_label(const cJSON *json);
  * event loop; and the call's result is then not remembered. */
 sg_model sg_call_model(sg_call *call, const cJSON *json, bool wants_shapes);
 
+/* Opens the model's `path` or `bytes` on the same terms, for as long as `use` runs. */
+void sg_with_model_file(sg_call *call, const cJSON *json, sg_file_user *use, void *data);
+
+/* Where this process finds a path of the caller's, on the same terms. */
+const char *sg_callers_path(sg_call *call, const char *path);
+
 /* Of the methods whose params are one model. */
 extern const sg_param sg_model_param_list[];
 

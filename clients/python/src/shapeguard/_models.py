@@ -11,15 +11,23 @@ from shapeguard._ranges import Ranges, read_range
 from shapeguard._results import Json
 
 ModelSource = str | bytes | os.PathLike[str]
-# Ranges by name, or lines such as "batch=1..8".
+# Ranges and formulas by name, or lines such as "batch=1..8" and "total=past+seq".
 Dims = Ranges | str | Sequence[str]
+# The options of a call that say how its model is read.
+_MODEL_OPTIONS = ("assume", "values", "runtime", "max_elements", "max_bytes")
+
+
+def _flag_text(name: str, spec: Any) -> str:
+    if isinstance(spec, str):
+        return spec
+    low, high = read_range(name, spec)
+    return f"{low}..{'' if high is None else high}"
 
 
 def dims_param(dims: Dims) -> Any:
     if not isinstance(dims, Mapping):
         return dims
-    ends = {name: read_range(name, spec) for name, spec in dims.items()}
-    return [f"{name}={low}..{'' if high is None else high}" for name, (low, high) in ends.items()]
+    return [{name: _flag_text(name, spec)} for name, spec in dims.items()]
 
 
 def model_params(model: ModelSource, dims: Dims | None = None) -> Json:
@@ -28,3 +36,8 @@ def model_params(model: ModelSource, dims: Dims | None = None) -> Json:
     else:
         params = {"path": os.path.abspath(model), "name": os.fspath(model)}
     return params if dims is None else {**params, "dims": dims_param(dims)}
+
+
+def take_model_options(options: dict[str, Any]) -> Json:
+    """Removes the options that belong to the model, and returns them."""
+    return {name: options.pop(name) for name in _MODEL_OPTIONS if name in options}

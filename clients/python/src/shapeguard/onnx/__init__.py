@@ -6,7 +6,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from shapeguard._client import Client, default_client
-from shapeguard._models import Dims, ModelSource
+from shapeguard._models import Dims, ModelSource, model_params, take_model_options
 from shapeguard._results import Json, Report
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ def _without_weights(model: onnx.ModelProto) -> bytes:
     """Large tensors become references to a file that is never sent."""
     light = type(model)(ir_version=model.ir_version or 1, opset_import=model.opset_import)
     light.functions.extend(model.functions)
+    light.metadata_props.extend(model.metadata_props)
     for part in ("node", "input", "output", "value_info", "sparse_initializer"):
         getattr(light.graph, part).extend(getattr(model.graph, part))
     for tensor in model.graph.initializer:
@@ -33,6 +34,7 @@ def _without_weights(model: onnx.ModelProto) -> bytes:
                 name=tensor.name, data_type=tensor.data_type, dims=tensor.dims
             )
             stub.external_data.add(key="location", value="weights")
+            stub.data_location = stub.EXTERNAL
     return bytes(light.SerializeToString())
 
 
@@ -50,7 +52,8 @@ def contract(
     """What the model needs of its inputs.
 
     `dims` gives the intended ranges, by a dimension's name or place: `{"batch": (1, 64)}` or
-    `{"x.0": (1, 64)}`. What could not be followed is listed under `unread`.
+    `{"x.0": (1, 64)}`; or a formula, as in `{"total": "past + seq"}`. The options `assume`,
+    `values` and `runtime` say what those flags do. What could not be followed is under `unread`.
     """
     return (client or default_client).import_model(_source(model), dims, **options)
 
@@ -64,7 +67,8 @@ def check(
     **options: Any,
 ) -> Report:
     """Does the model run at every size in its range? Anything unread keeps it from passing."""
-    return (client or default_client).check(_source(model), dims, timeout_ms=timeout_ms, **options)
+    code = {**model_params(_source(model)), **take_model_options(options)}
+    return (client or default_client).check(code, dims, timeout_ms=timeout_ms, **options)
 
 
 def shapes(
