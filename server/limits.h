@@ -9,6 +9,10 @@ enum {
     SG_MAX_BATCH_REPLY_BYTES = 256 << 20,
     SG_MAX_TIMEOUT_MS = 24 * 60 * 60 * 1000, /* a longer one is cut to this */
 
+    /* A budget of work ends by the clock after this long, and so many times its worth. */
+    SG_BACKSTOP_MS = 20000,
+    SG_BACKSTOP_FACTOR = 20,
+
     SG_MODEL_TIMEOUT_MS = 10000, /* added to the default budget of a request that reads a model */
     SG_MAX_ENVIRONMENTS = 10000,
     SG_MAX_NAME_BYTES = 1024, /* of a named object */

@@ -17,9 +17,9 @@ typedef struct sg_call {
     const cJSON *params; /* an object with every required member, and no unknown one */
     sg_stage by;         /* a method sets this to be counted under the stage that answered */
     bool never_remember; /* a method sets this to be run again for the same params */
-    bool reads_models;   /* it has had the time for that added to its budget */
 
     /* For the functions below. */
+    bool has_default_budget, reads_models;
     sg_hold hold;
     struct sg_memory *memory; /* the remembered scope or result that is in use */
     sg_scope *scope;
@@ -41,7 +41,7 @@ typedef struct sg_param {
 typedef struct sg_method {
     const char *name;
     const char *summary;
-    const sg_param *params; /* ends with a NULL name, or is NULL; `timeout_ms` is implied */
+    const sg_param *params; /* ends with a NULL name, or is NULL; the budget is implied */
     const char *result;     /* its schema */
 
     /* It also takes `env` and SG_SCOPE_MEMBERS, and reads them with `sg_call_scope`. Those members
@@ -62,6 +62,14 @@ typedef struct sg_method {
 } sg_method;
 
 extern const sg_method *const sg_methods[]; /* ends with NULL */
+
+/* Whether a lack of budget may show in its result, which then names the `limit`. */
+static inline bool sg_method_searches(const sg_method *method) {
+    return method->takes_scope || method->thorough || method->out_of_time;
+}
+
+/* The default budget is meant for one question. This adds to it, once, what a whole model needs. */
+void sg_call_allow_for_model(sg_call *call);
 
 static inline const cJSON *sg_call_param(const sg_call *call, const char *name) {
     return sg_json_member(call->params, name);

@@ -11,7 +11,7 @@
 sg_service_options sg_service_defaults(void) {
     return (sg_service_options){
         .workers = sg_core_count(),
-        .timeout_ms = 250,
+        .effort = 250,
         .memo_bytes = (size_t)32 << 20,
         .environment_idle_ms = (int64_t)60 * 60 * 1000,
         .slow_ms = 100,

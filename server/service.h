@@ -15,7 +15,8 @@ typedef struct sg_service_options {
     /* Run as `PROGRAM worker` for Z3: a path, or a name on PATH. NULL does without Z3. */
     const char *worker_program;
     size_t workers;              /* the most that run at once */
-    int64_t timeout_ms;          /* for a request that gives none */
+    int64_t effort;              /* for a request that gives no budget */
+    int64_t timeout_ms;          /* unless 0, such a request has this time instead */
     size_t memo_bytes;           /* for remembered results and scopes; 0 remembers none */
     int64_t environment_idle_ms; /* after which an unused environment expires */
     int64_t slow_ms;             /* a request that takes this long is logged */

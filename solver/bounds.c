@@ -169,7 +169,8 @@ static climb climb_from(sg_work *work, sg_scope *scope, const sg_term *term, con
     work->deadline = deadline;
     sg_status status = sg_try(work, find_greatest, &c);
     work->deadline = outer;
-    work->cut_short |= status == SG_TIMEOUT;
+    if (status == SG_TIMEOUT)
+        sg_note_ran_out(work);
     if (status != SG_OK && status != SG_TIMEOUT && status != SG_LIMIT)
         sg_fail_again(work);
     return c;
@@ -221,7 +222,7 @@ sg_bounds sg_find_bounds(sg_work *work, sg_scope *scope, const sg_term *term) {
         sg_fail_always_raises(work);
     sg_range below =
         whole ? sg_range_scale(work, &above, sg_int_of(-1)) : sg_estimate(work, scope, low);
-    int64_t now = sg_now();
+    int64_t now = sg_clock(work);
     climb down = climb_from(work, scope, low, point, below, now + (work->deadline - now) / 2);
     climb up = climb_from(work, scope, high, point, above, work->deadline);
 

@@ -24,7 +24,7 @@ static void minimise(sg_work *work, const sg_scope *scope, const sg_term *goal,
     size_t tries = 0;
     for (size_t run = facts->count; run; run /= 2) {
         for (size_t first = 0;
-             first < facts->count && tries++ < MOST_TRIES && sg_now() < work->deadline;) {
+             first < facts->count && tries++ < MOST_TRIES && sg_clock(work) < work->deadline;) {
             size_t end = first + run < facts->count ? first + run : facts->count;
             sg_arena_mark mark = sg_arena_here(&work->arena);
             const sg_scope *fewer = with_only(work, scope, facts->items, facts->count, first, end);

@@ -22,7 +22,9 @@ typedef struct sg_smt_query {
     size_t length;
     size_t variable_count; /* the Int constants v0, v1... whose values a model gives */
     sg_smt_strategy strategy;
-    int64_t slice; /* nanoseconds that Z3 may take once a worker is ready, within the deadline */
+    /* What Z3 may take once a worker is ready, in nanoseconds of `sg_clock`. Where that counts
+     * work, this becomes Z3's resource limit, and what Z3 uses of it is added to the steps. */
+    int64_t slice;
 } sg_smt_query;
 
 typedef enum sg_smt_answer {
@@ -34,7 +36,7 @@ typedef enum sg_smt_answer {
 } sg_smt_answer;
 
 struct sg_oracle {
-    /* Blocks, no longer than `work->deadline`. On SG_SMT_SAT it fills `model`, which the solver
+    /* Blocks, no longer than until `sg_latest`. On SG_SMT_SAT it fills `model`, which the solver
      * confirms before it believes it. It may fail with SG_CANCELLED or for lack of memory. */
     sg_smt_answer (*check)(sg_oracle *oracle, sg_work *work, const sg_smt_query *query,
                            sg_int *model);

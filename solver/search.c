@@ -307,6 +307,7 @@ sg_finding sg_search(sg_work *work, const sg_scope *scope, const sg_term *goal) 
     assert((s.finding.outcome == SG_FOUND) == (s.finding.point != NULL));
     if (s.finding.outcome == SG_UNSETTLED && s.finding.reason != SG_UNSUPPORTED)
         work->cut_short = true;
+    work->ran_out |= s.finding.outcome == SG_UNSETTLED && s.finding.reason == SG_OUT_OF_TIME;
     if (keep_point(&s, kept))
         sg_arena_release(&work->arena, s.finding.point == kept ? after : before);
     return s.finding;
@@ -314,7 +315,7 @@ sg_finding sg_search(sg_work *work, const sg_scope *scope, const sg_term *goal) 
 
 sg_finding sg_search_within(sg_work *work, const sg_scope *scope, const sg_term *goal,
                             int percent) {
-    int64_t deadline = work->deadline, now = sg_now();
+    int64_t deadline = work->deadline, now = sg_clock(work);
     if (deadline > now)
         work->deadline = now + (deadline - now) / 100 * percent;
     sg_finding finding = sg_search(work, scope, goal);

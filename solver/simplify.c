@@ -147,7 +147,8 @@ const sg_term *sg_simplify(sg_work *work, sg_scope *scope, const sg_term *term) 
     if (s.shortest->op == SG_CONSTANT)
         return s.shortest;
     sg_status status = sg_try(work, find_shorter, &s);
-    work->cut_short |= status == SG_TIMEOUT;
+    if (status == SG_TIMEOUT)
+        sg_note_ran_out(work);
     if (status != SG_OK && status != SG_TIMEOUT && status != SG_LIMIT)
         sg_fail_again(work);
     return s.shortest;

@@ -10,7 +10,8 @@ const sg_option sg_connection_options[] = {
     {"socket", "PATH",
      .help =
          "Ask the daemon on this socket (default: SHAPEGUARD_SOCKET, or else work without one)."},
-    {"timeout-ms", "N", .help = "The budget of each question."},
+    {"effort", "N", .help = "The work that each question may take, in units of about 1 ms."},
+    {"timeout-ms", "N", .help = "A budget by the clock. Results may then depend on the load."},
     {0},
 };
 
@@ -54,18 +55,15 @@ static void send_call(sg_work *work, void *data) {
 _Noreturn static void fail_with_version(sg_work *work, sg_link *link) {
     sg_error error = work->error;
     calling status = {link, "status", sg_json_object(work), NULL};
-    bool is_unknown = error.status == SG_INVALID &&
-                      (strstr(error.message, "method") || strstr(error.message, "member") ||
-                       strstr(error.message, "param"));
-    const char *version = is_unknown && sg_try(work, send_call, &status) == SG_OK
+    const char *version = error.status == SG_INVALID && !link->unreachable &&
+                                  sg_try(work, send_call, &status) == SG_OK
                               ? sg_json_member_text(status.result, "version")
                               : NULL;
     if (version && strverscmp(version, SG_VERSION) < 0)
-        sg_fail(
-            work, SG_INVALID,
-            "the daemon is too old for this: it is shapeguard %s, and this command is " SG_VERSION
-            ". It said: %s",
-            version, error.message);
+        sg_fail(work, SG_INVALID,
+                "the daemon may be too old for this: it is shapeguard %s, and this command "
+                "is " SG_VERSION ". It said: %s",
+                version, error.message);
     work->error = error;
     sg_fail_again(work);
 }
@@ -73,10 +71,15 @@ _Noreturn static void fail_with_version(sg_work *work, sg_link *link) {
 static cJSON *call(sg_cli *cli, const char *path, const char *method, cJSON *params) {
     sg_work *work = cli->work;
     int64_t ms = sg_option_integer(work, &cli->arguments, "timeout-ms", 0, SG_MAX_TIMEOUT_MS, -1);
-    if (ms >= 0) {
+    int64_t effort = sg_option_integer(work, &cli->arguments, "effort", 0, SG_MAX_TIMEOUT_MS, -1);
+    if (ms >= 0 || effort >= 0) {
         sg_json_remove(params, "timeout_ms");
-        sg_json_put(params, "timeout_ms", sg_json_int(work, sg_int_of(ms)));
+        sg_json_remove(params, "effort");
     }
+    if (ms >= 0)
+        sg_json_put(params, "timeout_ms", sg_json_int(work, sg_int_of(ms)));
+    if (effort >= 0)
+        sg_json_put(params, "effort", sg_json_int(work, sg_int_of(effort)));
     calling job = {link_of(cli, path), method, params, NULL};
     if (!path)
         send_call(work, &job);

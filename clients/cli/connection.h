@@ -5,12 +5,12 @@
 #include "clients/cli/command.h"
 #include "guards/bytes/json/json.h"
 
-/* --socket and --timeout-ms, for every command that calls a method. */
+/* --socket, --effort and --timeout-ms, for every command that calls a method. */
 extern const sg_option sg_connection_options[];
 
 /* Returns the result. An error reply becomes a failure with its kind as the status, and with its
- * message, expression, column and suggestion. --timeout-ms replaces `timeout_ms` in `params`, so
- * put the command's own default there. */
+ * message, expression, column and suggestion. --effort and --timeout-ms replace the budget in
+ * `params`, so put the command's own default there. */
 cJSON *sg_cli_call(sg_cli *cli, const char *method, cJSON *params);
 
 /* The same in this process, which can read whatever the command can. */

@@ -10,7 +10,7 @@ enum {
 static const sg_finding out_of_time = {.outcome = SG_UNSETTLED, .reason = SG_OUT_OF_TIME};
 
 sg_budget sg_share(const sg_work *work, size_t parts) {
-    int64_t now = sg_now();
+    int64_t now = sg_clock(work);
     if (parts <= 1 || now >= work->deadline)
         return (sg_budget){work->deadline, false};
     return (sg_budget){now + (work->deadline - now) / (int64_t)parts, false};
@@ -37,7 +37,7 @@ bool sg_run_on(sg_work *work, sg_budget budget, void (*body)(sg_work *, void *),
     work->deadline = deadline;
     work->oracle = oracle;
     if (status == SG_TIMEOUT)
-        work->cut_short = true;
+        sg_note_ran_out(work);
     else if (status != SG_OK)
         sg_fail_again(work);
     return status == SG_OK;
@@ -143,7 +143,7 @@ static int64_t later(int64_t a, int64_t b) {
 }
 
 void sg_allow_reporting(sg_work *work) {
-    int64_t now = sg_now(), from = later(now, work->deadline);
+    int64_t now = sg_clock(work), from = later(now, work->deadline);
     if (!work->report_by)
         work->report_by =
             from < INT64_MAX - REPORTING_NANOSECONDS ? from + REPORTING_NANOSECONDS : INT64_MAX;
@@ -151,7 +151,7 @@ void sg_allow_reporting(sg_work *work) {
 }
 
 void sg_leave_time_to_report(sg_work *work, size_t items) {
-    int64_t deadline = work->deadline, half = later(deadline - sg_now(), 0) / 2;
+    int64_t deadline = work->deadline, half = later(deadline - sg_clock(work), 0) / 2;
     int64_t needed = (int64_t)items * NANOSECONDS_TO_REPORT_AN_ITEM;
     sg_allow_reporting(work);
     work->deadline = deadline - (needed < half ? needed : half);

@@ -61,7 +61,7 @@ static void put_dialect_note(sg_work *work, cJSON *result, sg_question question)
     sg_oracle *oracle = work->oracle;
     int64_t deadline = work->deadline;
     work->oracle = NULL;
-    work->deadline = sg_now() + SECOND_READING_NANOSECONDS;
+    work->deadline = sg_clock(work) + SECOND_READING_NANOSECONDS;
     sg_status status = sg_try(work, decide_with_fractions, &reading);
     work->oracle = oracle;
     work->deadline = deadline;

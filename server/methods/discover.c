@@ -66,7 +66,11 @@ static cJSON *method_json(sg_work *work, const sg_method *method) {
     static const sg_param scope[] = {SG_SYMBOLS_PARAM, SG_INPUTS_PARAM, SG_ASSUME_PARAM(false),
                                      SG_DIALECT_PARAM, SG_ENV_PARAM,    {0}};
     static const sg_param budget[] = {
-        {"timeout_ms", "{'type':'number','minimum':0}", "The budget of the request.", false}, {0}};
+        {"timeout_ms", "{'type':'number','minimum':0}", "A budget by the clock.", false},
+        {"effort", "{'type':'number','minimum':0}",
+         "A budget of work, in units of about a millisecond. Load does not change its result.",
+         false},
+        {0}};
     cJSON *json = sg_json_object(work);
     sg_json_put(json, "name", sg_json_string(work, method->name));
     sg_json_put(json, "summary", sg_json_string(work, method->summary));
@@ -78,7 +82,12 @@ static cJSON *method_json(sg_work *work, const sg_method *method) {
     add_params(work, params, budget, false);
     cJSON *result = sg_json_put(json, "result", sg_json_object(work));
     sg_json_put(result, "name", sg_json_string(work, "result"));
-    sg_json_put(result, "schema", schema_json(work, method->result));
+    cJSON *schema = sg_json_put(result, "schema", schema_json(work, method->result));
+    if (sg_method_searches(method) && sg_json_member(schema, "properties"))
+        sg_json_put(
+            sg_json_member(schema, "properties"), "limit",
+            schema_json(work,
+                        "{'enum':['effort','clock'],'description':'What cut a search short.'}"));
     return json;
 }
 

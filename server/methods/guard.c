@@ -68,7 +68,7 @@ static cJSON *emit(sg_work *work, const sg_variants *variants, order *wanted) {
         items +=
             variants->items[i].acceptor->dim_count + variants->items[i].acceptor->clauses.count;
     sg_leave_time_to_report(work, items);
-    int64_t deadline = work->deadline, planning = deadline - (deadline - sg_now()) / 4;
+    int64_t deadline = work->deadline, planning = deadline - (deadline - sg_clock(work)) / 4;
     bool minimal = true;
     for (size_t i = 0; i < variants->count; i++) {
         work->deadline = planning;

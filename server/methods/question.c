@@ -14,7 +14,7 @@ sg_question sg_call_question(sg_call *call, sg_use use) {
 }
 
 void sg_allow_time_to_print(sg_work *work) {
-    int64_t enough = sg_now() + (int64_t)PRINTING_MS * SG_NANOSECONDS_PER_MS;
+    int64_t enough = sg_clock(work) + (int64_t)PRINTING_MS * SG_NANOSECONDS_PER_MS;
     if (work->deadline < enough)
         work->deadline = enough;
 }

@@ -53,10 +53,14 @@ sg_scope *sg_call_scope(sg_call *call, sg_dialect *dialect) {
         call->dialect = (sg_dialect)sg_read_choice(work, sg_span_json(work, named), "`dialect`",
                                                    sg_dialect_names);
     *dialect = call->dialect;
+    uint64_t steps = work->steps;
     if (open)
         call->scope =
             extended(call, sg_scope_fork(work, sg_environment_scope(open->environment)), &key);
     else
         call->scope = remembered_scope(call, &key);
+    /* A question has the same work left, whether or not its scope was remembered. */
+    if (!work->cut_short)
+        sg_refund(work, steps);
     return call->scope;
 }

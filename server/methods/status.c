@@ -1,3 +1,4 @@
+#include "server/limits.h"
 #include "server/method.h"
 #include "server/rpc/record.h"
 #include "server/state/state.h"
@@ -102,7 +103,13 @@ static cJSON *status(sg_call *call) {
     put_count(work, json, "uptime_ms",
               (uint64_t)(sg_now() - service->started) / SG_NANOSECONDS_PER_MS);
     put_count(work, json, "resident_bytes", sg_resident_bytes());
-    put_count(work, json, "timeout_ms", (uint64_t)service->options.timeout_ms);
+    const sg_service_options *options = &service->options;
+    put_count(work, json, "timeout_ms",
+              (uint64_t)(options->timeout_ms
+                             ? options->timeout_ms
+                             : SG_BACKSTOP_MS + SG_BACKSTOP_FACTOR * options->effort));
+    if (!options->timeout_ms)
+        put_count(work, json, "effort", (uint64_t)options->effort);
     put_count(work, json, "log_lines_lost", sg_log_lines_lost(service->log));
     sg_json_put(json, "connections",
                 pair(work, "open", counters->connections, "accepted", counters->accepted));
@@ -127,6 +134,7 @@ const sg_method sg_status_method = {
     .result = "{'type':'object','required':['version'],'properties':{'version':{'type':'string'},"
               "'pid':{'type':'integer'},'uptime_ms':{'type':'integer'},"
               "'resident_bytes':{'type':'integer'},'timeout_ms':{'type':'integer'},"
+              "'effort':{'type':'integer'},"
               "'log_lines_lost':{'type':'integer'},'connections':" COUNTERS ",'requests':" COUNTERS
               ",'stages':{'type':'object','additionalProperties':{'type':'object',"
               "'additionalProperties':{'type':'number'}}},"

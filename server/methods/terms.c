@@ -41,7 +41,7 @@ static cJSON *simplify(sg_call *call) {
     sg_question question = sg_call_question(call, SG_AS_VALUE);
     sg_status status = sg_try(work, shorten, &question);
     if (status == SG_TIMEOUT)
-        work->cut_short = true; /* and the expression is equal to itself */
+        sg_note_ran_out(work); /* and the expression is equal to itself */
     else if (status != SG_OK)
         sg_fail_again(work);
     sg_allow_time_to_print(work);

@@ -29,18 +29,46 @@ static double read_number(sg_work *work, const char *text) {
                                                                                         : -1;
 }
 
-int64_t sg_budget(sg_work *work, const sg_service *service, const sg_request *request) {
-    sg_span given = sg_request_param(request, "timeout_ms");
-    double ms = (double)service->options.timeout_ms;
+/* In nanoseconds, or -1 if the request does not give this param. */
+static int64_t read_milliseconds(sg_work *work, const sg_request *request, const char *name) {
+    sg_span given = sg_request_param(request, name);
+    if (!given.start)
+        return -1;
     sg_int whole;
-    if (given.start && given.length < 10 &&
-        sg_int_parse(work, given.start, given.length, 10, &whole))
-        ms = (double)whole.small;
-    else if (given.start)
-        ms = read_number(work, sg_span_json(work, given)->valuestring);
+    double ms = given.length < 10 && sg_int_parse(work, given.start, given.length, 10, &whole)
+                    ? (double)whole.small
+                    : read_number(work, sg_span_json(work, given)->valuestring);
     if (ms < 0)
-        sg_fail(work, SG_INVALID, "`timeout_ms` must be a number that is not negative");
+        sg_fail(work, SG_INVALID, "`%s` must be a number that is not negative", name);
     return (int64_t)((ms < SG_MAX_TIMEOUT_MS ? ms : SG_MAX_TIMEOUT_MS) * SG_NANOSECONDS_PER_MS);
+}
+
+void sg_set_budget(sg_call *call, int64_t started) {
+    sg_work *work = call->work;
+    const sg_service_options *options = &call->service->options;
+    int64_t time = read_milliseconds(work, call->request, "timeout_ms");
+    int64_t effort = read_milliseconds(work, call->request, "effort");
+    call->has_default_budget = time < 0 && effort < 0;
+    if (call->has_default_budget && options->timeout_ms)
+        time = options->timeout_ms * SG_NANOSECONDS_PER_MS;
+    else if (call->has_default_budget)
+        effort = options->effort * SG_NANOSECONDS_PER_MS;
+    if (effort >= 0 && time < 0)
+        time = (int64_t)SG_BACKSTOP_MS * SG_NANOSECONDS_PER_MS + SG_BACKSTOP_FACTOR * effort;
+    work->deadline = started + time;
+    if (effort >= 0)
+        sg_count_work(work, effort, started + time);
+}
+
+void sg_call_allow_for_model(sg_call *call) {
+    const int64_t more = (int64_t)SG_MODEL_TIMEOUT_MS * SG_NANOSECONDS_PER_MS;
+    sg_work *work = call->work;
+    if (call->has_default_budget && !call->reads_models) {
+        work->deadline += more;
+        work->budget_end += more;
+        work->backstop += SG_BACKSTOP_FACTOR * more;
+    }
+    call->reads_models = true;
 }
 
 void sg_lift_budget(sg_work *work) {
@@ -60,7 +88,8 @@ static bool takes(const sg_method *method, const char *name) {
     for (const sg_param *param = method->params; param && param->name; param++)
         if (strcmp(param->name, name) == 0)
             return true;
-    return strcmp(name, "timeout_ms") == 0 || (method->takes_scope && strcmp(name, "env") == 0);
+    return strcmp(name, "timeout_ms") == 0 || strcmp(name, "effort") == 0 ||
+           (method->takes_scope && strcmp(name, "env") == 0);
 }
 
 _Noreturn static void refuse_param(sg_work *work, const sg_method *method, const char *name) {
@@ -72,6 +101,7 @@ _Noreturn static void refuse_param(sg_work *work, const sg_method *method, const
     if (method->takes_scope)
         SG_PUSH(work, names, "env");
     SG_PUSH(work, names, "timeout_ms");
+    SG_PUSH(work, names, "effort");
     SG_PUSH(work, names, NULL);
     sg_refuse_name(work, sg_format(work, "`%s` has no param", method->name), name, names.items);
 }
@@ -106,8 +136,10 @@ typedef struct {
 
 static void run_method(sg_work *work, void *data) {
     method_run *run = data;
-    if (run->call->conditions->refusal == SG_TIMEOUT)
+    if (run->call->conditions->refusal == SG_TIMEOUT) {
+        work->met_backstop = true;
         sg_fail(work, SG_TIMEOUT, "the request ran out of time while it waited");
+    }
     run->call->params = read_params(work, run->method, run->call->request);
     run->result = run->method->run(run->call);
 }
@@ -116,14 +148,17 @@ static cJSON *compute(sg_call *call, const sg_method *method) {
     sg_work *work = call->work;
     method_run run = {call, method, NULL};
     sg_status status = sg_try(work, run_method, &run);
-    work->cut_short |= status == SG_TIMEOUT;
+    if (status == SG_TIMEOUT)
+        sg_note_ran_out(work);
     sg_lift_budget(work);
     if (status == SG_TIMEOUT && method->out_of_time) {
         sg_call_end(call, false);
-        return method->out_of_time(call);
-    }
-    if (status != SG_OK)
+        run.result = method->out_of_time(call);
+    } else if (status != SG_OK) {
         sg_fail_again(work);
+    }
+    if (work->ran_out && sg_method_searches(method))
+        sg_json_put(run.result, "limit", sg_json_string(work, sg_limit_met(work)));
     return run.result;
 }
 

@@ -11,8 +11,9 @@ const sg_method *sg_find_method(sg_work *work, const char *name);
 
 bool sg_touches_state(const sg_method *method, const sg_request *request);
 
-/* In nanoseconds: the request's `timeout_ms`, or the service's. */
-int64_t sg_budget(sg_work *work, const sg_service *service, const sg_request *request);
+/* Gives the call's work the request's `effort` and `timeout_ms`, or else the service's. Time counts
+ * from `started`. */
+void sg_set_budget(sg_call *call, int64_t started);
 
 /* State may have changed by the time of the reply, so that is written however late it is. */
 void sg_lift_budget(sg_work *work);

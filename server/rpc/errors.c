@@ -30,6 +30,8 @@ static const sg_error_kind *kind_of(sg_status status) {
 static cJSON *details(sg_work *work, const sg_error *error, const sg_error_kind *kind) {
     cJSON *data = sg_json_object(work);
     sg_json_put(data, "kind", sg_json_string(work, kind->name));
+    if (error->status == SG_TIMEOUT)
+        sg_json_put(data, "limit", sg_json_string(work, sg_limit_met(work)));
     if (error->column)
         sg_json_put(data, "column", sg_json_size(work, error->column));
     if (error->expression && strlen(error->expression) <= LONGEST_ECHOED_EXPRESSION)

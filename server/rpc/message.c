@@ -71,8 +71,8 @@ static void set_budget(sg_work *work, exchange *turn) {
         sg_cancellation_begin(conditions->cancellation, id_hash(work, turn->request));
         work->cancelled = &conditions->cancellation->current_is_cancelled;
     }
-    work->deadline = turn->message->started + sg_budget(work, service, turn->request);
-    turn->message->deadline = work->deadline;
+    sg_set_budget(&turn->call, turn->message->started);
+    turn->message->deadline = sg_latest(work);
     work->defer_at = conditions->defer_at;
     work->oracle = service->pool ? sg_pool_oracle(service->pool) : NULL;
     work->verify = service->options.verify;

@@ -50,7 +50,7 @@ static void log_with_request(sg_call *call, sg_log_level level, const char *even
     sg_work *work = call->work;
     sg_error error = work->error;
     replay out = {call, NULL};
-    work->deadline = sg_now() + (int64_t)LONGEST_LOGGING_MS * SG_NANOSECONDS_PER_MS;
+    work->deadline = sg_clock(work) + (int64_t)LONGEST_LOGGING_MS * SG_NANOSECONDS_PER_MS;
     sg_try(work, make_replay, &out);
     work->deadline = INT64_MAX;
     work->error = error;

@@ -167,13 +167,23 @@ sg_int sg_int_sqrt(sg_work *work, sg_int a) {
     return sg_int_finite(a) ? apply(work, square_root, a, a) : a;
 }
 
-static void invert(mpz_ptr out, mpz_srcptr a, mpz_srcptr modulus) {
-    if (!mpz_invert(out, a, modulus))
-        mpz_set_ui(out, 0);
-}
-
+/* Euclid's algorithm, since GMP's own takes heap memory for wide numbers. Each remainder is its
+ * factor times `a`, modulo the modulus. */
 sg_int sg_int_inverse(sg_work *work, sg_int a, sg_int modulus) {
-    return apply(work, invert, a, modulus);
+    operand left, right;
+    result rests[2], factors[2], times;
+    mpz_set(prepare(&rests[0]), view(&right, modulus));
+    mpz_fdiv_r(prepare(&rests[1]), view(&left, a), right.value);
+    prepare(&factors[0]);
+    mpz_set_ui(prepare(&factors[1]), 1);
+    size_t older = 0;
+    for (; mpz_sgn(rests[!older].value); older = !older) {
+        mpz_tdiv_qr(prepare(&times), rests[older].value, rests[older].value, rests[!older].value);
+        mpz_submul(factors[older].value, times.value, factors[!older].value);
+        work->steps += mpz_size(right.value) / 8;
+    }
+    mpz_fdiv_r(prepare(&times), factors[older].value, right.value);
+    return keep(work, times.value);
 }
 
 sg_int sg_int_pow(sg_work *work, sg_int base, uint64_t exponent) {
@@ -286,16 +296,27 @@ bool sg_int_parse(sg_work *work, const char *text, size_t length, int base, sg_i
     return true;
 }
 
+/* Writes digits backwards until what is left fits a word, and returns that. GMP's own conversion
+ * takes heap memory for wide numbers. */
+static uint64_t write_low_digits(sg_int a, char **digit) {
+    operand in;
+    result rest;
+    mpz_abs(prepare(&rest), view(&in, a));
+    while (mpz_size(rest.value) > 1) {
+        uint64_t low = mpz_tdiv_q_ui(rest.value, rest.value, 1000000000000000000U);
+        for (int i = 0; i < 18; i++, low /= 10)
+            *--*digit = (char)('0' + low % 10);
+    }
+    return mpz_get_ui(rest.value);
+}
+
 const char *sg_int_string(sg_work *work, sg_int a) {
     if (!sg_int_finite(a))
         return a.small < 0 ? "-inf" : "inf";
-    if (a.big) {
-        operand in;
-        return mpz_get_str(sg_alloc(work, 20 * a.big->count + 3), 10, view(&in, a));
-    }
-    char *digit = (char *)sg_alloc(work, 24) + 23;
+    size_t room = a.big ? 20 * a.big->count + 4 : 24;
+    char *digit = (char *)sg_alloc(work, room) + room - 1;
     *digit = '\0';
-    uint64_t rest = magnitude(a.small);
+    uint64_t rest = a.big ? write_low_digits(a, &digit) : magnitude(a.small);
     do {
         *--digit = (char)('0' + rest % 10);
         rest /= 10;

@@ -36,12 +36,19 @@ void sg_work_begin(sg_work *work, int64_t deadline) {
     work->defer_at = work->report_by = 0;
     work->cancelled = NULL;
     work->oracle = NULL;
-    work->verify = work->cut_short = false;
+    work->verify = work->cut_short = work->ran_out = work->counts_work = work->met_backstop = false;
     work->verified = 0;
     work->steps = 0;
     work->step_limit = UINT64_MAX;
     work->next_look = STEPS_BETWEEN_LOOKS;
     work->handler = NULL;
+}
+
+void sg_count_work(sg_work *work, int64_t nanoseconds, int64_t backstop) {
+    work->counts_work = true;
+    work->origin = sg_now();
+    work->deadline = work->budget_end = sg_clock(work) + nanoseconds;
+    work->backstop = backstop;
 }
 
 void sg_work_free(sg_work *work) {
@@ -111,12 +118,23 @@ void sg_fail_again(sg_work *work) {
     longjmp(*work->handler, 1);
 }
 
+/* From the backstop on, the count stands past the whole budget and follows the clock. So every
+ * share of it has ended, and time for a report is allowed as after any other deadline. */
+static void stop_counting(sg_work *work, int64_t now) {
+    int64_t late = work->budget_end + (now - work->backstop);
+    if (sg_clock(work) < late)
+        work->origin += late - sg_clock(work);
+    work->met_backstop = true;
+}
+
 void sg_check_budget(sg_work *work) {
     work->next_look = work->steps + STEPS_BETWEEN_LOOKS;
     if (work->cancelled && atomic_load_explicit(work->cancelled, memory_order_relaxed))
         sg_fail(work, SG_CANCELLED, "the request was cancelled");
     int64_t now = sg_now();
-    if (now >= work->deadline)
+    if (work->counts_work && now >= work->backstop)
+        stop_counting(work, now);
+    if ((work->counts_work ? sg_clock(work) : now) >= work->deadline)
         sg_fail(work, SG_TIMEOUT, "the request ran out of time");
     if (work->defer_at && now >= work->defer_at)
         sg_fail(work, SG_DEFERRED, "the request needs more time");

@@ -39,6 +39,11 @@ typedef struct sg_error {
     const char *suggestion; /* the known name nearest to an unknown one, or NULL */
 } sg_error;
 
+/* What a budget of work takes a step to cost. It is about what one costs on an idle machine. */
+enum {
+    SG_NANOSECONDS_PER_STEP = 25
+};
+
 typedef struct sg_oracle sg_oracle;
 typedef struct sg_visit sg_visit;
 
@@ -47,16 +52,24 @@ typedef struct sg_work {
     sg_arena arena;
     sg_error error;
 
-    /* Set these after `sg_work_begin`. Times are on the clock of `sg_now`. */
-    int64_t deadline;
+    /* Set these after `sg_work_begin`. */
+    int64_t deadline;             /* on `sg_clock`; the other times are on `sg_now` */
     int64_t defer_at;             /* unless 0, fail with SG_DEFERRED then, or before asking Z3 */
     const atomic_bool *cancelled; /* or NULL */
     sg_oracle *oracle;            /* the way to Z3, or NULL to do without */
     bool verify;                  /* have Z3 recheck what the cheap stages prove */
 
+    /* Set by `sg_count_work`. */
+    bool counts_work;
+    int64_t origin;     /* what `sg_clock` gave at step 0 */
+    int64_t budget_end; /* on `sg_clock`; `deadline` moves, for shares of the budget */
+    int64_t backstop;   /* when to fail with SG_TIMEOUT, whatever work is left */
+    bool met_backstop;
+
     int64_t report_by; /* 0 until time beyond the deadline has been allowed for a report */
 
     bool cut_short;      /* some search timed out or lost its worker: do not cache the result */
+    bool ran_out;        /* it timed out */
     unsigned verified;   /* proofs that Z3 confirmed under `verify` */
     uint64_t steps;      /* done so far */
     uint64_t step_limit; /* SG_GAVE_UP beyond this */
@@ -71,6 +84,36 @@ typedef struct sg_work {
 
 /* Nanoseconds on a monotonic clock. */
 int64_t sg_now(void);
+
+/* The clock of the request's budget: `sg_now`, or one that only the request's own steps advance. */
+static inline int64_t sg_clock(const sg_work *work) {
+    return work->counts_work ? work->origin + (int64_t)work->steps * SG_NANOSECONDS_PER_STEP
+                             : sg_now();
+}
+
+/* Gives the request a budget of so many nanoseconds' worth of work. What it then finds does not
+ * depend on the load of the machine, unless `sg_now` reaches `backstop` first. */
+void sg_count_work(sg_work *work, int64_t nanoseconds, int64_t backstop);
+
+/* Takes back the work done since `steps`, for what another request would find done already. */
+static inline void sg_refund(sg_work *work, uint64_t steps) {
+    work->steps = work->next_look = steps;
+}
+
+/* When, on `sg_now`, anything that blocks has to end. */
+static inline int64_t sg_latest(const sg_work *work) {
+    return work->counts_work ? work->backstop : work->deadline;
+}
+
+/* For whoever catches SG_TIMEOUT and goes on. */
+static inline void sg_note_ran_out(sg_work *work) {
+    work->cut_short = work->ran_out = true;
+}
+
+/* Which limit that was, as the protocol spells it. */
+static inline const char *sg_limit_met(const sg_work *work) {
+    return work->counts_work && !work->met_backstop ? "effort" : "clock";
+}
 
 /* Starts a request on a zeroed or used `work`, and releases the memory of the one before. */
 void sg_work_begin(sg_work *work, int64_t deadline);

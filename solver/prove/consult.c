@@ -68,7 +68,7 @@ sg_finding sg_consult(sg_trials *trials, sg_algebra *algebra) {
         else if (!script->data)
             sg_smtlib_from_terms(work, trials->problem, script);
         sg_check_budget(work);
-        int64_t slice = (work->deadline - sg_now()) / 100 * attempts[i].percent;
+        int64_t slice = (work->deadline - sg_clock(work)) / 100 * attempts[i].percent;
         sg_smt_answer answer = ask(trials, script, attempts[i].strategy, slice);
         if (answer == SG_SMT_SAT || answer == SG_SMT_UNSAT)
             return (sg_finding){.outcome = answer == SG_SMT_SAT ? SG_FOUND : SG_NONE,
@@ -88,7 +88,7 @@ void sg_verify_none(sg_trials *trials, sg_stage claimed_by) {
     require_waiting(work);
     sg_text script = {0};
     sg_smtlib_from_terms(work, problem, &script);
-    int64_t half = (work->deadline - sg_now()) / 2;
+    int64_t half = (work->deadline - sg_clock(work)) / 2;
     sg_smt_answer answer =
         ask(trials, &script, SG_SMT_SIMPLE, half < VERIFY_SLICE ? half : VERIFY_SLICE);
     work->verified += answer == SG_SMT_UNSAT;

@@ -15,9 +15,10 @@
 static const int64_t ms = SG_NANOSECONDS_PER_MS;
 
 enum {
-    GRACE_MS = 25,     /* after its slice, for Z3 to stop by itself */
-    MARGIN_MS = 5,     /* by which Z3 is asked to stop before the deadline */
-    SAFE_TURN_MS = 50, /* before a check has to give way to a more urgent one */
+    GRACE_MS = 25,      /* after its slice, for Z3 to stop by itself */
+    MARGIN_MS = 5,      /* by which Z3 is asked to stop before the deadline */
+    SAFE_TURN_MS = 50,  /* before a check has to give way to a more urgent one */
+    CHECK_COSTS_MS = 4, /* of work, beyond what Z3 counts */
     LONGEST_START_MS = 10000
 };
 
@@ -31,7 +32,7 @@ typedef struct {
 typedef struct waiter {
     struct waiter *next;
     pthread_cond_t seated;
-    int64_t deadline;
+    int64_t due;
     seat *seat;
 } waiter;
 
@@ -58,7 +59,8 @@ typedef struct {
     sg_work *work;
     const sg_smt_query *query;
     seat *seat;
-    int64_t safe_until, give_up_at;
+    int64_t due; /* when its budget would end on an idle machine */
+    int64_t safe_until, likely_end, give_up_at;
     ending ending;
     bool worker_is_idle; /* so it can take another query */
     bool worker_is_new;
@@ -111,16 +113,17 @@ static waiter **link_to(sg_pool *pool, const waiter *target) {
 }
 
 /* Waits in line. NULL if the deadline passes or the request is cancelled first. */
-static seat *take_seat(sg_pool *pool, const sg_work *work) {
+static seat *take_seat(sg_pool *pool, const sg_work *work, int64_t due) {
     pthread_mutex_lock(&pool->mutex);
-    waiter me = {.deadline = work->deadline, .seat = free_seat(pool)};
+    waiter me = {.due = due, .seat = free_seat(pool)};
     if (me.seat) {
         me.seat->taken = true;
     } else {
         sg_condition_init(&me.seated);
         *link_to(pool, NULL) = &me;
-        while (!me.seat && !must_stop(work, me.deadline))
-            sg_wait_until(&me.seated, &pool->mutex, earlier(me.deadline, sg_now() + SG_WAIT_STEP));
+        while (!me.seat && !must_stop(work, sg_latest(work)))
+            sg_wait_until(&me.seated, &pool->mutex,
+                          earlier(sg_latest(work), sg_now() + SG_WAIT_STEP));
         if (!me.seat)
             *link_to(pool, &me) = me.next;
         pthread_cond_destroy(&me.seated);
@@ -146,13 +149,13 @@ static void leave_seat(sg_pool *pool, seat *place) {
     pthread_mutex_unlock(&pool->mutex);
 }
 
-/* A long check yields to one whose deadline would pass before it ends. Deadlines order the two, so
- * they cannot oust each other in turn. */
+/* A long check yields to one that is due before it ends. That orders the two, so they cannot oust
+ * each other in turn. */
 static bool give_way(turn *mine) {
     sg_pool *pool = mine->pool;
     pthread_mutex_lock(&pool->mutex);
     waiter **link = &pool->queue;
-    while (*link && (*link)->deadline >= mine->give_up_at)
+    while (*link && (*link)->due >= mine->likely_end)
         link = &(*link)->next;
     sg_process ousted = {0};
     if (*link) {
@@ -220,7 +223,7 @@ static bool start_worker(turn *mine) {
 /* A worker that is still starting when the deadline passes is left for the next check. */
 static bool await_greeting(turn *mine) {
     int64_t overdue = mine->seat->started + LONGEST_START_MS * ms;
-    mine->give_up_at = earlier(mine->work->deadline, overdue);
+    mine->give_up_at = earlier(sg_latest(mine->work), overdue);
     sg_wire_greeting greeting;
     if (!transfer(mine, POLLIN, &greeting, sizeof greeting)) {
         if (sg_now() >= overdue)
@@ -239,13 +242,15 @@ static bool await_greeting(turn *mine) {
 }
 
 static void ask(turn *mine) {
-    int64_t now = sg_now(), left = mine->work->deadline - now;
-    int64_t slice = earlier(mine->query->slice, left - MARGIN_MS * ms);
-    int64_t slice_ms = slice < ms ? 1 : earlier(slice / ms, INT32_MAX);
+    const sg_work *work = mine->work;
+    int64_t now = sg_now(), left = work->deadline - sg_clock(work);
+    int64_t slice = earlier(mine->query->slice, work->counts_work ? left : left - MARGIN_MS * ms);
+    slice = slice < ms ? ms : earlier(slice, INT32_MAX * ms);
     mine->safe_until = now + SAFE_TURN_MS * ms;
-    mine->give_up_at = now + earlier((slice_ms + GRACE_MS) * ms, left);
-    sg_wire_query header = {mine->query->strategy, (uint32_t)slice_ms, mine->query->variable_count,
-                            mine->query->length};
+    mine->likely_end = earlier(now + slice + GRACE_MS * ms, mine->due);
+    mine->give_up_at = work->counts_work ? work->backstop : mine->likely_end;
+    sg_wire_query header = {mine->query->strategy, work->counts_work, (uint64_t)slice / 1000,
+                            mine->query->variable_count, mine->query->length};
     add_count(mine->pool, &mine->pool->counts.checks, 1);
     if (!transfer(mine, POLLOUT, &header, sizeof header) ||
         !transfer(mine, POLLOUT, (char *)mine->query->script, mine->query->length) ||
@@ -262,7 +267,7 @@ static void ask(turn *mine) {
 
 static void use_seat(sg_work *work, void *data) {
     turn *mine = data;
-    if (must_stop(work, work->deadline)) {
+    if (must_stop(work, sg_latest(work))) {
         mine->ending = LATE;
         mine->worker_is_idle = true;
     } else if (!sg_process_runs(&mine->seat->process) && !start_worker(mine)) {
@@ -297,12 +302,24 @@ static sg_smt_answer read_model(sg_work *work, const char *text, size_t count, s
     return SG_SMT_SAT;
 }
 
+/* A check that used up its slice costs just that, however far past it Z3 stopped. */
+static void charge(sg_work *work, const sg_smt_query *query, const sg_wire_reply *reply) {
+    int64_t slice = earlier(query->slice, INT32_MAX * ms);
+    int64_t used =
+        reply->answer == SG_SMT_TIMEOUT
+            ? slice
+            : earlier(slice, CHECK_COSTS_MS * ms + (int64_t)(reply->work_us % UINT32_MAX) * 1000);
+    work->steps += used > 0 ? (uint64_t)used / SG_NANOSECONDS_PER_STEP : 0;
+}
+
 static sg_smt_answer check(sg_oracle *oracle, sg_work *work, const sg_smt_query *query,
                            sg_int *model) {
     sg_pool *pool = (sg_pool *)oracle;
+    int64_t left = work->deadline - sg_clock(work);
+    int64_t due = work->counts_work ? sg_now() + earlier(left, INT32_MAX * ms) : work->deadline;
     turn mine;
     do {
-        mine = (turn){pool, work, query, take_seat(pool, work), .safe_until = INT64_MAX};
+        mine = (turn){pool, work, query, take_seat(pool, work, due), due, .safe_until = INT64_MAX};
         if (!mine.seat) {
             mine.ending = LATE;
             break;
@@ -313,7 +330,10 @@ static sg_smt_answer check(sg_oracle *oracle, sg_work *work, const sg_smt_query 
         if (status != SG_OK)
             sg_fail_again(work);
     } while (mine.ending == OUSTED || (mine.was_unread && !mine.worker_is_new));
-    if (work->cancelled && atomic_load(work->cancelled))
+    if (work->counts_work && mine.ending == DONE)
+        charge(work, query, &mine.reply);
+    if ((work->cancelled && atomic_load(work->cancelled)) ||
+        (work->counts_work && mine.ending == LATE))
         sg_check_budget(work);
     if (mine.ending != DONE)
         return mine.ending == LATE ? SG_SMT_TIMEOUT : SG_SMT_FAILED;

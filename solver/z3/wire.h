@@ -8,7 +8,7 @@
 
 enum {
     SG_WIRE_DESCRIPTOR = 3,
-    SG_WIRE_VERSION = 0x53470001, /* a library may be handed the program of another release */
+    SG_WIRE_VERSION = 0x53470002, /* a library may be handed the program of another release */
     SG_WORKER_MEMORY_MIB = 2048,  /* of address space */
 };
 
@@ -19,7 +19,8 @@ typedef struct sg_wire_greeting {
 
 /* The script follows. */
 typedef struct sg_wire_query {
-    uint32_t strategy, timeout_ms;
+    uint32_t strategy, counts_work;
+    uint64_t slice_us; /* of time, or of work */
     uint64_t variable_count, length;
 } sg_wire_query;
 
@@ -27,6 +28,7 @@ typedef struct sg_wire_query {
 typedef struct sg_wire_reply {
     uint32_t answer;
     uint32_t retiring; /* this is the worker's last reply */
+    uint64_t work_us;  /* how much of a slice of work it used */
     uint64_t length;
 } sg_wire_reply;
 

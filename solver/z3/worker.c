@@ -16,13 +16,24 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <unistd.h>
 #include <z3.h>
 
 enum {
     QUERIES_IN_A_LIFE = 5000,
     GROWTH_IN_A_LIFE_BYTES = 32 << 20,
+    /* Z3 does not count all that it does. A slice of work also ends when it has taken so many
+     * times its worth in processor time, and this much more. */
+    STALL_FACTOR = 4,
+    STALL_MARGIN_US = 60000,
 };
+
+/* How many units of its resource limit Z3 uses in a millisecond, roughly. */
+static const uint64_t units_per_ms[] = {[SG_SMT_SIMPLE] = 1000,
+                                        [SG_SMT_PIPELINE] = 1000,
+                                        [SG_SMT_OLD_ARITHMETIC] = 3000,
+                                        [SG_SMT_BIT_VECTORS] = 5000};
 
 static void require(bool condition) {
     if (!condition)
@@ -104,6 +115,16 @@ static Z3_solver new_bit_vector_solver(Z3_context z3) {
     return solver;
 }
 
+static unsigned within_z3s_range(uint64_t limit) {
+    return limit < 1 ? 1 : limit < INT32_MAX ? (unsigned)limit : INT32_MAX;
+}
+
+/* In Z3's units if work is counted, and otherwise in milliseconds. */
+static unsigned limit_of(const sg_wire_query *query) {
+    return within_z3s_range(query->slice_us *
+                            (query->counts_work ? units_per_ms[query->strategy] : 1) / 1000);
+}
+
 static Z3_solver new_solver(Z3_context z3, const sg_wire_query *query) {
     Z3_solver solver;
     if (query->strategy == SG_SMT_PIPELINE) {
@@ -116,7 +137,10 @@ static Z3_solver new_solver(Z3_context z3, const sg_wire_query *query) {
     }
     Z3_params params = Z3_mk_params(z3);
     Z3_params_inc_ref(z3, params);
-    Z3_params_set_uint(z3, params, Z3_mk_string_symbol(z3, "timeout"), query->timeout_ms);
+    Z3_params_set_uint(z3, params,
+                       Z3_mk_string_symbol(z3, query->counts_work ? "rlimit" : "timeout"),
+                       limit_of(query));
+    Z3_params_set_uint(z3, params, Z3_mk_string_symbol(z3, "random_seed"), 0);
     Z3_params_set_bool(z3, params, Z3_mk_string_symbol(z3, "ctrl_c"), false);
     if (query->strategy == SG_SMT_OLD_ARITHMETIC)
         Z3_params_set_uint(z3, params, Z3_mk_string_symbol(z3, "arith.solver"), 2);
@@ -139,6 +163,7 @@ static bool write_value(Z3_context z3, Z3_model model, bool is_vector, uint64_t 
     (void)snprintf(name, sizeof name, "v%llu", (unsigned long long)index);
     Z3_symbol symbol = Z3_mk_string_symbol(z3, name);
     Z3_sort sort = is_vector ? Z3_mk_bv_sort(z3, SG_SMT_VECTOR_BITS) : Z3_mk_int_sort(z3);
+    Z3_inc_ref(z3, Z3_sort_to_ast(z3, sort));
     Z3_ast variable = Z3_mk_const(z3, symbol, sort), value;
     Z3_inc_ref(z3, variable);
     require(Z3_model_eval(z3, model, variable, true, &value));
@@ -148,6 +173,7 @@ static bool write_value(Z3_context z3, Z3_model model, bool is_vector, uint64_t 
         require(fprintf(out, "%s ", Z3_get_numeral_string(z3, value)) > 0);
     Z3_dec_ref(z3, value);
     Z3_dec_ref(z3, variable);
+    Z3_dec_ref(z3, Z3_sort_to_ast(z3, sort));
     return is_number;
 }
 
@@ -161,35 +187,82 @@ static bool write_model(Z3_context z3, Z3_solver solver, const sg_wire_query *qu
     return whole;
 }
 
-static sg_smt_answer check(Z3_context z3, const sg_wire_query *query, const char *script,
+/* Of the context, since it was made. */
+static uint64_t units_used(Z3_context z3, Z3_solver solver) {
+    Z3_stats statistics = Z3_solver_get_statistics(z3, solver);
+    Z3_stats_inc_ref(z3, statistics);
+    uint64_t units = 0;
+    for (unsigned i = 0; i < Z3_stats_size(z3, statistics); i++)
+        if (strcmp(Z3_stats_get_key(z3, statistics, i), "rlimit count") == 0)
+            units = Z3_stats_is_uint(z3, statistics, i)
+                        ? Z3_stats_get_uint_value(z3, statistics, i)
+                        : (uint64_t)Z3_stats_get_double_value(z3, statistics, i);
+    Z3_stats_dec_ref(z3, statistics);
+    return units;
+}
+
+static sg_wire_reply check(Z3_context z3, const sg_wire_query *query, const char *script,
                            FILE *model) {
     int64_t start = sg_now();
     Z3_solver solver = new_solver(z3, query);
     assert_script(z3, solver, script);
     Z3_lbool found = Z3_solver_check(z3, solver);
-    sg_smt_answer answer = SG_SMT_UNKNOWN;
+    uint64_t used = query->counts_work ? units_used(z3, solver)
+                                       : (uint64_t)(sg_now() - start) / SG_NANOSECONDS_PER_MS;
+    sg_wire_reply reply = {.answer = SG_SMT_UNKNOWN,
+                           .work_us = used * 1000 / units_per_ms[query->strategy]};
     if (found == Z3_L_FALSE)
-        answer = SG_SMT_UNSAT;
+        reply.answer = SG_SMT_UNSAT;
     else if (found == Z3_L_TRUE && write_model(z3, solver, query, model))
-        answer = SG_SMT_SAT;
-    /* Only the clock tells a time-out: the reason that Z3 gives is no guide. */
-    else if (sg_now() - start >= (int64_t)query->timeout_ms * SG_NANOSECONDS_PER_MS)
-        answer = SG_SMT_TIMEOUT;
+        reply.answer = SG_SMT_SAT;
+    else if (used >= limit_of(query)) /* the reason that Z3 gives is no guide */
+        reply.answer = SG_SMT_TIMEOUT;
     Z3_solver_dec_ref(z3, solver);
-    return answer;
+    return reply;
+}
+
+/* What Z3 does with a query depends on those before it, so work is counted in a new context. */
+typedef struct {
+    Z3_context z3;
+    bool is_used;
+} context;
+
+static void renew(context *own) {
+    if (own->z3)
+        Z3_del_context(own->z3);
+    Z3_config config = Z3_mk_config();
+    *own = (context){Z3_mk_context_rc(config), false};
+    Z3_del_config(config);
+    require(own->z3);
+    Z3_set_error_handler(own->z3, on_z3_error);
 }
 
 /* A setting that this Z3 does not know shows only when a first assertion is lost. */
-static void test_strategy(Z3_context z3, uint32_t strategy) {
+static void test_settings(context *own, sg_wire_query query) {
     static unsigned tested;
-    if (tested & 1U << strategy)
+    unsigned settings = 1U << (2 * query.strategy + !!query.counts_work);
+    if (tested & settings)
         return;
-    sg_wire_query query = {.strategy = strategy, .timeout_ms = UINT32_MAX};
-    require(check(z3, &query, "(assert false)", NULL) == SG_SMT_UNSAT);
-    tested |= 1U << strategy;
+    query.slice_us = UINT32_MAX;
+    require(check(own->z3, &query, "(assert false)", NULL).answer == SG_SMT_UNSAT);
+    own->is_used = true;
+    tested |= settings;
 }
 
-static bool answer_query(Z3_context z3, bool is_last, size_t memory_limit, FILE *out) {
+static void on_stall(int signal) {
+    (void)signal;
+    static const sg_wire_reply reply = {.answer = SG_SMT_TIMEOUT, .retiring = true};
+    _exit(write(SG_WIRE_DESCRIPTOR, &reply, sizeof reply) != sizeof reply);
+}
+
+/* 0 for never. */
+static void stall_after(uint64_t microseconds) {
+    struct itimerval timer = {
+        .it_value = {(time_t)(microseconds / 1000000), (suseconds_t)(microseconds % 1000000)}};
+    require(setitimer(ITIMER_PROF, &timer, NULL) == 0);
+}
+
+static bool answer_query(context *own, bool is_last, size_t memory_limit, FILE *out) {
     sg_wire_query query;
     if (!receive(&query, sizeof query))
         return false;
@@ -198,8 +271,13 @@ static bool answer_query(Z3_context z3, bool is_last, size_t memory_limit, FILE 
     size_t length = 0;
     FILE *model = open_memstream(&values, &length);
     require(script && model && receive(script, query.length));
-    test_strategy(z3, query.strategy);
-    sg_wire_reply reply = {.answer = check(z3, &query, script, model)};
+    test_settings(own, query);
+    if (query.counts_work && own->is_used)
+        renew(own);
+    stall_after(query.counts_work ? STALL_FACTOR * query.slice_us + STALL_MARGIN_US : 0);
+    sg_wire_reply reply = check(own->z3, &query, script, model);
+    stall_after(0);
+    own->is_used = true;
     require(fclose(model) == 0);
     reply.length = length;
     reply.retiring = is_last || sg_resident_bytes() > memory_limit;
@@ -207,6 +285,8 @@ static bool answer_query(Z3_context z3, bool is_last, size_t memory_limit, FILE 
             fflush(out) == 0);
     free(values);
     free(script);
+    if (query.counts_work && !reply.retiring)
+        renew(own); /* while nobody waits */
     return !reply.retiring;
 }
 
@@ -215,12 +295,10 @@ void sg_worker_run(void) {
     if (fstat(SG_WIRE_DESCRIPTOR, &status) != 0 || !S_ISSOCK(status.st_mode))
         return;
     confine();
-    Z3_config config = Z3_mk_config();
-    Z3_context z3 = Z3_mk_context_rc(config);
-    Z3_del_config(config);
-    require(z3);
-    Z3_set_error_handler(z3, on_z3_error);
-    test_strategy(z3, SG_SMT_SIMPLE);
+    require(sigaction(SIGPROF, &(struct sigaction){.sa_handler = on_stall}, NULL) == 0);
+    context own = {0};
+    renew(&own);
+    test_settings(&own, (sg_wire_query){.strategy = SG_SMT_SIMPLE, .counts_work = true});
 
     sg_wire_greeting greeting = {.version = SG_WIRE_VERSION};
     unsigned major, minor, patch, revision;
@@ -231,7 +309,7 @@ void sg_worker_run(void) {
     require(out && fwrite(&greeting, sizeof greeting, 1, out) == 1 && fflush(out) == 0);
 
     size_t memory_limit = sg_resident_bytes() + GROWTH_IN_A_LIFE_BYTES;
-    for (int count = 1; answer_query(z3, count == QUERIES_IN_A_LIFE, memory_limit, out);)
+    for (int count = 1; answer_query(&own, count == QUERIES_IN_A_LIFE, memory_limit, out);)
         count++;
     _exit(EXIT_SUCCESS); /* taking Z3 down in order would only cost time */
 }

@@ -7,7 +7,7 @@ from support.questions import EASY, ENDLESS, for_z3
 
 
 def test_the_default_budget(start_daemon):
-    assert start_daemon().status()["timeout_ms"] == 250
+    assert start_daemon().status()["effort"] == 250
     client = start_daemon("--timeout-ms", 1).connect()
     assert client.call("decide", **ENDLESS)["reason"] == "timeout"
     assert client.call("decide", **for_z3())["reason"] == "varies"

@@ -143,11 +143,17 @@ static void print_explanation(sg_work *work, const cJSON *explanation) {
     }
 }
 
+static const char *about_limit(sg_work *work, const cJSON *result) {
+    return strcmp(shown(work, result, "limit", ""), "effort") == 0
+               ? " (--effort allows more work)"
+               : " (--timeout-ms allows more time)";
+}
+
 static void print_decision(sg_work *work, const cJSON *result) {
     const char *reason = shown(work, result, "reason", NULL);
     printf("%s%s%s%s\n", shown(work, result, "verdict", ""), reason ? ": " : "",
            reason ? reason : "",
-           reason && strcmp(reason, "timeout") == 0 ? " (--timeout-ms allows more time)" : "");
+           reason && strcmp(reason, "timeout") == 0 ? about_limit(work, result) : "");
     print_point(work, "true at ", sg_json_member(result, "true_at"));
     print_point(work, "false at", sg_json_member(result, "false_at"));
     if (sg_json_member(result, "note"))

@@ -19,7 +19,9 @@ static const sg_option options[] = {
     {"idle-exit", "SECONDS", .help = "End when no client has been connected for this long."},
     {"spin-us", "N",
      .help = "Poll for this long after a request (default: 100, or 0 on one core)."},
-    {"timeout-ms", "N", .help = "The budget of a request that gives none (default: 250)."},
+    {"effort", "N",
+     .help = "The work that a request may take, if it gives no budget (default: 250)."},
+    {"timeout-ms", "N", .help = "Give such a request this much time instead."},
     {"workers", "N", .help = "The most Z3 processes (default: one a core; 0 does without Z3)."},
     {"memo-mib", "N", .help = "Memory for repeated scopes and questions (default: 32)."},
     {"env-idle", "SECONDS", .help = "Close an environment after this long unused (default: 3600)."},
@@ -35,6 +37,9 @@ static sg_service_options read_service_options(sg_work *work, const sg_arguments
     chosen.workers =
         (size_t)sg_option_integer(work, given, "workers", 0, MOST_WORKERS, (int64_t)chosen.workers);
     chosen.worker_program = chosen.workers ? SG_THIS_PROGRAM : NULL;
+    chosen.effort = sg_option_integer(work, given, "effort", 1, SG_MAX_TIMEOUT_MS, chosen.effort);
+    if (sg_option_value(given, "effort") && sg_option_value(given, "timeout-ms"))
+        sg_fail(work, SG_INVALID, "give either --effort or --timeout-ms");
     chosen.timeout_ms =
         sg_option_integer(work, given, "timeout-ms", 1, SG_MAX_TIMEOUT_MS, chosen.timeout_ms);
     chosen.memo_bytes = (size_t)sg_option_integer(work, given, "memo-mib", 0, MOST_MEMO_MIB,

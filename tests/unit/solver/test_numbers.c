@@ -1,7 +1,11 @@
 /* Integers against 128-bit arithmetic, and ranges against their members. */
 #include "solver/algebra/knowledge.h"
 #include "solver/base/random.h"
+#include "solver/limits.h"
 #include "tests/unit/solver/support.h"
+
+#include <gmp.h>
+#include <string.h>
 
 __extension__ typedef __int128 wide;
 
@@ -99,12 +103,37 @@ static void ranges_hold_every_result(sg_work *work) {
     }
 }
 
+static void *refuse_memory(size_t size) {
+    fail_msg("GMP asked for %zu bytes", size);
+    return NULL;
+}
+
+static void wide_numbers_take_nothing_from_the_heap(sg_work *work) {
+    static const uint64_t limbs[] = {1, 3, 40, 300, 1023};
+    mp_set_memory_functions(refuse_memory, NULL, NULL);
+    for (size_t i = 0; i < SG_COUNT_OF(limbs) * SG_COUNT_OF(limbs); i++) {
+        sg_int a =
+            sg_int_neg(work, sg_int_pow(work, sg_int_of(3), 40 * limbs[i / SG_COUNT_OF(limbs)]));
+        sg_int b = sg_int_pow(work, sg_int_of(5), 27 * limbs[i % SG_COUNT_OF(limbs)]), back;
+        sg_int inverse = sg_int_inverse(work, a, b);
+        assert_true(sg_int_sign(inverse) > 0 && sg_int_less(inverse, b));
+        if (sg_int_bits(a) + sg_int_bits(b) < SG_MAX_INTEGER_BITS)
+            assert_true(sg_int_is(sg_int_mod(work, sg_int_mul(work, a, inverse), b), 1));
+        assert_true(sg_int_is(sg_int_gcd(work, a, b), 1));
+        assert_true(sg_int_less(sg_int_sqrt(work, b), b));
+        const char *digits = sg_int_string(work, a);
+        assert_true(sg_int_parse(work, digits, strlen(digits), 10, &back) && sg_int_equal(back, a));
+    }
+    mp_set_memory_functions(NULL, NULL, NULL);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SOLVER_TEST(arithmetic_is_exact_across_the_word_boundary),
         SOLVER_TEST(an_infinity_is_wider_than_any_integer),
         SOLVER_TEST(ratios_round_once_to_even),
         SOLVER_TEST(ranges_hold_every_result),
+        SOLVER_TEST(wide_numbers_take_nothing_from_the_heap),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -57,17 +57,15 @@ class Client(Questions):
         try:
             return self._transport.call(method, params)
         except InvalidRequestError as error:
-            if method == "status" or not (older := self._older_version(error)):
+            if method == "status" or not (older := self._older_version()):
                 raise
-            message = f"{error}. The daemon is too old for this: it is {older}. Restart it"
+            message = f"{error}. The daemon may be too old for this: it is {older}. Restart it"
             raise InvalidRequestError(message, error.code, error.data) from None
 
-    def _older_version(self, error: InvalidRequestError) -> str | None:
-        """The daemon's version, if that may be why it does not know a method or a member."""
+    def _older_version(self) -> str | None:
+        """The daemon's version, if it is older than this package, and so may lack a method or a member."""
         from shapeguard import __version__
 
-        if error.code != -32601 and "member" not in str(error) and "param" not in str(error):
-            return None
         version = str(self._transport.call("status", {})["version"])
         own, other = ([int(part) for part in text.split(".")] for text in (__version__, version))
         return f"shapeguard {version}, and this package is {__version__}" if other < own else None

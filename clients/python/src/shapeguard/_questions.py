@@ -28,6 +28,7 @@ class Scope(TypedDict, total=False):
     inputs: Inputs
     assume: str | Sequence[str]
     dialect: str
+    effort: int
     timeout_ms: int
 
 

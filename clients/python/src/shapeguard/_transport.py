@@ -16,6 +16,8 @@ from shapeguard._errors import Error, UnavailableError, error_from
 from shapeguard._results import Json
 
 _RESTART_SECONDS = 2.0
+_MODEL_EFFORT = 10_000
+_BACKSTOP_FACTOR = 20
 _ATTEMPTS = 4
 _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=operator.index).encode
 _transports: weakref.WeakSet[Transport] = weakref.WeakSet()
@@ -84,7 +86,7 @@ class Transport:
         return type(self), (self._socket, self._program, self._patience)
 
     def call(self, method: str, params: Json) -> Any:
-        reply = self._exchange(_request(1, method, params), params.get("timeout_ms") or 0)
+        reply = self._exchange(_request(1, method, params), _longest_ms(params))
         if "error" in reply:
             raise error_from(reply["error"])
         return reply["result"]
@@ -93,7 +95,7 @@ class Transport:
         if not calls:
             return []
         requests = [_request(index, *call) for index, call in enumerate(calls)]
-        timeout_ms = sum(params.get("timeout_ms") or 250 for _, params in calls)
+        timeout_ms = sum(_longest_ms(params) for _, params in calls)
         replies = self._exchange(requests, timeout_ms)
         if not isinstance(replies, list):  # the batch was refused unread
             raise error_from(replies["error"])
@@ -175,6 +177,16 @@ class Transport:
         if self._peer:
             self._peer.abandon()
             self._peer = None
+
+
+def _longest_ms(params: Json) -> float:
+    """How long the daemon may take by the clock. Patience covers what a question takes by default."""
+    if params.get("timeout_ms") is not None:
+        return float(params["timeout_ms"])
+    code = params.get("contract", params)
+    is_model = isinstance(code, dict) and ("path" in code or "bytes" in code)
+    effort = params.get("effort") or (_MODEL_EFFORT if is_model else 0)
+    return float(effort) * _BACKSTOP_FACTOR or 250
 
 
 def _request(index: int, method: str, params: Json) -> Json:
