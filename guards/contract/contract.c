@@ -10,8 +10,8 @@
 #include <string.h>
 
 const char *const sg_runtime_names[] = {"onnxruntime", "spec", NULL};
-const char *const sg_unchecked_names[] = {"small_sizes", "large_sizes", "data", "unfollowed",
-                                          "timeout",     "other",       NULL};
+const char *const sg_unchecked_names[] = {"small_sizes", "large_sizes",   "data",  "unfollowed",
+                                          "timeout",     "newer_runtime", "other", NULL};
 
 sg_contract sg_contract_new(sg_work *work) {
     return (sg_contract){.scope = sg_scope_new(work, &work->arena)};

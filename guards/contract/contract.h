@@ -62,6 +62,7 @@ typedef enum sg_unchecked_kind {
     SG_DATA_DECIDE,    /* an index or a divisor that is computed from the data */
     SG_NOT_MODELLED,   /* an operator or a value that the walk could not follow */
     SG_NO_TIME_LEFT,   /* the budget ended first */
+    SG_NEWER_RUNTIME,  /* it loads on the newer of the tested ONNX Runtimes alone */
     SG_OTHER_UNCHECKED /* what a contract file gives no kind for */
 } sg_unchecked_kind;
 

@@ -109,22 +109,6 @@ static void eliminate(const elimination *e) {
                  "no exact condition was found for all of its elements or rounds");
 }
 
-/* The sizes must suit masks that are full. Whether a shorter row runs is up to the caller. */
-static void eliminate_with_full_masks(const elimination *e) {
-    sg_walk *walk = e->walk;
-    sg_size *values = SG_NEW_ZEROED(walk->work, sg_size, e->variables.count);
-    bool has_masks = false;
-    for (size_t i = 0; i < e->variables.count; i++) {
-        const sg_variable *variable = &walk->variables.items[e->variables.items[i]];
-        values[i] = variable->is_length ? variable->most : NULL;
-        has_masks |= variable->is_length;
-    }
-    eliminate(has_masks ? &(elimination){walk, instance_at(e, values), e->variables} : e);
-    if (has_masks && sg_size_search(sg_not(e->general.truth)).outcome != SG_NONE)
-        sg_remark_on(walk, e->general.node, SG_NOTE,
-                     "the rows of the caller's mask must be long enough for it");
-}
-
 sg_size sg_any_position(sg_walk *walk, sg_size extent) {
     sg_size most = sg_sub(extent, 1);
     if (sg_size_is(most, 0))
@@ -159,7 +143,7 @@ static void run_and_eliminate(sg_work *work, void *data) {
     for (size_t i = 0; i < inner.count; i++) {
         e.general = inner.items[i];
         e.general.truth = sg_or(sg_not(walk->premise), e.general.truth);
-        eliminate_with_full_masks(&e);
+        eliminate(&e);
     }
 }
 

@@ -8,10 +8,9 @@
 /* What is known of a symbol of the walk's scope. */
 typedef struct sg_variable {
     sg_freedom freedom;
-    bool is_bound, in_use; /* by `sg_for_all`, which uses such symbols again */
-    bool is_length;        /* of a row of the caller's mask: a short one need not be valid data */
-    sg_size most;          /* or NULL */
-    const sg_node *maker;  /* or NULL */
+    bool is_bound, in_use;    /* by `sg_for_all`, which uses such symbols again */
+    sg_size most;             /* or NULL */
+    const sg_node *maker;     /* or NULL */
     const sg_term *in_report; /* the contract's symbol, once it has one */
 } sg_variable;
 
@@ -49,6 +48,12 @@ typedef struct sg_said {
     const sg_node *node;
     const char *sentence;
 } sg_said;
+
+/* A size without a maximum that is taken to be below 2^bits. */
+typedef struct sg_small_size {
+    sg_size size;
+    int bits;
+} sg_small_size;
 
 typedef struct sg_named_tensor {
     const char *name;
@@ -97,6 +102,7 @@ struct sg_walk {
     sg_size premise;                  /* the ranges of the innermost one's positions */
     sg_requirements requirements;
     SG_VECTOR(sg_said) said;
+    SG_VECTOR(sg_small_size) taken_small;
     unsigned depth; /* of open branches */
 
     /* One path through the splits. */
@@ -133,6 +139,10 @@ sg_size sg_bind_variable(sg_walk *walk, sg_variable variable, sg_int min, sg_int
 
 /* The size where each symbol that the data are free to choose is at its most, or at its least. */
 sg_size sg_with_extreme_data(sg_walk *walk, sg_size size, bool most);
+
+/* Takes the walk. What lies beyond the bound is left unchecked. */
+sg_small_watcher sg_take_to_be_small;
+void sg_export_small_sizes(sg_walk *walk);
 
 /* The size as a term of the contract's scope, which gains the symbols that it lacks. */
 const sg_term *sg_walk_export(sg_walk *walk, sg_size size);

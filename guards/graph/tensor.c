@@ -3,6 +3,10 @@
 
 #include <string.h>
 
+enum {
+    MOST_CHOICES = 5 /* among the sizes that a broadcast may give, since each multiplies the work */
+};
+
 sg_tensor sg_lost;
 
 sg_tensor *sg_tensor_new(const sg_node *node, sg_element_type type, sg_shape shape) {
@@ -117,6 +121,13 @@ static sg_size broadcast_sizes(const sg_node *node, sg_size x, sg_size y, const 
     if (sg_size_proved(same))
         return sg_size_plainer(x, y);
     sg_require(node, sg_or(same, sg_or(x_is_one, y_is_one)), "cannot broadcast %T with %T", a, b);
+    if (!node->walk->depth && sg_size_symbols(x).count >= MOST_CHOICES &&
+        sg_size_term(x)->op == SG_IF && !sg_size_proved(sg_not(x_is_one))) {
+        sg_follow_only_where(
+            node, sg_not(x_is_one),
+            "many different sizes broadcast, and the case that the first are all 1 is left out");
+        return x;
+    }
     bool is_x = sg_size_proved(sg_or(sg_not(x_is_one), y_is_one));
     bool is_y = sg_size_proved(sg_or(sg_not(y_is_one), x_is_one));
     return is_x && is_y ? sg_size_plainer(x, y) : is_x ? x : is_y ? y : sg_if(x_is_one, y, x);

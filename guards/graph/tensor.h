@@ -47,11 +47,13 @@ struct sg_tensor {
     sg_element_type type;
     size_t rank;
     const sg_size *dims;
-    bool from_data; /* its values depend on those of the model's inputs */
+    const sg_size *inferred_dims; /* what the format's own inference says, if that is wrong */
+    bool from_data;               /* its values depend on those of the model's inputs */
 
-    sg_element_rule *rule; /* or NULL */
-    const void *recipe;    /* for the rule */
-    sg_size *items;        /* of a small tensor, row by row, NULL where unknown; or NULL */
+    struct sg_callers_data *callers; /* if its elements are those of an input, only moved or cast */
+    sg_element_rule *rule;           /* or NULL */
+    const void *recipe;              /* for the rule */
+    sg_size *items; /* of a small tensor, row by row, NULL where unknown; or NULL */
 
     size_t item_count; /* which is the count only in the case that the tensor was made in */
     bool has_bounds;   /* for elements that have no rule, or that it does not know */

@@ -44,8 +44,22 @@ typedef sg_numbers sg_number_loader(sg_work *work, const void *source, size_t co
 /* `load` is called when an element is first needed. */
 void sg_follow_constant(sg_tensor *tensor, sg_number_loader *load, const void *source);
 
-/* An input of the model. Integers whose name says that they are a mask are 0 or 1. */
+/* An input of the model. `name` is for the notes that say what is assumed of it. */
 void sg_follow_input(sg_tensor *tensor, const char *name);
+
+/* What the user says of an input's integers: `LO..HI`, `mask` or `full`. Fails with SG_INVALID on
+ * any other text. */
+void sg_state_values(sg_tensor *input, const char *values);
+
+/* Without that, the first of these uses that the graph makes of an input decides. */
+typedef enum sg_data_use {
+    SG_AS_INDICES, /* which are the caller's to keep in range */
+    SG_AS_MASK /* it is summed, or multiplies positions: it holds 0 and 1, with a 1 in each row */
+} sg_data_use;
+
+/* Does nothing unless the tensor holds an input's own elements. */
+void sg_use_callers_data(const sg_tensor *tensor, sg_data_use use);
+bool sg_is_callers_mask(const sg_tensor *tensor);
 
 /* Row by row. */
 void sg_follow_list(sg_tensor *tensor, sg_shape elements);

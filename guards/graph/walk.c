@@ -94,6 +94,17 @@ bool sg_split_on(const sg_node *node, sg_size condition) {
     return choice;
 }
 
+void sg_follow_only_where(const sg_node *node, sg_size condition, const char *sentence) {
+    sg_walk *walk = node->walk;
+    const char *message = sg_format(walk->work, "%s %s: %s", node->op, node->name, sentence);
+    SG_PUSH(walk->work, walk->contract->unexamined,
+            (sg_unchecked){SG_NOT_MODELLED, message,
+                           sg_walk_export(walk, sg_or(sg_not(walk->path), condition))});
+    walk->path = sg_and(walk->path, condition);
+    if (!sg_size_assume(condition))
+        sg_fail(walk->work, SG_CONTRADICTION, "this path is never taken");
+}
+
 sg_origin sg_origin_of_node(const sg_node *node) {
     sg_source_line place = node->locate ? node->locate(node) : (sg_source_line){0};
     return (sg_origin){node->name, node->op, place.file, .line = place.line};
@@ -244,6 +255,7 @@ void sg_walk_graph(sg_work *work, sg_contract *contract, sg_summary *summary, bo
     *walk = (sg_walk){work, contract, sg_scope_new(work, &work->arena), .lenient = lenient,
                       .summary = summary};
     walk->sizes = sg_sizes_new(work, walk->scope);
+    sg_sizes_watch_small(walk->sizes, sg_take_to_be_small, walk);
     sg_status status = sg_try(work, walk_paths, &(walking){walk, body, data});
     if (status == SG_GAVE_UP)
         sg_remark_on(
@@ -251,9 +263,6 @@ void sg_walk_graph(sg_work *work, sg_contract *contract, sg_summary *summary, bo
             sg_format(work, "the graph was not followed to its end: %s", work->error.message));
     else if (status != SG_OK)
         sg_fail_again(work);
-    if (sg_sizes_assumed_small(walk->sizes))
-        sg_remark_on(walk, NULL, SG_UNCHECKED,
-                     "sizes in the millions, where the model's floats round; give every size a "
-                     "maximum");
+    sg_export_small_sizes(walk);
     export_remarks(walk);
 }

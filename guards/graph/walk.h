@@ -116,6 +116,9 @@ size_t sg_symbol_count(const sg_walk *walk);
  * it held, and is later repeated as if it did not. Inside `sg_under` that gives up. */
 bool sg_split_on(const sg_node *node, sg_size condition);
 
+/* Goes on as if the condition held, and leaves the other case unchecked. Not inside `sg_under`. */
+void sg_follow_only_where(const sg_node *node, sg_size condition, const char *sentence);
+
 /* Runs `body`, and takes back all that it required and said unless `*stands` is true by then, and
  * it needed no split. Returns whether it stands. */
 bool sg_tentatively(sg_walk *walk, sg_walk_body *body, void *data, const bool *stands);

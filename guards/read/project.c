@@ -38,7 +38,7 @@ typedef struct reading {
 } reading;
 
 static void read_model(sg_work *work, void *data) {
-    static const char *const members[] = {SG_MODEL_MEMBERS, "strict", NULL};
+    static const char *const members[] = {SG_MODEL_MEMBERS, "strict", "allow", NULL};
     reading *job = data;
     const cJSON *json = job->model;
     if (!cJSON_IsString(json))
@@ -46,7 +46,9 @@ static void read_model(sg_work *work, void *data) {
     sg_listed_model model = {
         sg_read_string(work, cJSON_IsString(json) ? json : sg_json_member(json, "path"), "`path`"),
         sg_read_model_options(work, json),
-        sg_read_flag(work, sg_json_member(json, "strict"), "`strict`")};
+        sg_read_flag(work, sg_json_member(json, "strict"), "`strict`"),
+        sg_read_strings(work, sg_json_member(json, "allow"), "a kind to allow", sg_read_string)};
+    sg_read_allowed(work, json);
     SG_PUSH(work, job->project, model);
 }
 

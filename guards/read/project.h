@@ -10,6 +10,7 @@ typedef struct sg_listed_model {
     const char *path;
     sg_read_options options;
     bool is_strict;
+    sg_strings allow; /* the kinds of what was not examined that may pass */
 } sg_listed_model;
 
 typedef SG_VECTOR(sg_listed_model) sg_project;

@@ -1,10 +1,8 @@
-/* The methods `check` and `explain`. */
-#include "guards/check/check.h"
+/* The method `check`. */
+#include "server/methods/check.h"
 
 #include "guards/base/words.h"
-#include "guards/bytes/file.h"
 #include "guards/contract/contract_json.h"
-#include "guards/explain/message.h"
 #include "server/methods/contract.h"
 #include <string.h>
 
@@ -104,7 +102,7 @@ static cJSON *fix_json(sg_work *work, const sg_scope *scope, const sg_check *che
     return json;
 }
 
-static cJSON *check_json(sg_work *work, const sg_contract *contract, const sg_check *check) {
+cJSON *sg_check_json(sg_work *work, const sg_contract *contract, const sg_check *check) {
     cJSON *json = sg_json_object(work);
     sg_json_put(json, "status", sg_json_string(work, sg_check_status(check)));
     sg_json_put(json, "guards", sg_json_size(work, contract->guards.count));
@@ -151,7 +149,7 @@ static void check_contract(sg_work *work, const sg_contract *given, void *data) 
                 (sg_unchecked){SG_OTHER_UNCHECKED, given->unchecked.items[i], NULL});
     sg_check check = sg_check_contract(work, contract, job->options.brief);
     sg_count_unchecked(work, contract, job->options.allowed, &check);
-    job->result = check_json(work, contract, &check);
+    job->result = sg_check_json(work, contract, &check);
 }
 
 static cJSON *run(sg_call *call) {
@@ -164,40 +162,11 @@ static cJSON *run(sg_call *call) {
     return job.result;
 }
 
-/* Each item like `n=4..64`, from a list of those or from an object. */
-static sg_strings read_facts(sg_call *call, const char *name) {
-    sg_work *work = call->work;
-    const cJSON *json = sg_call_param(call, name);
-    const char *what = sg_format(work, "an item of `%s`", name);
-    if (!cJSON_IsObject(json))
-        return sg_read_strings(work, json, what, sg_read_string);
-    sg_strings facts = {0};
-    for (const cJSON *item = json->child; item; item = item->next)
-        SG_PUSH(work, facts,
-                sg_format(work, "%s=%s", item->string, sg_read_expression(work, item, what)));
-    return facts;
-}
-
-static cJSON *explain(sg_call *call) {
-    sg_work *work = call->work;
-    const char *text = sg_read_string(work, sg_call_param(call, "text"), "`text`");
-    sg_message_facts facts = {read_facts(call, "ranges"), read_facts(call, "examples")};
-    sg_explained explained =
-        sg_explain_message(work, sg_decode_text(work, (sg_bytes){text, strlen(text)}), &facts);
-    cJSON *json = check_json(work, &explained.contract, &explained.check);
-    sg_strings holding = {0};
-    for (size_t i = 0; i < explained.contract.guards.count; i++)
-        if (explained.check.is_proved[i])
-            SG_PUSH(work, holding, sg_guard_text(work, &explained.contract, i));
-    sg_json_put(json, "holding", sg_json_strings(work, &holding));
-    return json;
-}
-
-static cJSON *out_of_time(sg_call *call) {
+cJSON *sg_check_out_of_time(sg_call *call) {
     sg_work *work = call->work;
     sg_contract unread = {0};
     unread.guards.count = sg_json_count(sg_json_member(sg_call_param(call, "contract"), "guards"));
-    cJSON *json = check_json(work, &unread, &(sg_check){0});
+    cJSON *json = sg_check_json(work, &unread, &(sg_check){0});
     sg_json_remove(json, "status");
     sg_json_put(json, "status", sg_json_string(work, "unproved"));
     cJSON *question = sg_json_append(sg_json_member(json, "unproved"), sg_json_object(work));
@@ -209,13 +178,14 @@ static cJSON *out_of_time(sg_call *call) {
 
 #define GUARD_MEMBERS                                                                              \
     "'index':{'type':'integer'},'guard':{'type':'string'},'condition':{'type':'string'}"
-#define KIND_SCHEMA "{'enum':['small_sizes','large_sizes','data','unfollowed','timeout','other']}"
+#define KIND_SCHEMA                                                                                \
+    "{'enum':['small_sizes','large_sizes','data','unfollowed','timeout','newer_runtime','other']}"
 #define FIX_SCHEMA                                                                                 \
     "{'type':'object','required':['symbols','assume','summary','dims'],'properties':{"             \
     "'symbols':@symbols,'assume':" SG_STRINGS_SCHEMA ",'summary':{'type':'string'},"               \
     "'dims':" SG_STRINGS_SCHEMA "}}"
 
-static const char result_schema[] =
+const char sg_check_schema[] =
     "{'type':'object','required':['status','violations','unproved'],'properties':{"
     "'status':{'enum':['ok','violated','unproved']},"
     "'guards':{'type':'integer'},'proved':{'type':'integer'},"
@@ -252,24 +222,8 @@ const sg_method sg_check_method = {
                             "The kinds of `unchecked` that leave the status alone.", false},
                            {"strict", "{'type':'boolean'}", "Ignore `allow`.", false},
                            {0}},
-    .result = result_schema,
+    .result = sg_check_schema,
     .thorough = true,
     .run = run,
-    .out_of_time = out_of_time,
-};
-
-#define FACTS_SCHEMA "{'type':['object','array','string']}"
-
-const sg_method sg_explain_method = {
-    .name = "explain",
-    .summary = "Explains an error or a log of PyTorch's about shapes, and checks the guards in it.",
-    .params =
-        (const sg_param[]){
-            {"text", "{'type':'string'}", "The error, with whatever surrounds it.", true},
-            {"ranges", FACTS_SCHEMA, "The ranges of Dims that the text lacks, as n=1..64.", false},
-            {"examples", FACTS_SCHEMA, "Sizes that a fix has to keep, as n=13.", false},
-            {0}},
-    .result = result_schema,
-    .run = explain,
-    .out_of_time = out_of_time,
+    .out_of_time = sg_check_out_of_time,
 };

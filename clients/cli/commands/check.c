@@ -28,6 +28,8 @@ static void check_file(sg_work *work, void *data) {
     if (job->model->is_strict || sg_option_value(&job->cli->arguments, "strict"))
         sg_json_put(params, "strict", sg_json_bool(work, true));
     sg_strings kinds = sg_option_values(work, &job->cli->arguments, "allow");
+    for (size_t i = 0; i < job->model->allow.count; i++)
+        SG_PUSH(work, kinds, job->model->allow.items[i]);
     sg_json_put(params, "allow", sg_json_strings(work, &kinds));
     job->checked.result = sg_cli_call(job->cli, "check", params);
 }
@@ -79,7 +81,8 @@ static sg_project models_to_check(sg_cli *cli) {
     sg_intents intents = sg_cli_intents(cli);
     sg_project models = {0};
     for (size_t i = 0; i < operands->count; i++)
-        SG_PUSH(work, models, (sg_listed_model){operands->items[i], {.intents = intents}, false});
+        SG_PUSH(work, models,
+                (sg_listed_model){operands->items[i], .options = {.intents = intents}});
     if (models.count)
         return models;
     if (access(SG_PROJECT_FILE, F_OK) != 0)

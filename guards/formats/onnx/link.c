@@ -19,12 +19,15 @@ typedef struct vertex {
 typedef struct callee {
     sg_onnx_function *function;
     progress state;
+    size_t nodes; /* that one call runs */
 } callee;
 
 typedef struct linker {
     sg_work *work;
     sg_names functions;
     unsigned depth;
+    size_t nodes,
+        called_nodes; /* in the graph or function that is open: all, and those that calls add */
 } linker;
 
 /* Stands for the maker of an input or a weight. */
@@ -49,7 +52,8 @@ static vertex vertex_of(linker *self, sg_onnx_node *node) {
     sg_work *work = self->work;
     vertex made = {node, {node->inputs.items, node->inputs.count, 0}, 0, WAITING};
     named(work, node->op, "an operator");
-    if (!node->name || !*node->name)
+    node->is_named = node->name && *node->name;
+    if (!node->is_named)
         node->name = node->outputs.count ? node->outputs.items[0] : node->op;
     for (size_t i = 0; i < node->attributes.count; i++) {
         const sg_onnx_attribute *attribute = node->attributes.items[i];
@@ -65,7 +69,12 @@ static vertex vertex_of(linker *self, sg_onnx_node *node) {
     if (called) {
         link_function(self, called);
         node->callee = called->function;
+        self->called_nodes += called->nodes;
     }
+    self->nodes++;
+    if (self->called_nodes > SG_MAX_CALLED_NODES)
+        sg_fail(work, SG_LIMIT, "has functions whose calls come to over %d nodes",
+                SG_MAX_CALLED_NODES);
     return made;
 }
 
@@ -170,6 +179,9 @@ static void link_function(linker *self, callee *called) {
     if (called->state == PLACED)
         return;
     called->state = OPEN;
+    function->is_called = true;
+    size_t nodes = self->nodes, called_nodes = self->called_nodes;
+    self->nodes = self->called_nodes = 0;
     for (size_t i = 0; i < function->defaults.count; i++) {
         const sg_onnx_attribute *attribute = function->defaults.items[i];
         named(self->work, attribute->name, "an attribute");
@@ -179,6 +191,9 @@ static void link_function(linker *self, callee *called) {
     require_closed(self->work,
                    link_nodes(self, &function->nodes, function->inputs, function->outputs));
     called->state = PLACED;
+    called->nodes = self->nodes + self->called_nodes;
+    self->nodes = nodes;
+    self->called_nodes = called_nodes;
 }
 
 void sg_link_onnx(sg_work *work, sg_onnx_model *model) {
@@ -186,7 +201,7 @@ void sg_link_onnx(sg_work *work, sg_onnx_model *model) {
     callee *callees = SG_NEW(work, callee, model->functions.count);
     for (size_t i = 0; i < model->functions.count; i++) {
         sg_onnx_function *function = model->functions.items[i];
-        callees[i] = (callee){function, WAITING};
+        callees[i] = (callee){function, WAITING, 0};
         sg_names_set(work, &self.functions,
                      function_key(work, function->domain, function->name, function->overload),
                      &callees[i]);

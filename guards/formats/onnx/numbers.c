@@ -27,28 +27,44 @@ static void open_outside(sg_work *work, void *data) {
     sg_with_file(work, ((outside *)data)->path, SG_REGULAR_FILES, read_part, data);
 }
 
-/* Links are followed before the two paths are compared, so none leads out of the folder. */
-static const char *inside_folder(sg_work *work, const char *model, const char *location) {
-    char folder[PATH_MAX], path[PATH_MAX];
-    const char *slash = strrchr(model, '/');
-    const char *stem = sg_format(work, "%.*s.", slash ? (int)(slash - model + 1) : 0, model);
-    if (!realpath(stem, folder) || !realpath(sg_format(work, "%s/%s", stem, location), path))
-        return NULL;
-    const char *rest = sg_after(path, folder);
-    return rest && (*rest == '/' || !folder[1]) ? sg_duplicate(work, path) : NULL;
+static const char *folder_of(sg_work *work, const char *path) {
+    const char *slash = strrchr(path, '/');
+    return sg_format(work, "%.*s.", slash ? (int)(slash - path + 1) : 0, path);
 }
 
-static const char *external_bytes(sg_work *work, const sg_file *model,
-                                  const sg_onnx_entries *entries, size_t length) {
-    const char *location = sg_entry_value(entries, "location");
-    const char *start = sg_entry_value(entries, "offset");
-    sg_int offset = sg_int_of(0);
-    if (!location || !model->path || (start && !sg_parse_integer(work, start, &offset)) ||
-        offset.big || offset.small < 0)
+static bool lies_in(const char *path, const char *folder) {
+    char real[PATH_MAX];
+    const char *rest = realpath(folder, real) ? sg_after(path, real) : NULL;
+    return rest && (*rest == '/' || !real[1]);
+}
+
+const char *sg_external_path(sg_work *work, const sg_onnx_tensor *tensor, bool *escapes) {
+    const char *model = sg_wire_file(tensor->whole.wire)->path;
+    const char *location = sg_entry_value(&tensor->external, "location");
+    char path[PATH_MAX], real_model[PATH_MAX];
+    *escapes = !location || *location == '/';
+    if (*escapes || !model || !realpath(model, real_model) ||
+        !realpath(sg_format(work, "%s/%s", folder_of(work, model), location), path))
         return NULL;
-    outside job = {inside_folder(work, model->path, location), (uint64_t)offset.small, length,
-                   NULL};
-    return job.path && sg_attempt(work, open_outside, &job) ? job.bytes : NULL;
+    *escapes =
+        !lies_in(path, folder_of(work, model)) && !lies_in(path, folder_of(work, real_model));
+    return *escapes ? NULL : sg_duplicate(work, path);
+}
+
+int64_t sg_external_number(sg_work *work, const sg_onnx_tensor *tensor, const char *key,
+                           int64_t otherwise) {
+    const char *text = sg_entry_value(&tensor->external, key);
+    sg_int number = sg_int_of(otherwise);
+    return (text && !sg_parse_integer(work, text, &number)) || number.big || number.small < 0
+               ? -1
+               : number.small;
+}
+
+static const char *external_bytes(sg_work *work, const sg_onnx_tensor *tensor, size_t length) {
+    bool escapes;
+    int64_t offset = sg_external_number(work, tensor, "offset", 0);
+    outside job = {sg_external_path(work, tensor, &escapes), (uint64_t)offset, length, NULL};
+    return job.path && offset >= 0 && sg_attempt(work, open_outside, &job) ? job.bytes : NULL;
 }
 
 sg_numbers sg_load_onnx_numbers(sg_work *work, const void *source, size_t count) {
@@ -57,8 +73,8 @@ sg_numbers sg_load_onnx_numbers(sg_work *work, const void *source, size_t count)
     const sg_onnx_contents *contents = sg_decode(tensor->whole, &sg_contents_schema);
     size_t length = count * (size_t)type.bits / 8;
     const char *bytes = NULL;
-    if (contents->external.count)
-        bytes = external_bytes(work, sg_wire_file(tensor->whole.wire), &contents->external, length);
+    if (tensor->is_external)
+        bytes = external_bytes(work, tensor, length);
     else if (contents->raw.wire && contents->raw.length == length)
         bytes = sg_span_bytes(contents->raw);
     else if (type.kind == SG_FLOATS && contents->reals.count == count)

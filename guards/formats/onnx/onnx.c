@@ -2,6 +2,7 @@
 
 #include "guards/formats/onnx/schema.h"
 #include "guards/formats/trace.h"
+#include "guards/graph/onnx/load/load.h"
 
 static sg_source_line locate(const sg_node *node) {
     const sg_onnx_node *source = node->source;
@@ -10,6 +11,16 @@ static sg_source_line locate(const sg_node *node) {
     const sg_onnx_comments *comments = sg_decode(source->whole, &sg_comments_schema);
     const char *trace = sg_entry_value(&comments->entries, "pkg.torch.onnx.stack_trace");
     return sg_line_in_trace(node->work, trace ? trace : comments->text);
+}
+
+static void require_inputs(sg_work *work, const sg_onnx_start *start) {
+    for (size_t i = 0; i < start->stated.count; i++) {
+        char *name = sg_duplicate(work, start->stated.items[i]), *end = strrchr(name, '=');
+        if (end)
+            *end = '\0';
+        if (!end || !sg_names_get(&start->shapes, name))
+            sg_fail(work, SG_INVALID, "values are given for `%s`, which is no input", name);
+    }
 }
 
 sg_model sg_read_onnx(sg_work *work, const sg_file *file, const sg_read_options *options) {
@@ -25,6 +36,10 @@ sg_model sg_read_onnx(sg_work *work, const sg_file *file, const sg_read_options 
     model.contract.framework = SG_ONNX;
     model.contract.runtime = options->runtime;
     sg_onnx_start start = sg_declare_onnx_inputs(work, &model.contract, onnx, &options->intents);
+    start.stated = options->values;
+    require_inputs(work, &start);
+    sg_require_whole_weights(work, &model.contract, onnx);
+    sg_require_loading(work, &model.contract, onnx);
     sg_walk_graph(work, &model.contract, model.summary, false, sg_walk_onnx, &start);
     return model;
 }

@@ -24,7 +24,16 @@ static const sg_schema tensor = SCHEMA("a tensor", sg_onnx_tensor,
     [0] = FIELD(SPAN_FIELD, tensor, whole),
     [1] = FIELD(INTEGER_FIELDS, tensor, dims),
     [2] = FIELD(INTEGER_FIELD, tensor, type),
-    [8] = FIELD(TEXT_FIELD, tensor, name));
+    [4] = FIELD(MEASURED_FIELD, tensor, float_bytes),
+    [5] = FIELD(MEASURED_FIELD, tensor, varint_bytes),
+    [6] = FIELD(COUNTED_FIELD, tensor, string_count),
+    [7] = FIELD(MEASURED_FIELD, tensor, varint_bytes),
+    [8] = FIELD(TEXT_FIELD, tensor, name),
+    [9] = FIELD(SPAN_FIELD, tensor, raw),
+    [10] = FIELD(MEASURED_FIELD, tensor, float_bytes),
+    [11] = FIELD(MEASURED_FIELD, tensor, varint_bytes),
+    [13] = MESSAGE(FIELDS, tensor, external, entry),
+    [14] = FIELD(INTEGER_FIELD, tensor, is_external));
 
 const sg_schema sg_contents_schema = SCHEMA("a tensor", sg_onnx_contents,
     [4] = FIELD(FLOAT_FIELDS, contents, reals),
@@ -69,6 +78,7 @@ static const sg_schema attribute = SCHEMA("an attribute", sg_onnx_attribute,
     [7] = FIELD(FLOAT_FIELDS, attribute, reals),
     [8] = FIELD(INTEGER_FIELDS, attribute, integers),
     [9] = FIELD(TEXT_FIELDS, attribute, texts),
+    [20] = FIELD(INTEGER_FIELD, attribute, type),
     [21] = FIELD(TEXT_FIELD, attribute, reference),
     [22] = MESSAGE(FIELD, attribute, sparse, sparse));
 

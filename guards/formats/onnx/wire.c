@@ -179,6 +179,17 @@ static void read_span(const decoder *self, const sg_field *field, sg_byte_span s
     }
 }
 
+static void tally(decoder *self, sg_field_kind kind, pb_wire_type_t type, uint64_t *total) {
+    uint64_t start = self->wire->position, length = 0;
+    if (type == PB_WT_STRING)
+        length = pass_over(self).length;
+    else
+        expect(self, pb_skip_field(&self->stream, type), NULL);
+    *total += kind == SG_COUNTED_FIELD ? 1
+              : type == PB_WT_STRING   ? length
+                                       : self->wire->position - start;
+}
+
 static void read_field(decoder *self, char *message) {
     static const sg_field unknown = {SG_SKIPPED, 0, NULL};
     pb_wire_type_t type;
@@ -187,6 +198,10 @@ static void read_field(decoder *self, char *message) {
     expect(self, pb_decode_tag(&self->stream, &type, &number, &ended), NULL);
     expect(self, number != 0, "a field has the number 0");
     const sg_field *field = number < SG_FIELD_NUMBERS ? &self->schema->fields[number] : &unknown;
+    if (field->kind == SG_MEASURED_FIELD || field->kind == SG_COUNTED_FIELD) {
+        tally(self, field->kind, type, (uint64_t *)(message + field->offset));
+        return;
+    }
     bool is_packed = type == PB_WT_STRING && field->kind >= SG_INTEGER_FIELDS;
     expect(self, field->kind == SG_SKIPPED || is_packed || type == wire_type_of(field->kind),
            "a field has the wrong type");

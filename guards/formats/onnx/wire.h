@@ -16,6 +16,8 @@ typedef enum sg_field_kind {
     SG_FLOAT_FIELD,    /* double */
     SG_TEXT_FIELD,     /* const char * */
     SG_SPAN_FIELD,     /* sg_byte_span */
+    SG_MEASURED_FIELD, /* uint64_t: the bytes of all its values together */
+    SG_COUNTED_FIELD,  /* uint64_t: how often it is there */
     SG_MESSAGE_FIELD,  /* a pointer */
     SG_INTEGER_FIELDS,
     SG_FLOAT_FIELDS,

@@ -66,6 +66,11 @@ static void require_bias(const sg_node *node, const sg_tensor *bias, heads q, sg
     sg_require_broadcasts_to(node, bias, SG_SHAPE(q.batch, q.count, q.length, total));
 }
 
+static bool has_output(const sg_node *node, size_t index) {
+    const sg_strings *names = &((const sg_onnx_node *)node->source)->outputs;
+    return index < names->count && *names->items[index];
+}
+
 void sg_onnx_attention(sg_node *node) {
     const sg_tensor *query = sg_in(node, 0), *mask = sg_maybe(node, 3);
     sg_in_of_rank(node, 1, query->rank);
@@ -77,14 +82,18 @@ void sg_onnx_attention(sg_node *node) {
     require_some(node, k.length);
     if (mask) {
         sg_in_of_least_rank(node, 3, 2);
-        sg_size keys = sg_maybe(node, 6) ? sg_min(mask->dims[mask->rank - 1], total) : total;
+        sg_size keys = sg_version(node) >= 24 ? sg_min(mask->dims[mask->rank - 1], total) : total;
+        sg_require_broadcasts_to(node, mask, SG_SHAPE(q.batch, q.count, q.length, keys));
         sg_shape shape = sg_shape_of(mask);
         shape.items[mask->rank - 2] = q.length;
-        shape.items[mask->rank - 1] = keys;
-        sg_require_shape(node, mask, shape, "mask");
-        sg_require_broadcasts_to(node, mask, SG_SHAPE(q.batch, q.count, q.length, keys));
+        shape.items[mask->rank - 1] = total;
+        sg_require_shape_by(node, SG_KERNEL, mask, shape, "mask");
     }
     sg_require_shape(node, sg_maybe(node, 6), SG_SHAPE(q.batch), "lengths");
+    if (sg_maybe(node, 6))
+        sg_require_indices(node, sg_in(node, 6), sg_add(total, 1), false);
+    if (sg_maybe(node, 4) && !(has_output(node, 1) && has_output(node, 2)))
+        sg_refuse(node, "has a past and no present");
     sg_give(node, 0, query->type,
             query->rank == 4 ? SG_SHAPE(q.batch, q.count, q.length, v.width)
                              : SG_SHAPE(q.batch, q.length, sg_mul(q.count, v.width)));
@@ -116,8 +125,12 @@ void sg_onnx_packed_attention(sg_node *node) {
     bool is_quantized = node->variant == SG_QUANTIZED_FORM;
     const sg_tensor *x = sg_in_of_rank(node, 0, 3), *weights = sg_in_of_rank(node, 1, 2);
     const sg_tensor *past = sg_maybe(node, is_quantized ? 8 : 4);
-    if (sg_integer_attribute(node, "past_present_share_buffer", 0))
-        sg_give_up(node, "its past and present share a buffer");
+    if (sg_integer_attribute(node, "past_present_share_buffer", 0) && past && !sg_maybe(node, 6))
+        sg_refuse(node, "shares a buffer, and is not told how much of it is used,");
+    sg_require_by(
+        node, SG_KERNEL,
+        sg_size_truth(sg_walk_sizes(node->walk), !sg_integer_attribute(node, "do_rotary", 0)),
+        "rotates its heads, which is for GPUs,");
     sg_matrix_product(node, x, weights);
     sg_require_shape(node, sg_maybe(node, 2), SG_SHAPE(weights->dims[1]), "bias");
     sg_shape parts = sg_list_operand(node, SIZE_MAX, "qkv_hidden_sizes");
@@ -137,34 +150,104 @@ void sg_onnx_packed_attention(sg_node *node) {
     sg_give(node, 1, type, SG_SHAPE(two, q.batch, count, total, q.width));
 }
 
+/* A query may hold the keys and the values too, and a key the values, along one more axis. */
+static heads unpacked(const sg_node *node, size_t index, int64_t parts) {
+    const sg_tensor *x = sg_in(node, index);
+    sg_size count = count_attribute(node, "num_heads");
+    sg_require_shape(node, x, SG_SHAPE(NULL, NULL, count, sg_number(node, parts), NULL),
+                     "packed input");
+    sg_require_by(node, SG_KERNEL, sg_size_truth(sg_walk_sizes(node->walk), false),
+                  "gets the packed %T, which is for GPUs,", x);
+    return (heads){x->dims[0], count, x->dims[1], x->dims[4]};
+}
+
+/* A past that shares its buffer with the present is as long as any can be, and the input `index`
+ * says how much of it is used. Returns that, and the present's length. */
+static sg_size used_part(const sg_node *node, size_t index, sg_size buffer, sg_size added,
+                         sg_size *present) {
+    sg_size used = sg_single(node, sg_in(node, index));
+    sg_require(node, sg_and(sg_ge(used, 0), sg_le(sg_add(used, added), buffer)),
+               "adds %S keys to %S in a buffer for %S", added, used, buffer);
+    *present = buffer;
+    return used;
+}
+
 void sg_onnx_multi_head_attention(sg_node *node) {
-    if (!sg_maybe(node, 1) || !sg_maybe(node, 2) || sg_maybe(node, 8))
-        sg_give_up(node, "its inputs are packed, or its past and present share a buffer");
-    const sg_tensor *query = sg_in_of_rank(node, 0, 3);
-    sg_in_of_rank(node, 2, sg_in(node, 1)->rank);
-    heads q = heads_of(node, 0, "num_heads"), k = heads_of(node, 1, "num_heads");
-    heads v = heads_of(node, 2, "num_heads");
-    require_matching(node, q, k, v);
-    sg_require(node, sg_eq(k.count, q.count), "attends from %T to %T", query, sg_in(node, 1));
-    sg_size total = sg_add(past_of(node, 6, k, v), k.length), hidden = sg_mul(v.count, v.width);
+    const sg_tensor *query = sg_in(node, 0), *key = sg_maybe(node, 1);
+    heads q = key ? heads_of(node, 0, "num_heads") : unpacked(node, 0, 3), k = q, v = q;
+    if (key && sg_maybe(node, 2)) {
+        sg_in_of_rank(node, 2, key->rank);
+        k = heads_of(node, 1, "num_heads");
+        v = heads_of(node, 2, "num_heads");
+        require_matching(node, q, k, v);
+    } else if (key) {
+        k = v = unpacked(node, 1, 2);
+    }
+    if (key)
+        sg_require(node,
+                   sg_and(sg_and(sg_eq(k.count, q.count), sg_eq(k.batch, q.batch)),
+                          sg_eq(k.width, q.width)),
+                   "attends from %T to %T", sg_in_of_rank(node, 0, 3), key);
+    sg_size past = past_of(node, 6, k, v), present = sg_add(past, k.length),
+            hidden = sg_mul(v.count, v.width);
+    if (sg_maybe(node, 6))
+        sg_require_by(node, SG_KERNEL, sg_eq(v.width, k.width),
+                      "has a past, and keys %T unlike its values %T,", sg_in(node, 6),
+                      sg_in(node, 7));
+    if (sg_maybe(node, 6) && sg_maybe(node, 8) && sg_maybe(node, 9))
+        past = used_part(node, 8, past, k.length, &present);
+    sg_size total = sg_add(past, k.length);
     require_some(node, total);
-    sg_require_shape(node, sg_maybe(node, 3), SG_SHAPE(sg_add(sg_mul(query->dims[2], 2), hidden)),
-                     "bias");
+    sg_require_shape(node, sg_maybe(node, 3),
+                     SG_SHAPE(sg_add(sg_mul(sg_mul(q.count, q.width), 2), hidden)), "bias");
+    sg_require_shape(node, sg_maybe(node, 9), SG_SHAPE(NULL, NULL, present), "beams");
     require_key_mask(node, sg_maybe(node, 4), q, total, false);
     require_bias(node, sg_maybe(node, 5), q, total);
     sg_give(node, 0, query->type, SG_SHAPE(q.batch, q.length, hidden));
-    give_present(node, q, k, v, total);
+    give_present(node, q, k, v, present);
+    sg_give(node, 3, query->type, SG_SHAPE(q.batch, q.count, q.length, total));
+}
+
+static void require_group_tables(const sg_node *node, heads q, sg_size total) {
+    const sg_tensor *positions = sg_maybe(node, 9);
+    if (!sg_maybe(node, 7) && !sg_maybe(node, 8) && !sg_integer_attribute(node, "do_rotary", 0))
+        return;
+    if (!sg_maybe(node, 7) || !sg_maybe(node, 8))
+        sg_refuse(node, "needs tables of both cosines and sines");
+    const sg_tensor *table = sg_in_of_rank(node, 7, 2);
+    sg_size half = table->dims[1],
+            rows = sg_min(table->dims[0], sg_in_of_rank(node, 8, 2)->dims[0]);
+    sg_require_shape(node, sg_in(node, 8), SG_SHAPE(NULL, half), "sines");
+    sg_require_by(node, SG_KERNEL,
+                  sg_and(sg_and(sg_eq(sg_mod(q.width, 16), 0), sg_eq(sg_mod(half, 8), 0)),
+                         sg_le(sg_mul(half, 2), q.width)),
+                  "rotates heads of %S by the table %T", q.width, table);
+    sg_require(node, sg_le(total, rows), "rotates %S positions by the table %T", total, table);
+    if (!positions) {
+        sg_require_indices(node, sg_in(node, 5), rows, false);
+        return;
+    }
+    sg_require_shape(node, positions, SG_SHAPE(q.batch, NULL), "positions");
+    sg_require(node, sg_ge(positions->dims[1], q.length), "has the positions %T for %T", positions,
+               sg_in(node, 0));
+    sg_require_indices(node, positions, rows, false);
 }
 
 /* The total length is an input. The past may be a buffer that is longer, and is then kept. */
 void sg_onnx_group_query_attention(sg_node *node) {
-    const sg_tensor *query = sg_in_of_rank(node, 0, 3), *positions = sg_maybe(node, 9);
+    const sg_tensor *query = sg_in_of_rank(node, 0, 3);
     sg_size count = count_attribute(node, "num_heads"),
             shared = count_attribute(node, "kv_num_heads");
     sg_size packed = sg_maybe(node, 1) ? count : sg_add(count, sg_mul(shared, 2));
     heads q = {query->dims[0], count, query->dims[1],
                share_of(node, query, query->dims[2], packed)};
     heads k = {q.batch, shared, q.length, q.width};
+    sg_require(node,
+               sg_and(sg_eq(sg_mod(count, shared), 0), !sg_maybe(node, 1) == !sg_maybe(node, 2)),
+               "shares %S heads among %S", shared, count);
+    sg_require_by(node, SG_KERNEL,
+                  sg_and(sg_eq(sg_mod(q.width, 8), 0), has_output(node, 1) && has_output(node, 2)),
+                  "needs a present, and heads whose size is a multiple of 8, and has %S,", q.width);
     for (size_t i = 1; i < 3 && sg_maybe(node, 1); i++)
         sg_require_shape(node, sg_in(node, i), SG_SHAPE(q.batch, q.length, sg_mul(shared, q.width)),
                          i == 1 ? "keys" : "values");
@@ -178,13 +261,14 @@ void sg_onnx_group_query_attention(sg_node *node) {
     sg_require_by(node, SG_TOLERATED,
                   sg_and(sg_ge(total, q.length), sg_le(sg_sub(total, q.length), past)),
                   "has %S keys in all, from %T and a past of %S", total, query, past);
-    for (size_t i = 7; i < 9 && sg_maybe(node, 7); i++)
-        sg_require(node, sg_le(total, sg_in_of_rank(node, i, 2)->dims[0]),
-                   "rotates %S positions by the table %T", total, sg_in(node, i));
-    if (positions && sg_maybe(node, 7)) {
-        sg_require_shape(node, positions, SG_SHAPE(q.batch, q.length), "positions");
-        sg_require_indices(node, positions, sg_in(node, 7)->dims[0], false);
-    }
+    sg_require_indices(node, sg_in(node, 5), sg_min(sg_max(total, past), sg_add(past, q.length)),
+                       false);
+    if (sg_in(node, 5)->from_data && !sg_size_proved(sg_or(is_prompt, sg_eq(q.length, 1))))
+        sg_remark_on(
+            node->walk, node, SG_NOTE,
+            "after a first prompt, the caller's lengths or mask must count each new token");
+    require_group_tables(node, q, total);
+    sg_require_shape(node, sg_maybe(node, 11), SG_SHAPE(count), "sinks");
     require_bias(node, sg_maybe(node, 10), q, total);
     sg_give(node, 0, query->type, SG_SHAPE(q.batch, q.length, sg_mul(count, q.width)));
     give_present(node, q, k, k, sg_max(total, past));
@@ -223,10 +307,13 @@ void sg_onnx_runtime_rotary(sg_node *node) {
     const sg_tensor *x = sg_in_of_least_rank(node, 0, 3), *positions = sg_in(node, 1);
     const sg_tensor *table = sg_in_of_rank(node, 2, 2);
     sg_size length = x->dims[x->rank - 2], rows = table->dims[0], width = sg_mul(table->dims[1], 2);
-    if (x->rank == 4 || sg_integer_attribute(node, "num_heads", 0))
-        sg_require(node, sg_eq(rotated_half(node, heads_of(node, 0, "num_heads")), table->dims[1]),
+    if (x->rank == 4 || sg_integer_attribute(node, "num_heads", 0) ||
+        sg_integer_attribute(node, "rotary_embedding_dim", 0)) {
+        heads own = heads_of(node, 0, "num_heads");
+        sg_require(node,
+                   sg_or(sg_eq(rotated_half(node, own), table->dims[1]), sg_eq(own.width, width)),
                    "rotates %T by the table %T", x, table);
-    else
+    } else
         share_of(node, x, sg_in_of_rank(node, 0, 3)->dims[2], sg_max(width, 1));
     require_tables(node, 2, sg_shape_of(table));
     if (!sg_integer_attribute(node, "is_packed_batching", 0))
@@ -268,4 +355,28 @@ void sg_onnx_embed_layer_norm(sg_node *node) {
     sg_give(node, 0, type, SG_SHAPE(ids->dims[0], ids->dims[1], hidden));
     sg_give(node, 1, SG_INT32, SG_SHAPE(ids->dims[0]));
     sg_give(node, 2, type, SG_SHAPE(ids->dims[0], ids->dims[1], hidden));
+}
+
+void sg_onnx_linear_attention(sg_node *node) {
+    for (size_t i = 0; i < 3; i++)
+        sg_in_of_rank(node, i, 3);
+    heads q = heads_of(node, 0, "q_num_heads"), k = heads_of(node, 1, "kv_num_heads");
+    heads v = heads_of(node, 2, "kv_num_heads");
+    require_matching(node, q, k, v);
+    sg_require(node, sg_eq(q.length, k.length), "attends from %T to %T", sg_in(node, 0),
+               sg_in(node, 1));
+    sg_shape state = SG_SHAPE(k.batch, k.count, k.width, v.width);
+    sg_require_shape(node, sg_maybe(node, 3), state, "past");
+    bool is_linear = sg_attribute_is(node, "update_rule", "linear");
+    for (size_t i = 4; i < 6; i++) {
+        if (is_linear || sg_attribute_is(node, "update_rule", i == 4 ? "delta" : "gated"))
+            continue;
+        const sg_tensor *gate = sg_in_of_rank(node, i, 3);
+        sg_size other = i == 4 ? sg_mul(k.count, k.width) : sg_number(node, 1);
+        sg_require_shape(node, gate, SG_SHAPE(k.batch, k.length, NULL), "gate");
+        sg_require(node, sg_or(sg_eq(gate->dims[2], k.count), sg_eq(gate->dims[2], other)),
+                   "gates %T by %T", sg_in(node, 1), gate);
+    }
+    sg_give(node, 0, sg_in(node, 0)->type, SG_SHAPE(q.batch, q.length, sg_mul(q.count, v.width)));
+    sg_give(node, 1, sg_in(node, sg_maybe(node, 3) ? 3 : 0)->type, state);
 }

@@ -7,7 +7,8 @@
 
 enum {
     MOST_UNROLLED = 16,
-    TRIALS = 2
+    TRIALS = 2,
+    DEEP_NESTING = 2
 };
 
 /* One value that is carried, from the round at which the induction starts. */
@@ -52,12 +53,24 @@ sg_tensor_list sg_run_body(const sg_node *node, sg_tensor_list inputs, size_t co
     return outputs;
 }
 
+/* ONNX Runtime passes the counter and the condition as vectors unless the body declares scalars. */
+static const sg_tensor *passed_number(const sg_node *node, size_t index, sg_element_type type,
+                                      sg_size value) {
+    const sg_onnx_values *inputs = &sg_subgraph(node, "body")->inputs;
+    const sg_onnx_shape *declared =
+        index < inputs->count ? sg_declared_shape(inputs->items[index]) : NULL;
+    sg_tensor *tensor = sg_tensor_new(
+        node, type, declared && declared->dims.count ? SG_SHAPE(sg_number(node, 1)) : SG_SCALAR);
+    sg_follow_fill(tensor, value);
+    return tensor;
+}
+
 static round run_round(const loop *self, sg_size number, sg_tensor_list state) {
     const sg_node *node = self->node;
     sg_tensor_list inputs = {0};
     if (!self->is_scan) {
-        SG_PUSH(node->work, inputs, sg_scalar(node, SG_INT64, number));
-        SG_PUSH(node->work, inputs, sg_scalar(node, SG_BOOL, sg_number(node, 1)));
+        SG_PUSH(node->work, inputs, passed_number(node, 0, SG_INT64, number));
+        SG_PUSH(node->work, inputs, passed_number(node, 1, SG_BOOL, sg_number(node, 1)));
     }
     for (size_t i = 0; i < state.count; i++)
         SG_PUSH(node->work, inputs, state.items[i]);
@@ -329,6 +342,35 @@ static void give_stack(const loop *self, size_t index) {
         like && like->from_data;
 }
 
+static unsigned loop_depth(const sg_onnx_graph *graph) {
+    unsigned deepest = 0;
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        const sg_onnx_attributes *attributes = &graph->nodes.items[i]->attributes;
+        for (size_t j = 0; j < attributes->count; j++) {
+            const sg_onnx_attribute *own = attributes->items[j];
+            unsigned depth =
+                own->graph ? loop_depth(own->graph) + (strcmp(own->name, "body") == 0) : 0;
+            deepest = depth > deepest ? depth : deepest;
+        }
+    }
+    return deepest;
+}
+
+/* Trials multiply with each loop inside another. So an outer loop of many is first tried with the
+ * guess that shapes stay as they are, which runs its body once. */
+static bool keeps_its_shapes(loop *self, sg_size goes_on) {
+    const sg_node *node = self->node;
+    for (size_t i = 0; i < self->state.count; i++) {
+        const sg_tensor *first = self->state.items[i];
+        self->guesses[i] =
+            (carried){first, first->sequence ? NULL : SG_NEW(node->work, sg_size, first->rank + 1),
+                      .from_data = true};
+        for (size_t axis = 0; axis < first->rank; axis++)
+            self->guesses[i].growth[axis] = sg_number(node, 0);
+    }
+    return try_rounds(self, goes_on, self->limit, true);
+}
+
 /* A first round may change a rank or a size for good, so the induction may start after it. */
 static void run_loop(loop *self, sg_size goes_on) {
     sg_node *node = self->node;
@@ -339,11 +381,13 @@ static void run_loop(loop *self, sg_size goes_on) {
     self->guesses = SG_NEW(node->work, carried, self->state.count);
     int64_t few;
     bool is_short = sg_size_constant(self->limit, &few) && few <= MOST_UNROLLED;
+    bool is_outer = loop_depth(sg_subgraph(node, "body")) >= DEEP_NESTING;
     for (;; goes_on = run_next(self)) {
         sg_size runs = sg_and(goes_on, sg_gt(self->limit, 0));
         bool is_certain = sg_size_proved(runs);
         bool tries = !(is_short && is_certain) && self->done < TRIALS && !sg_size_is(runs, 0);
-        if (tries && run_by_induction(self, goes_on)) {
+        if ((is_outer && !self->done && keeps_its_shapes(self, goes_on)) ||
+            (tries && run_by_induction(self, goes_on))) {
             for (size_t i = 0; i < self->state.count; i++)
                 self->state.items[i] = predicted(node, &self->guesses[i], self->rounds);
             break;

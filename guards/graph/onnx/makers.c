@@ -150,6 +150,9 @@ void sg_onnx_affine_grid(sg_node *node) {
     sg_require_sizes(node, size);
     sg_require_shape_by(node, SG_TOLERATED, sg_in(node, 0),
                         SG_SHAPE(size.items[0], space, sg_add(space, 1)), "theta");
+    for (size_t axis = 2; axis < size.count; axis++)
+        sg_require_by(node, SG_UNRELIABLE, sg_gt(size.items[axis], 0),
+                      "makes a grid for the empty %T", sg_shown(node, size));
     sg_shape_append(node->work, &shape, size);
     sg_shape_remove(&shape, 1);
     SG_PUSH(node->work, shape, space);

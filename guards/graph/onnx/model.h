@@ -9,7 +9,8 @@
 
 enum {
     SG_OLDEST_OPSET = 7,
-    SG_NEWEST_OPSET = 26
+    SG_NEWEST_OPSET = 27,
+    SG_NEWEST_ELEMENT_TYPE = 26
 };
 
 typedef SG_VECTOR(int64_t) sg_integers;
@@ -32,6 +33,11 @@ typedef struct sg_onnx_tensor {
     const char *name;
     int64_t type;
     sg_integers dims;
+    /* Its data, which are only measured. */
+    sg_byte_span raw;
+    uint64_t float_bytes, varint_bytes, string_count;
+    int64_t is_external;
+    sg_onnx_entries external;
 } sg_onnx_tensor;
 
 typedef struct sg_onnx_sparse {
@@ -70,6 +76,7 @@ typedef struct sg_onnx_graph sg_onnx_graph;
 typedef struct sg_onnx_attribute {
     sg_byte_span whole;
     const char *name;
+    int64_t type;
     const char *reference; /* the attribute of the enclosing function that it stands for */
     int64_t integer;
     double real;
@@ -89,6 +96,7 @@ typedef struct sg_onnx_node {
     const char *name, *op, *domain, *overload;
     sg_strings inputs, outputs; /* "" where one is left out */
     sg_onnx_attributes attributes;
+    bool is_named; /* otherwise the reader names it after its first output */
     const struct sg_onnx_function *callee; /* set by the reader if it calls a local function */
 } sg_onnx_node;
 
@@ -117,6 +125,7 @@ typedef struct sg_onnx_function {
     sg_onnx_attributes defaults;
     sg_onnx_nodes nodes;
     sg_onnx_opsets opsets;
+    bool is_called; /* set by the reader */
 } sg_onnx_function;
 
 typedef struct sg_onnx_model {
@@ -135,6 +144,24 @@ static inline bool sg_is_default_domain(const char *domain) {
     return !domain || !*domain || strcmp(domain, "ai.onnx") == 0;
 }
 
+typedef enum sg_domain {
+    SG_DEFAULT_DOMAIN,
+    SG_RUNTIME_DOMAIN,
+    SG_LEARNING_DOMAIN,
+    SG_DOMAIN_COUNT /* stands for any other */
+} sg_domain;
+
+sg_domain sg_domain_of(const char *domain);
+
+/* ONNX Runtime takes the newest version of a domain that is not listed. */
+int64_t sg_opset_of(const sg_onnx_opsets *opsets, const char *domain);
+
+/* NULL if there is none of this name. */
+const sg_onnx_attribute *sg_find_attribute(const sg_onnx_attributes *attributes, const char *name);
+
+/* NULL for a fixed size, and for what converters write where a size has no name. */
+const char *sg_name_of_dim(const sg_onnx_dim *dim);
+
 static inline const sg_onnx_shape *sg_declared_shape(const sg_onnx_value *value) {
     return value->type && value->type->tensor ? value->type->tensor->shape : NULL;
 }
@@ -144,9 +171,10 @@ sg_element_type sg_onnx_element_type(int64_t code);
 /* What a walk over the model starts from. */
 typedef struct sg_onnx_start {
     const sg_onnx_model *model;
-    sg_names shapes; /* an `sg_input` for each input of the graph whose shape is known */
-    sg_names sizes;  /* the term for each `dim_param` of the inputs */
-    sg_names values; /* the term for the value of each scalar input that was given one */
+    sg_names shapes;   /* an `sg_input` for each input of the graph whose shape is known */
+    sg_names sizes;    /* the term for each `dim_param` of the inputs */
+    sg_names values;   /* the term for the value of each scalar input that was given one */
+    sg_strings stated; /* what the user says of the caller's data, each as `INPUT=VALUES` */
 } sg_onnx_start;
 
 /* Takes an `sg_onnx_start`. */

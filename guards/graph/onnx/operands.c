@@ -5,21 +5,6 @@ enum {
     LONGEST_LIST = 1 << 16
 };
 
-sg_element_type sg_onnx_element_type(int64_t code) {
-    /* As TensorProto.DataType numbers them. A string counts as its pointer. */
-    static const sg_element_type types[] = {
-        {SG_OTHER_ELEMENTS, 8},   {SG_FLOATS, 32},         {SG_UNSIGNED, 8},
-        {SG_SIGNED, 8},           {SG_UNSIGNED, 16},       {SG_SIGNED, 16},
-        {SG_SIGNED, 32},          {SG_SIGNED, 64},         {SG_OTHER_ELEMENTS, 64},
-        {SG_BOOLEANS, 8},         {SG_OTHER_ELEMENTS, 16}, {SG_FLOATS, 64},
-        {SG_UNSIGNED, 32},        {SG_UNSIGNED, 64},       {SG_OTHER_ELEMENTS, 64},
-        {SG_OTHER_ELEMENTS, 128}, {SG_OTHER_ELEMENTS, 16}, {SG_OTHER_ELEMENTS, 8},
-        {SG_OTHER_ELEMENTS, 8},   {SG_OTHER_ELEMENTS, 8},  {SG_OTHER_ELEMENTS, 8},
-        {SG_OTHER_ELEMENTS, 4},   {SG_OTHER_ELEMENTS, 4},  {SG_OTHER_ELEMENTS, 4},
-        {SG_OTHER_ELEMENTS, 8},   {SG_OTHER_ELEMENTS, 2},  {SG_OTHER_ELEMENTS, 2}};
-    return types[(uint64_t)code < SG_COUNT_OF(types) ? code : 0];
-}
-
 void sg_malformed(const sg_node *node, const char *problem) {
     sg_fail(node->work, SG_INVALID, "%s %s is malformed: %s", node->op, node->name, problem);
 }
@@ -60,15 +45,9 @@ sg_tensor_list sg_ins(const sg_node *node, size_t first, size_t step) {
     return list;
 }
 
-static const sg_onnx_attribute *find(const sg_onnx_attributes *attributes, const char *name) {
-    for (size_t i = 0; i < attributes->count; i++)
-        if (strcmp(attributes->items[i]->name, name) == 0)
-            return attributes->items[i];
-    return NULL;
-}
-
 const sg_onnx_attribute *sg_attribute(const sg_node *node, const char *name) {
-    const sg_onnx_attribute *own = find(&((const sg_onnx_node *)node->source)->attributes, name);
+    const sg_onnx_attribute *own =
+        sg_find_attribute(&((const sg_onnx_node *)node->source)->attributes, name);
     const sg_frame *frame = node->frame;
     if (!own || !own->reference || !*own->reference)
         return own;
@@ -77,7 +56,7 @@ const sg_onnx_attribute *sg_attribute(const sg_node *node, const char *name) {
     const sg_onnx_attribute *passed = sg_attribute(frame->call, own->reference);
     if (passed && passed->graph)
         sg_give_up(node, "its graph is an argument of a function");
-    return passed ? passed : find(&frame->function->defaults, own->reference);
+    return passed ? passed : sg_find_attribute(&frame->function->defaults, own->reference);
 }
 
 int64_t sg_integer_attribute(const sg_node *node, const char *name, int64_t otherwise) {

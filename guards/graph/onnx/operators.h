@@ -41,6 +41,7 @@ enum {
     OP(BlackmanWindow, window_function, 0) \
     OP(Cast, cast, SG_CONVERTED) \
     OP(CastLike, cast, SG_CONVERTED) \
+    OP(CausalConvWithState, causal_conv, 0) \
     OP(Ceil, unary, SG_ROUNDED_UP) \
     OP(Celu, unary, 0) \
     OP(CenterCropPad, center_crop_pad, 0) \
@@ -105,6 +106,7 @@ enum {
     OP(LeakyRelu, unary, 0) \
     OP(Less, compare, SG_LESS) \
     OP(LessOrEqual, compare, SG_AT_MOST) \
+    OP(LinearAttention, linear_attention, 0) \
     OP(Log, unary, SG_LOGARITHM) \
     OP(LogSoftmax, softmax, 0) \
     OP(Loop, loop, 0) \
@@ -261,10 +263,31 @@ enum {
     OP(SkipSimplifiedLayerNormalization, skip_layer_norm, 0) \
     OP(TransposeMatMul, fused_matmul, 0) \
     OP(Trilu, trilu, 0)
+
+/* Those of the domain ai.onnx.ml. */
+#define SG_LEARNING_OPERATORS(OP) \
+    OP(ArrayFeatureExtractor, feature_extractor, 0) \
+    OP(Binarizer, unary, 0) \
+    OP(CategoryMapper, recode, 0) \
+    OP(FeatureVectorizer, feature_vectorizer, 0) \
+    OP(Imputer, imputer, 0) \
+    OP(LabelEncoder, recode, 0) \
+    OP(LinearClassifier, linear_model, true) \
+    OP(LinearRegressor, linear_model, false) \
+    OP(Normalizer, normalizer, 0) \
+    OP(OneHotEncoder, one_hot_encoder, 0) \
+    OP(SVMClassifier, support_vectors, true) \
+    OP(SVMRegressor, support_vectors, false) \
+    OP(Scaler, scaler, 0) \
+    OP(TreeEnsemble, trees, false) \
+    OP(TreeEnsembleClassifier, trees, true) \
+    OP(TreeEnsembleRegressor, trees, false) \
+    OP(ZipMap, zip_map, 0)
 // clang-format on
 
 #define SG_DECLARE_RULE(name, rule, variant) sg_rule_body sg_onnx_##rule;
 SG_ONNX_OPERATORS(SG_DECLARE_RULE)
 SG_RUNTIME_OPERATORS(SG_DECLARE_RULE)
+SG_LEARNING_OPERATORS(SG_DECLARE_RULE)
 
 #endif

@@ -32,7 +32,7 @@ sg_shape sg_matrix_product(const sg_node *node, const sg_tensor *a, const sg_ten
     size_t a_batch = a->rank - 1 - (a->rank > 1), b_batch = b->rank - 1 - (b->rank > 1);
     sg_require(node, sg_eq(a->dims[a->rank - 1], b->dims[b_batch]), "multiplies %T by %T", a, b);
     bool folds = false;
-    if (b->rank > 2 && a->rank >= b->rank && node->variant != TURNED) {
+    if (b->rank > 2 && a->rank >= b->rank && node->variant != TURNED && sg_follows_runtime(node)) {
         const sg_tensor *own = sg_shown(node, sg_dims_between(b, 0, b_batch));
         folds =
             sg_split_on(node, sg_not(sg_or(sg_gt(b->dims[b_batch], 0),

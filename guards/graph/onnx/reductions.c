@@ -26,7 +26,7 @@ void sg_onnx_reduce(sg_node *node) {
     /* ONNX Runtime overlooks `noop_with_empty_axes` on an empty input. */
     if (!axes && x->rank &&
         (!sg_integer_attribute(node, "noop_with_empty_axes", 0) ||
-         sg_split_on(node, sg_is_empty(x))))
+         (sg_follows_runtime(node) && sg_split_on(node, sg_is_empty(x)))))
         axes = UINT64_MAX >> (SG_MAX_RANK - x->rank);
     sg_follow_reduction(sg_give(node, 0, x->type, reduced_shape(node, x, listed, axes)),
                         (sg_arithmetic)node->variant, x, axes);

@@ -3,29 +3,8 @@
 #ifndef SG_ONNX_RULES_H
 #define SG_ONNX_RULES_H
 
-#include "guards/graph/onnx/model.h"
+#include "guards/graph/onnx/frame.h"
 #include "guards/graph/onnx/operators.h"
-
-/* The names that one graph or one call of a function has made. */
-typedef struct sg_frame {
-    const struct sg_run *run;
-    const struct sg_frame *outer; /* whose names it may use; or NULL */
-    sg_names values;
-    int64_t version;     /* of the default domain */
-    const sg_node *call; /* of the enclosing function, or NULL */
-    const sg_onnx_function *function;
-    unsigned depth;
-} sg_frame;
-
-static inline const sg_frame *sg_frame_of(const sg_node *node) {
-    return node->frame;
-}
-
-typedef struct sg_run {
-    sg_walk *walk;
-    const sg_onnx_model *model;
-    sg_names operators[2]; /* the default domain's, and ONNX Runtime's own */
-} sg_run;
 
 /* Runs the graph in the node's attribute on these inputs, and returns its outputs. */
 sg_tensor_list sg_run_subgraph(const sg_node *node, const char *attribute, sg_tensor_list inputs);
@@ -33,9 +12,6 @@ const sg_onnx_graph *sg_subgraph(const sg_node *node, const char *attribute);
 
 /* The same for `body`, which must give `count` outputs. Gives up if one is lost. */
 sg_tensor_list sg_run_body(const sg_node *node, sg_tensor_list inputs, size_t count);
-
-/* Notes each declared shape that is false at some size at which the model runs. */
-void sg_check_claims(sg_walk *walk, const sg_onnx_start *start, const sg_frame *frame);
 
 sg_tensor *sg_constant(const sg_node *node, const sg_onnx_tensor *source);
 sg_tensor *sg_sparse_constant(const sg_node *node, const sg_onnx_sparse *source);
@@ -99,6 +75,10 @@ sg_tensor *sg_concatenation(sg_node *node, sg_tensor_list parts, int64_t axis);
 /* The sizes are as many as there must be, and add up to that axis of `x`. */
 void sg_require_parts(const sg_node *node, const sg_tensor *x, size_t axis, sg_shape sizes,
                       bool has_as_many);
+/* The pool's result must keep its shape when these pads of `x` are added to its own. */
+void sg_require_fused_padding(const sg_node *pool, const sg_tensor *x, sg_shape pads);
+/* Of a Slice along an axis of this extent. */
+sg_size sg_slice_length(sg_size extent, sg_size start, sg_size end, sg_size step);
 sg_shape sg_matrix_product(const sg_node *node, const sg_tensor *a, const sg_tensor *b);
 
 /* A sequence is some known tensors, and then `count` more, which are all like `repeated` or else

@@ -70,6 +70,10 @@ void sg_onnx_resize(sg_node *node) {
     sg_axis_set(node, listed, x->rank, false);
     if (scales.count + sizes.count != count || (scales.count && sizes.count))
         sg_refuse(node, "has scales or sizes that do not suit %T", x);
+    for (size_t i = 0; i < listed.count; i++)
+        sg_require_by(node, SG_UNRELIABLE,
+                      sg_size_truth(sg_walk_sizes(node->walk), listed.items[i] >= 0),
+                      "counts the axes of %T from the back", x);
     for (size_t i = 0; i < x->rank; i++) {
         axes[i] = i < listed.count ? sg_axis(node, listed.items[i], x->rank) : i;
         keeps[i] = sg_size_truth(sg_walk_sizes(node->walk), true);
@@ -88,6 +92,8 @@ void sg_onnx_resize(sg_node *node) {
         }
         sg_require(node, compared_with(node, SG_GT, scales.items[i], 0), "scales %T by 0 or less",
                    x);
+        if (*node->op == 'U')
+            sg_require(node, compared_with(node, SG_GE, scales.items[i], 1), "shrinks %T", x);
         keeps[axes[i]] = compared_with(node, SG_EQ, scales.items[i], 1);
         *size = sg_size_holds(keeps[axes[i]])
                     ? extent

@@ -21,19 +21,30 @@ static sg_size position_on(sg_size bound, sg_size extent, int64_t least, sg_size
 }
 
 /* ONNX Runtime takes the largest integer of either width for "to the end", in both directions. */
-static sg_size slice_axis(const sg_node *node, sg_size extent, sg_size end, sg_stride *stride) {
-    sg_size start = stride->start, step = stride->step;
-    sg_require(node, sg_ne(step, 0), "has a step of 0");
+static sg_size length_from(sg_size extent, sg_size *start, sg_size end, sg_size step,
+                           bool is_forward) {
     bool to_the_end = sg_size_is(end, INT64_MAX) || sg_size_is(end, INT32_MAX);
-    if (sg_split_on(node, sg_gt(step, 0))) {
-        stride->start = position_on(start, extent, 0, extent);
+    if (is_forward) {
+        *start = position_on(*start, extent, 0, extent);
         end = to_the_end ? extent : position_on(end, extent, 0, extent);
-        return sg_max(sg_ceil_div(sg_sub(end, stride->start), step), 0);
+        return sg_max(sg_ceil_div(sg_sub(end, *start), step), 0);
     }
     sg_size last = sg_sub(extent, 1);
-    stride->start = sg_min(position_on(start, extent, 0, last), last);
-    end = to_the_end ? sg_number(node, -1) : position_on(end, extent, -1, last);
-    return sg_max(sg_ceil_div(sg_sub(stride->start, end), sg_sub(0, step)), 0);
+    *start = sg_min(position_on(*start, extent, 0, last), last);
+    end = to_the_end ? sg_sub(last, extent) : position_on(end, extent, -1, last);
+    return sg_max(sg_ceil_div(sg_sub(*start, end), sg_sub(0, step)), 0);
+}
+
+sg_size sg_slice_length(sg_size extent, sg_size start, sg_size end, sg_size step) {
+    sg_size same_start = start;
+    return sg_if(sg_gt(step, 0), length_from(extent, &start, end, step, true),
+                 length_from(extent, &same_start, end, step, false));
+}
+
+static sg_size slice_axis(const sg_node *node, sg_size extent, sg_size end, sg_stride *stride) {
+    sg_require(node, sg_ne(stride->step, 0), "has a step of 0");
+    return length_from(extent, &stride->start, end, stride->step,
+                       sg_split_on(node, sg_gt(stride->step, 0)));
 }
 
 void sg_onnx_slice(sg_node *node) {
@@ -78,6 +89,10 @@ void sg_onnx_split(sg_node *node) {
     sg_shape sizes = sg_list_operand(node, 1, "split");
     if (!node->output_count)
         sg_malformed(node, "it has no outputs");
+    int64_t stated = sg_integer_attribute(node, "num_outputs", 0);
+    if (sg_version(node) >= 18 &&
+        (sg_maybe(node, 1) ? stated != 0 : (uint64_t)stated != node->output_count))
+        sg_refuse(node, "needs either sizes, or `num_outputs` with its number of outputs,");
     if (!sizes.count)
         sizes = equal_parts(node, x, x->dims[axis]);
     else

@@ -48,13 +48,13 @@ static const sg_tensor *image_of(const sg_node *node) {
     return sg_tensor_new(node, x->type, shape);
 }
 
-static void give_image(sg_node *node, sg_element_type type, sg_shape shape) {
+static sg_tensor *give_image(sg_node *node, sg_element_type type, sg_shape shape) {
     if (sg_integer_attribute(node, "channels_last", 0)) {
         sg_size channels = shape.items[1];
         sg_shape_remove(&shape, 1);
         SG_PUSH(node->work, shape, channels);
     }
-    sg_give(node, 0, type, shape);
+    return sg_give(node, 0, type, shape);
 }
 
 static sg_size groups_of(const sg_node *node) {
@@ -125,6 +125,8 @@ void sg_onnx_conv_transpose(sg_node *node) {
     sg_require(node,
                sg_and(sg_eq(x->dims[1], weights->dims[0]), sg_eq(sg_mod(x->dims[1], groups), 0)),
                "convolves %T with %T", x, weights);
+    if (stated.count && stated.count != x->rank && stated.count != x->rank - 2)
+        sg_refuse(node, "has an `output_shape` that does not suit %T", x);
     sg_shape shape = sg_shape_of(x);
     shape.items[1] = sg_mul(weights->dims[1], groups);
     sg_require_shape(node, sg_maybe(node, 2), SG_SHAPE(shape.items[1]), "bias");
@@ -132,10 +134,18 @@ void sg_onnx_conv_transpose(sg_node *node) {
         window w = window_of(node, axis - 2, count, weights->dims[axis]);
         sg_size size = sg_add(sg_mul(sg_sub(x->dims[axis], 1), w.stride), w.reach);
         size = sg_sub(sg_add(size, listed(node, "output_padding", axis - 2, count, 0)), w.pads);
-        if (stated.count >= count)
-            size = sg_number(node, stated.items[stated.count - x->rank + axis]);
-        else if (pads_to_same(node))
+        sg_size extra = listed(node, "output_padding", axis - 2, count, 0);
+        if (stated.count) {
+            sg_size wanted = sg_number(node, stated.items[stated.count - x->rank + axis]);
+            extra = sg_add(extra, sg_max(sg_sub(wanted, sg_add(size, w.pads)), 0));
+            size = wanted;
+        } else if (pads_to_same(node)) {
             size = sg_min(size, sg_mul(x->dims[axis], w.stride));
+        }
+        /* The kernel finds the input's size again from the output's, and a whole stride more
+         * makes it read beyond its buffer. */
+        sg_require_by(node, SG_UNRELIABLE, sg_lt(extra, w.stride), "spreads %T to a size of %S", x,
+                      size);
         sg_require(node, sg_gt(size, 0), "spreads %T to a size of %S", x, size);
         sg_require_by(node, SG_UNRELIABLE, sg_gt(x->dims[axis], 0), "spreads the empty %T", x);
         shape.items[axis] = size;
@@ -143,22 +153,62 @@ void sg_onnx_conv_transpose(sg_node *node) {
     sg_give(node, 0, x->type, shape);
 }
 
-/* ONNX Runtime pads to the same size as if there were no dilation. With `ceil_mode`, a last window
- * that would start in the padding is dropped. */
-static sg_size pooled_size(const sg_node *node, const sg_tensor *x, sg_size extent, window w) {
-    if (pads_to_same(node)) {
-        sg_size covered = sg_mul(sg_sub(sg_ceil_div(extent, w.stride), 1), w.stride);
-        w.pads = sg_sub(sg_add(covered, w.kernel), extent);
-    }
+/* With `ceil_mode`, a last window that would start in the padding is dropped, unless `keeps_all`.
+ */
+static sg_size windows_in(const sg_node *node, sg_size extent, window w, bool keeps_all) {
     sg_size room = sg_sub(sg_add(extent, w.pads), w.reach);
-    bool rounds_up = sg_integer_attribute(node, "ceil_mode", 0) && !pads_to_same(node);
-    sg_size steps = rounds_up ? sg_ceil_div(room, w.stride) : sg_div(room, w.stride);
-    sg_require(node, sg_gt(room, sg_mul(w.stride, -2)), "slides a window of %S over %T", w.reach,
-               x);
-    sg_require_by(node, SG_TOLERATED, sg_ge(steps, 0), "slides a window of %S over %T", w.reach, x);
-    if (rounds_up)
-        steps = sg_min(steps, sg_div(sg_sub(sg_add(extent, w.before), 1), w.stride));
-    return sg_add(steps, 1);
+    if (!sg_integer_attribute(node, "ceil_mode", 0) || pads_to_same(node))
+        return sg_add(sg_div(room, w.stride), 1);
+    sg_size steps = sg_ceil_div(room, w.stride),
+            last = sg_div(sg_sub(sg_add(extent, w.before), 1), w.stride);
+    return sg_add(keeps_all ? steps : sg_min(steps, last), 1);
+}
+
+/* ONNX Runtime pads to the same size as if there were no dilation. ONNX's inference does not, and
+ * before opset 22 it keeps every window. */
+static sg_size pooled_size(const sg_node *node, const sg_tensor *x, sg_size extent, window w,
+                           sg_size *inferred) {
+    *inferred = sg_ceil_div(extent, w.stride);
+    if (pads_to_same(node)) {
+        sg_size covered = sg_mul(sg_sub(*inferred, 1), w.stride);
+        w.pads = sg_sub(sg_add(covered, sg_follows_runtime(node) ? w.kernel : w.reach), extent);
+    } else {
+        sg_require_by(node, SG_KERNEL, sg_lt(sg_max(w.before, sg_sub(w.pads, w.before)), w.kernel),
+                      "has pads as wide as its window");
+        *inferred = windows_in(node, extent, w, sg_version(node) < 22);
+    }
+    sg_require(node, sg_gt(sg_sub(sg_add(extent, w.pads), w.reach), sg_mul(w.stride, -2)),
+               "slides a window of %S over %T", w.reach, x);
+    sg_require_by(node, SG_TOLERATED, sg_gt(windows_in(node, extent, w, true), 0),
+                  "slides a window of %S over %T", w.reach, x);
+    return windows_in(node, extent, w, false);
+}
+
+void sg_require_fused_padding(const sg_node *pool, const sg_tensor *x, sg_shape pads) {
+    for (size_t axis = 2; axis < x->rank; axis++) {
+        window w = window_of(pool, axis - 2, x->rank - 2, NULL);
+        w.before = sg_add(w.before, pads.items[axis]);
+        w.pads = sg_add(w.pads, sg_add(pads.items[axis], pads.items[x->rank + axis]));
+        sg_size widest = sg_max(w.before, sg_sub(w.pads, w.before));
+        sg_require_by(
+            pool, SG_OPTIMISER, sg_lt(widest, w.kernel),
+            "is fused with the Pad before it, and does not load with %S pads for a window of %S,",
+            widest, w.kernel);
+        sg_size fused = windows_in(pool, x->dims[axis], w, false);
+        sg_require_by(pool, SG_OPTIMISER,
+                      sg_and(sg_eq(fused, pool->outputs[0]->dims[axis]),
+                             sg_or(sg_gt(x->dims[axis], 0), sg_eq(x->dims[0], 0))),
+                      "is fused with the Pad of %T before it, and no longer gives %T,", x,
+                      pool->outputs[0]);
+    }
+}
+
+/* The quantised kernel for a whole image sums in 32 bits. */
+static void require_small_image(const sg_node *node, const sg_tensor *x, sg_size is_whole) {
+    if (node->variant == SG_QUANTIZED_FORM)
+        sg_require_by(node, SG_KERNEL,
+                      sg_or(sg_not(is_whole), sg_lt(sg_extent_between(x, 2, x->rank), 1 << 24)),
+                      "pools the 2**24 or more pixels of %T", x);
 }
 
 static const sg_tensor *pooled_input(const sg_node *node) {
@@ -173,14 +223,26 @@ static const sg_tensor *pooled_input(const sg_node *node) {
 
 void sg_onnx_pool(sg_node *node) {
     const sg_tensor *x = pooled_input(node);
-    sg_shape shape = sg_shape_of(x);
+    sg_shape shape = sg_shape_of(x), inferred = sg_shape_of(x);
+    sg_size is_whole = sg_size_truth(sg_walk_sizes(node->walk), true);
+    bool is_misread = false;
     if (sg_integers_attribute(node, "kernel_shape").count != x->rank - 2)
         sg_refuse(node, "has a kernel that does not suit %T", x);
-    for (size_t axis = 2; axis < x->rank; axis++)
-        shape.items[axis] =
-            pooled_size(node, x, x->dims[axis], window_of(node, axis - 2, x->rank - 2, NULL));
+    sg_require_by(node, SG_KERNEL, sg_size_truth(sg_walk_sizes(node->walk), x->rank <= 5),
+                  "pools more than three axes of %T", x);
+    for (size_t axis = 2; axis < x->rank; axis++) {
+        window w = window_of(node, axis - 2, x->rank - 2, NULL);
+        int64_t number;
+        shape.items[axis] = pooled_size(node, x, x->dims[axis], w, &inferred.items[axis]);
+        is_misread |= sg_size_constant(inferred.items[axis], &number) &&
+                      !sg_size_is(shape.items[axis], number);
+        if (node->variant == SG_QUANTIZED_FORM)
+            is_whole = sg_and(is_whole, sg_eq(w.kernel, x->dims[axis]));
+    }
+    require_small_image(node, x, is_whole);
     sg_follow_choice_of_place(sg_give(node, 1, SG_INT64, shape), x, sg_element_count(x));
-    give_image(node, x->type, shape);
+    give_image(node, x->type, shape)->inferred_dims =
+        is_misread && node->variant == SG_PLAIN_FORM ? inferred.items : NULL;
 }
 
 void sg_onnx_global_pool(sg_node *node) {
@@ -188,6 +250,7 @@ void sg_onnx_global_pool(sg_node *node) {
     sg_shape shape = sg_shape_of(x);
     for (size_t axis = 2; axis < x->rank; axis++)
         shape.items[axis] = sg_number(node, 1);
+    require_small_image(node, x, sg_size_truth(sg_walk_sizes(node->walk), true));
     give_image(node, x->type, shape);
 }
 
@@ -232,4 +295,16 @@ void sg_onnx_col2im(sg_node *node) {
     shape.items[1] = sg_div(x->dims[1], area);
     sg_shape_append(node->work, &shape, image);
     sg_give(node, 0, x->type, shape);
+}
+
+void sg_onnx_causal_conv(sg_node *node) {
+    const sg_tensor *x = sg_in_of_rank(node, 0, 3), *weights = sg_in_of_rank(node, 1, 3);
+    sg_shape state = SG_SHAPE(x->dims[0], x->dims[1], sg_sub(weights->dims[2], 1));
+    sg_require_shape(node, weights, SG_SHAPE(x->dims[1], sg_number(node, 1), NULL), "weights");
+    sg_require_sizes(node, state);
+    sg_require(node, sg_gt(x->dims[2], 0), "slides over the empty %T", x);
+    sg_require_shape(node, sg_maybe(node, 2), SG_SHAPE(x->dims[1]), "bias");
+    sg_require_shape(node, sg_maybe(node, 3), state, "past");
+    sg_give_like(node, 0, x);
+    sg_give(node, 1, x->type, state);
 }

@@ -31,13 +31,13 @@ static sg_size wrapped(const sg_tensor *tensor, sg_size value) {
         return value;
     bool is_open = !sg_range_single(&range) && sg_range_is_open(&range) &&
                    (type.kind == SG_SIGNED || sg_int_sign(range.min) >= 0);
-    bool is_size = is_open && sg_freedoms_of(node->walk, value) == 1U << SG_INPUT_SIZE;
+    bool is_size =
+        is_open && !(sg_freedoms_of(node->walk, value) & ~(1U << SG_INPUT_SIZE | 1U << SG_FREE));
     /* INT64_MAX as the end of a slice is no size, and adding to it does overflow. */
     bool is_extreme = sg_int_bits(range.min) > 62 && sg_int_bits(range.max) > 62 &&
                       sg_int_finite(range.min) && sg_int_sign(range.min) == sg_int_sign(range.max);
     if (is_size && type.bits == 32)
-        sg_remark_on(node->walk, NULL, SG_UNCHECKED,
-                     "sizes beyond the model's 32-bit integers; give every size a maximum");
+        sg_take_to_be_small(node->walk, value, 31);
     if (is_open && !is_extreme && type.bits >= 32)
         return value;
     sg_size least = sg_size_int(node->walk->sizes, low);
@@ -101,8 +101,6 @@ static sg_size on_integers(sg_arithmetic op, sg_size a, sg_size b) {
         return sg_trunc_div(a, b);
     case SG_REMAINDER:
         return sg_sub(a, sg_mul(b, sg_trunc_div(a, b)));
-    case SG_POWER_OF:
-        return integer_power(a, b);
     case SG_NEGATED:
         return sg_sub(0, a);
     case SG_INVERTED:
@@ -190,6 +188,11 @@ sg_size sg_calculate(const sg_tensor *tensor, sg_arithmetic op, sg_size a, sg_si
     a = converted(tensor, a);
     if (op == SG_CONVERTED)
         return a;
+    if (op == SG_POWER_OF && sg_is_integral(tensor->type) && sg_size_is_real(b) &&
+        !sg_whole_number(b))
+        return converted(tensor, sg_real_apply(SG_POW, sg_real_of(a, 53), b, 53));
+    if (op == SG_POWER_OF && sg_is_integral(tensor->type))
+        return wrapped(tensor, integer_power(a, sg_whole_number(b)));
     b = converted(tensor, b);
     if (tensor->type.kind == SG_FLOATS)
         return on_floats(tensor->maker->walk->sizes, op, a, b, significand_bits(tensor->type));
@@ -245,6 +248,11 @@ void sg_follow_arithmetic(sg_tensor *tensor, sg_arithmetic op, const sg_tensor *
     if (tensor->from_data &&
         (tensor->type.kind == SG_FLOATS || (is_cast && a->type.kind == SG_FLOATS)))
         sg_bound_arithmetic(tensor, op, a, b);
+    if (op == SG_CONVERTED && sg_is_integral(tensor->type))
+        tensor->callers = a->callers;
+    if (op == SG_TIMES && b && !a->from_data != !b->from_data &&
+        sg_static_count(a->from_data ? b : a, SIZE_MAX) < 0)
+        sg_use_callers_data(a->from_data ? a : b, SG_AS_MASK);
     if (op == SG_CONVERTED && (a->type.kind == SG_BOOLEANS || tensor->type.kind == SG_BOOLEANS))
         tensor->rearranged = a->rearranged;
     if (op != SG_NOT_FOLLOWED && (b || !sg_op_compares(same_operators[op])))

@@ -22,26 +22,51 @@ static sg_size condition_on(const test *self, sg_size value) {
     return sg_and(sg_lt(value, self->extent), sg_ge(value, least));
 }
 
-/* The sizes play no part if the value is the caller's alone, or if zeros suit it at every size. */
-static bool is_up_to_the_caller(const test *self, sg_size value) {
+/* `value` with 0 for each symbol of these kinds, or else its least value. */
+static sg_size with_zeros(const test *self, sg_size value, unsigned freedoms) {
     sg_walk *walk = self->node->walk;
-    unsigned freedoms = value ? sg_freedoms_of(walk, value) : 0;
-    if (!(freedoms & 1U << SG_CALLERS) || !(freedoms & ~(1U << SG_CALLERS | 1U << SG_FREE)))
-        return freedoms & 1U << SG_CALLERS;
     sg_index_list symbols = sg_size_symbols(value);
-    for (size_t i = 0; i < symbols.count; i++)
-        if (walk->variables.items[symbols.items[i]].freedom == SG_CALLERS)
-            value = sg_size_substitute(value, symbols.items[i], sg_number(self->node, 0));
-    return sg_size_proved(condition_on(self, value));
+    for (size_t i = 0; i < symbols.count; i++) {
+        const sg_variable *variable = &walk->variables.items[symbols.items[i]];
+        sg_int least = sg_int_max(walk->scope->symbols.items[symbols.items[i]].min, sg_int_of(0));
+        if (freedoms >> variable->freedom & 1)
+            value = sg_size_substitute(value, symbols.items[i], sg_size_int(walk->sizes, least));
+    }
+    return value;
 }
 
+static void note_callers_part(const test *self, sg_size value, const char *words) {
+    sg_walk *walk = self->node->walk;
+    sg_index_list symbols = sg_size_symbols(value);
+    for (size_t i = 0; i < symbols.count; i++) {
+        const sg_variable *variable = &walk->variables.items[symbols.items[i]];
+        if (variable->freedom == SG_CALLERS)
+            sg_remark_on(walk, self->node, SG_NOTE,
+                         sg_format(walk->work, "the caller's data in `%s` %s",
+                                   variable->maker->name, words));
+    }
+}
+
+/* A value that is the caller's alone is the caller's to keep right. If sizes are added to it, as
+ * positions are to an offset, then they must suit an offset of 0. */
 static void require_element(const test *self, sg_size value) {
-    if (is_up_to_the_caller(self, value))
-        sg_remark_on(self->node->walk, self->node, SG_NOTE,
-                     self->extent ? "the indices are the caller's data, and must be in range"
-                                  : "the caller's data must suit it");
-    else
-        sg_require(self->node, condition_on(self, value), self->action, value, self->extent);
+    sg_walk *walk = self->node->walk;
+    unsigned freedoms = value ? sg_freedoms_of(walk, value) : 0, callers = 1U << SG_CALLERS;
+    sg_size plain = freedoms & callers ? with_zeros(self, value, callers) : value;
+    bool is_alone = !(freedoms & ~(callers | 1U << SG_FREE)) &&
+                    (plain == value || !sg_size_symbols(plain).count);
+    if (freedoms & callers && is_alone) {
+        note_callers_part(self, value,
+                          self->extent ? "are indices, and must be in range" : "must suit it");
+        return;
+    }
+    if (freedoms & callers && self->extent &&
+        !sg_size_is(condition_on(self, with_zeros(self, plain, ~0U)), 0)) {
+        note_callers_part(self, value,
+                          "move its indices, which are proved for 0 there; --values gives a range");
+        value = plain;
+    }
+    sg_require(self->node, condition_on(self, value), self->action, value, self->extent);
 }
 
 static void require_any_element(sg_walk *walk, void *data) {
@@ -99,6 +124,7 @@ void sg_require_indices(const sg_node *node, const sg_tensor *indices, sg_size e
                         bool from_end) {
     if (!sg_is_integral(indices->type))
         sg_give_up(node, "its indices are not integers");
+    sg_use_callers_data(indices, SG_AS_INDICES);
     require_each((test){node, indices, extent, from_end,
                         .action = "uses the index %S on an axis of size %S"});
     if (indices->from_data)

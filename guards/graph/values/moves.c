@@ -18,6 +18,9 @@ static void follow(sg_tensor *tensor, sg_element_rule *rule, move self) {
     if (self.source && self.source->has_bounds && !self.before)
         sg_bound_floats(tensor, self.source->low, self.source->high);
     sg_follow(tensor, from_data, rule, &self, sizeof self);
+    tensor->callers = self.source ? self.source->callers : NULL;
+    for (size_t i = 0; i < self.parts.count && !self.source && !tensor->callers; i++)
+        tensor->callers = self.parts.items[i]->callers;
 }
 
 static sg_size *copy_position(const sg_tensor *tensor, const sg_size *at) {

@@ -9,7 +9,6 @@ typedef struct survey {
     const sg_tensor *tensor;
     sg_size uniform; /* their one value, or NULL */
     sg_range range;
-    bool is_callers;
     bool is_mask; /* the data make each of them 0 or 1 */
 } survey;
 
@@ -32,8 +31,6 @@ static void look_at_any_element(sg_walk *walk, void *data) {
         bool is_mentioned = sg_list_has(&symbols, walk->bound.items[i]);
         by_position |= is_mentioned && i < positions_end;
         varies |= is_mentioned;
-        const sg_node *maker = walk->variables.items[walk->bound.items[i]].maker;
-        found->is_callers |= is_mentioned && maker && !maker->source;
     }
     found->uniform = varies ? NULL : value;
     found->range = sg_size_range(value);
@@ -135,18 +132,18 @@ static sg_size reduced_element(const sg_tensor *tensor, const sg_size *at) {
                                        sg_int_of(0), sg_sub(count, 1)));
     }
     survey found = survey_of(self->source);
-    sg_walk *walk = node->walk;
-    size_t bound = walk->bound.count;
     sg_size sum = found.uniform ? sg_mul(found.uniform, count) : bounded_sum(node, &found, count);
-    if (walk->bound.count > bound)
-        walk->variables.items[walk->bound.items[bound]].is_length =
-            found.is_mask && found.is_callers;
+    if (found.is_mask && sg_is_callers_mask(self->source) &&
+        self->axes >> (self->source->rank - 1) & 1)
+        sum = sg_max(sum, sg_min(count, 1));
     return sg_calculate(tensor, SG_CONVERTED, sum, NULL);
 }
 
 void sg_follow_reduction(sg_tensor *tensor, sg_arithmetic op, const sg_tensor *source,
                          uint64_t axes) {
     size_t kept = source->rank - (size_t)__builtin_popcountll(axes);
+    if (op == SG_PLUS)
+        sg_use_callers_data(source, SG_AS_MASK);
     if (source->has_bounds && tensor->type.kind == SG_FLOATS)
         sg_bound_arithmetic(tensor, op == SG_PLUS ? SG_TIMES : op, source, source);
     if (op != SG_NOT_FOLLOWED && (tensor->rank == source->rank || tensor->rank == kept))
@@ -176,6 +173,7 @@ static sg_size running_sum(const sg_tensor *tensor, const sg_size *at) {
 
 void sg_follow_running_sum(sg_tensor *tensor, const sg_tensor *source, size_t axis,
                            bool exclusive) {
+    sg_use_callers_data(source, SG_AS_MASK);
     if (axis < source->rank && tensor->rank == source->rank)
         sg_follow(tensor, source->from_data, running_sum,
                   &(reduction){.source = source, .axis = axis, .exclusive = exclusive},

@@ -1,8 +1,6 @@
 /* Where values start: constants, inputs, ranges and fills. */
 #include "guards/graph/values.h"
 
-#include <string.h>
-
 typedef struct constant {
     sg_number_loader *load;
     const void *source;
@@ -89,21 +87,6 @@ void sg_follow_constant(sg_tensor *tensor, sg_number_loader *loader, const void 
     tensor->is_weight = true;
     sg_follow(tensor, false, constant_element, &(constant){loader, .source = source},
               sizeof(constant));
-}
-
-static sg_size input_element(const sg_tensor *tensor, const sg_size *at) {
-    (void)at;
-    const sg_node *node = tensor->maker;
-    if (*(const bool *)tensor->recipe)
-        return typed(tensor, sg_unknown(node, SG_FREE, sg_int_of(0), sg_number(node, 1)));
-    return sg_unknown(node, SG_CALLERS,
-                      tensor->type.kind == SG_UNSIGNED ? sg_int_of(0) : SG_MINUS_INFINITY, NULL);
-}
-
-void sg_follow_input(sg_tensor *tensor, const char *name) {
-    bool is_mask = tensor->type.kind == SG_BOOLEANS || strstr(name, "attention_mask") ||
-                   strstr(name, "padding_mask") || strcmp(name, "mask") == 0;
-    sg_follow(tensor, true, input_element, &is_mask, sizeof is_mask);
 }
 
 static sg_size no_element(const sg_tensor *tensor, const sg_size *at) {

@@ -1,0 +1,185 @@
+/* The optimiser's rewrites that are right at some sizes only, whatever is declared. */
+#include "guards/graph/onnx/runtime/runtime.h"
+
+static bool passes_on(const sg_onnx_step *step) {
+    const sg_node *node = step->node;
+    bool keeps_type = step->rule == sg_onnx_cast && sg_is_tensor(step->outputs[0]) &&
+                      node->inputs[0]->type.kind == node->outputs[0]->type.kind &&
+                      node->inputs[0]->type.bits == node->outputs[0]->type.bits;
+    return node->input_count && node->output_count && step->inputs[0] && step->outputs[0] &&
+           (step->rule == sg_onnx_identity || step->rule == sg_onnx_dropout || keeps_type);
+}
+
+const sg_onnx_step *sg_sole_reader(const sg_binding *binding) {
+    while (binding && !binding->is_result) {
+        const sg_onnx_step *sole = NULL;
+        for (size_t i = 0; i < binding->readers.count; i++) {
+            const sg_onnx_step *reader = binding->readers.items[i];
+            if (reader->rule == sg_onnx_shape_of && reader->outputs[0] &&
+                reader->outputs[0]->is_constant)
+                continue;
+            if (sole)
+                return NULL;
+            sole = reader;
+        }
+        if (!sole || !passes_on(sole))
+            return sole && sole->node->output_count && sg_is_tensor(sole->outputs[0]) ? sole : NULL;
+        binding = sole->outputs[0];
+    }
+    return NULL;
+}
+
+const sg_onnx_step *sg_true_maker(const sg_binding *binding) {
+    while (binding->maker && passes_on(binding->maker))
+        binding = binding->maker->inputs[0];
+    return binding->maker;
+}
+
+static bool pads_with_zeros(const sg_onnx_step *step) {
+    const sg_node *node = step->node;
+    const sg_onnx_attribute *old = sg_attribute(node, "value");
+    bool is_plain = node->input_count <= 3 && (!old || old->real == 0) &&
+                    (!sg_attribute(node, "mode") || sg_attribute_is(node, "mode", "constant"));
+    for (size_t i = 1; i < node->input_count; i++)
+        is_plain &= !step->inputs[i] || step->inputs[i]->is_constant;
+    sg_size fill = is_plain && sg_maybe(node, 2)
+                       ? sg_whole_number(sg_known_element(sg_in(node, 2), sg_number(node, 0)))
+                       : NULL;
+    bool is_read = fill || (sg_maybe(node, 2) && sg_in(node, 2)->type.kind != SG_OTHER_ELEMENTS);
+    return is_plain && (!is_read || sg_size_is(fill, 0));
+}
+
+static bool takes_padding(const sg_node *window) {
+    sg_integers own = sg_integers_attribute(window, "pads");
+    bool has_pads = false;
+    for (size_t i = 0; i < own.count; i++)
+        has_pads |= own.items[i] != 0;
+    bool skips_pads = strcmp(window->op, "AveragePool") == 0 && has_pads &&
+                      !sg_integer_attribute(window, "count_include_pad", 0);
+    return window->variant == SG_PLAIN_FORM && window->output_count == 1 && !skips_pads &&
+           strcmp(window->op, "LpPool") != 0 &&
+           (!sg_attribute(window, "auto_pad") || sg_attribute_is(window, "auto_pad", "NOTSET"));
+}
+
+/* A Pad with zeros becomes the padding of the pool or the convolution after it. */
+static void fuse_pad(const sg_onnx_step *step) {
+    const sg_onnx_step *next = sg_sole_reader(step->outputs[0]);
+    next = next && next->rule == sg_onnx_cast ? sg_sole_reader(next->outputs[0]) : next;
+    if (!next || (next->rule != sg_onnx_pool && next->rule != sg_onnx_conv) ||
+        !takes_padding(next->node) || !pads_with_zeros(step))
+        return;
+    const sg_tensor *x = sg_in(step->node, 0);
+    sg_shape pads = sg_list_operand(step->node, 1, "pads");
+    bool is_spatial = x->rank == sg_in(next->node, 0)->rank, is_idle = true;
+    for (size_t i = 0; i < pads.count; i++) {
+        is_spatial &=
+            i % x->rank < 2 ? sg_size_is(pads.items[i], 0) : sg_size_holds(sg_ge(pads.items[i], 0));
+        is_idle &= sg_size_is(pads.items[i], 0);
+    }
+    if (!is_spatial || is_idle)
+        return;
+    if (next->rule == sg_onnx_pool)
+        sg_require_fused_padding(next->node, x, pads);
+    if (strcmp(next->node->op, "MaxPool") == 0 && !(x->has_bounds && x->low >= 0))
+        sg_remark_on(step->node->walk, next->node, SG_NOTE,
+                     "ONNX Runtime's optimiser drops the zeros of the Pad before it, which changes "
+                     "the result at every size if the data are negative");
+}
+
+/* Range and Gather become a Slice, whose bounds count from the back if they are negative. */
+static void make_slice(const sg_onnx_step *step) {
+    const sg_onnx_step *next = sg_sole_reader(step->outputs[0]);
+    if (!next || next->rule != sg_onnx_gather || step->outputs[0]->is_constant ||
+        sg_true_maker(next->inputs[1]) != step)
+        return;
+    const sg_node *range = step->node, *gather = next->node;
+    const sg_tensor *x = sg_in(gather, 0);
+    sg_size start = sg_single(range, sg_in(range, 0)), end = sg_single(range, sg_in(range, 1));
+    sg_size count = sg_slice_length(x->dims[sg_axis_attribute(gather, 0, x->rank)], start, end,
+                                    sg_single(range, sg_in(range, 2)));
+    if (!sg_size_proved(sg_and(sg_ge(start, 0), sg_ge(end, 0))))
+        sg_require_by(gather, SG_OPTIMISER, sg_eq(count, step->outputs[0]->tensor->dims[0]),
+                      "becomes a Slice of %T from %S to %S, which counts from the back,", x, start,
+                      end);
+}
+
+static bool permutes_as(const sg_onnx_step *step, const int64_t *order) {
+    sg_integers own = step && step->rule == sg_onnx_transpose
+                          ? sg_integers_attribute(step->node, "perm")
+                          : (sg_integers){0};
+    return own.count == 4 && memcmp(own.items, order, 4 * sizeof *order) == 0;
+}
+
+/* Transposes move down through the operators that do not care for the order of axes. */
+static bool follows_channels_last(const sg_binding *binding, unsigned depth) {
+    const sg_onnx_step *maker = binding ? sg_true_maker(binding) : NULL;
+    if (!maker || permutes_as(maker, (const int64_t[]){0, 3, 1, 2}))
+        return maker;
+    sg_rule_body *rule = maker->rule;
+    bool is_passed = rule == sg_onnx_unary || rule == sg_onnx_fraction || rule == sg_onnx_combine ||
+                     rule == sg_onnx_cast || rule == sg_onnx_clip || rule == sg_onnx_pad ||
+                     rule == sg_onnx_slice || rule == sg_onnx_concat || rule == sg_onnx_resize;
+    for (size_t i = 0; is_passed && depth && i < maker->node->input_count && i < 2; i++)
+        if (follows_channels_last(maker->inputs[i], depth - 1))
+            return true;
+    return false;
+}
+
+static bool is_quantized(const sg_onnx_step *step) {
+    const sg_onnx_step *maker = sg_true_maker(step->inputs[0]);
+    bool is_beside = maker && maker->rule == sg_onnx_dequantize;
+    for (size_t i = 0; i < step->outputs[0]->readers.count; i++)
+        is_beside |= step->outputs[0]->readers.items[i]->rule == sg_onnx_quantize;
+    return is_beside;
+}
+
+/* Quantised convolutions get their channels last too. The cubic kernel can then only enlarge an
+ * image, unless it keeps the height, which it takes for the channels. */
+static void move_resize(const sg_onnx_step *step) {
+    const sg_node *node = step->node;
+    const sg_tensor *x = sg_in(node, 0), *result = step->outputs[0]->tensor;
+    if (x->rank != 4 || !sg_attribute_is(node, "mode", "cubic") ||
+        sg_integer_attribute(node, "antialias", 0) ||
+        (!follows_channels_last(step->inputs[0], 6) && !is_quantized(step)))
+        return;
+    sg_size enlarges =
+        sg_and(sg_ge(result->dims[2], x->dims[2]), sg_ge(result->dims[3], x->dims[3]));
+    sg_require_by(node, SG_OPTIMISER, sg_or(enlarges, sg_eq(result->dims[2], x->dims[2])),
+                  "shrinks %T to %T with its channels moved to the back", x, result);
+}
+
+/* In a target that is joined from constants, the input's own sizes and one more, that one becomes
+ * -1. An empty input then has no size for it. */
+static void fold_target(const sg_onnx_step *step) {
+    const sg_onnx_step *joined = sg_true_maker(step->inputs[1]);
+    const sg_tensor *x = sg_in(step->node, 0), *target = sg_in(step->node, 1),
+                    *result = step->outputs[0]->tensor;
+    if (!joined || joined->rule != sg_onnx_concat || step->inputs[1]->is_constant ||
+        !target->items || sg_size_is(sg_is_empty(x), 0))
+        return;
+    size_t computed = 0, wild = 0;
+    for (size_t axis = 0; axis < target->item_count; axis++) {
+        int64_t number = 0;
+        bool is_kept = sg_size_constant(target->items[axis], &number) ||
+                       (axis < x->rank && target->items[axis] == x->dims[axis]);
+        computed += !is_kept || number < 0;
+        wild = is_kept ? wild : axis + 1;
+    }
+    for (size_t axis = 0; computed == 1 && wild && axis < result->rank; axis++)
+        if (axis + 1 != wild)
+            sg_require_by(step->node, SG_OPTIMISER, sg_gt(result->dims[axis], 0),
+                          "gets -1 for a size of %T, and the empty %T,", result, x);
+}
+
+void sg_require_of_rewrites(const sg_graph_run *graph) {
+    for (size_t i = 0; i < graph->steps.count; i++) {
+        const sg_onnx_step *step = graph->steps.items[i];
+        void (*rewrite)(const sg_onnx_step *) = step->rule == sg_onnx_pad       ? fuse_pad
+                                                : step->rule == sg_onnx_range   ? make_slice
+                                                : step->rule == sg_onnx_resize  ? move_resize
+                                                : step->rule == sg_onnx_reshape ? fold_target
+                                                                                : NULL;
+        if (rewrite && step->node->output_count && sg_is_tensor(step->outputs[0]))
+            rewrite(step);
+    }
+}

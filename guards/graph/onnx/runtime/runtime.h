@@ -1,0 +1,28 @@
+/* What ONNX Runtime does with a graph as a whole under its default options. docs/onnx.md lists
+ * what is modelled. */
+#ifndef SG_ONNX_RUNTIME_H
+#define SG_ONNX_RUNTIME_H
+
+#include "guards/graph/onnx/rules.h"
+
+/* Takes note of a binding's declared shape. Nothing more is done about any while all are true. */
+void sg_hear_claim(sg_run *run, const sg_binding *binding);
+
+/* Requires what the optimiser and the memory planner do of a graph whose nodes have run. */
+void sg_require_of_graph(sg_run *run, const sg_graph_run *graph);
+
+/* Of the main graph: an output follows the input that it is named after, and each other false
+ * claim gets a note. */
+void sg_check_claims(sg_run *run, const sg_graph_run *graph);
+
+/* The one node that reads the value once the optimiser has removed those that only pass it on; or
+ * NULL. */
+const sg_onnx_step *sg_sole_reader(const sg_binding *binding);
+
+/* The node that makes the value, in the same sense; or NULL. */
+const sg_onnx_step *sg_true_maker(const sg_binding *binding);
+
+/* Rewrites that change what a graph needs of its sizes. */
+void sg_require_of_rewrites(const sg_graph_run *graph);
+
+#endif
