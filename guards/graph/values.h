@@ -190,8 +190,14 @@ void sg_follow_nonzero(sg_tensor *tensor, const sg_tensor *source, size_t rows);
 /* Conditions on every element. */
 
 /* Each index is below `extent`, and at least 0, or with `from_end` at least -`extent`. */
-void sg_require_indices(const sg_node *node, const sg_tensor *indices, sg_size extent,
-                        bool from_end);
+void sg_require_indices_by(const sg_node *node, sg_source source, const sg_tensor *indices,
+                           sg_size extent, bool from_end);
+
+static inline void sg_require_indices(const sg_node *node, const sg_tensor *indices, sg_size extent,
+                                      bool from_end) {
+    sg_require_indices_by(node, SG_SPECIFICATION, indices, extent, from_end);
+}
+
 /* `result` is the shape of the quotient: where that is empty, nothing is divided. */
 void sg_require_divisors(const sg_node *node, const sg_tensor *divisors, sg_shape result);
 void sg_require_true(const sg_node *node, const sg_tensor *truths);

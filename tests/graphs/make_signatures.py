@@ -123,7 +123,9 @@ def line_of(key, versions):
     old, new = versions[0], versions[-1]
 
     def marked(member, is_old):
-        return " ".join(("" if is_old(i, item) else "+") + item for i, item in enumerate(new[member]))
+        return " ".join(
+            ("" if is_old(i, item) else "+") + item for i, item in enumerate(new[member])
+        )
 
     same_letters = all(
         a[0] == b[0] for m in ("inputs", "outputs") for a, b in zip(old[m], new[m], strict=False)
@@ -139,6 +141,10 @@ def line_of(key, versions):
         new["flags"],
     ]
     return f'{{"{domain}", "{name}", {since}, {", ".join(map(json.dumps, columns))}}},'
+
+
+def parsed(line):
+    return json.loads(f"[{line[1:-2]}]")
 
 
 def renamed(old, new):

@@ -10,6 +10,8 @@ import onnx.parser
 import pytest
 from runtime import disagreements
 
+import shapeguard.onnx
+
 CONSTANTS = """int64 zero = {0}, int64 one = {1}, int64 two = {2}, int64 five = {5}, bool yes = {1},
     int64[1] first = {0}, int64[1] second = {1}, int64[1] last = {-1}, int64[1] huge = {999},
     float[6] table = {0, 1, 2, 3, 4, 5}, int64[6] stored = {0, 1, 2, 3, 4, 5}"""
@@ -86,12 +88,14 @@ def test_a_masks_running_sum():
     assert disagreements(parsed, {"n": (1, 2), "m": (1, 8)}) == ([], 10)
 
 
-def test_a_short_mask_is_the_callers_data():
+def test_a_mask_may_be_padded():
     body = (
         "t = ReduceSum(attention_mask, second) p = Sub(t, five) q = Add(p, p) y = Gather(table, q)"
     )
     parsed = model(body, "int64[n, m] attention_mask")
-    assert disagreements(parsed, {"n": (1, 2), "m": (1, 9)}) == ([], 12)
+    dims = {"n": (1, 2), "m": (2, 7)}
+    assert shapeguard.check(parsed.SerializeToString(), dims).violations[0].at["m"] == 2
+    assert shapeguard.onnx.check(parsed, dims, values={"attention_mask": "full"}).ok
 
 
 def test_grouped_attention_with_a_past():
@@ -104,7 +108,9 @@ def test_grouped_attention_with_a_past():
         body, inputs, "y, keys, values", weights=f", float[5, 8] angles = {{{'1,' * 39} 1}}"
     )
     parsed.graph.input[2].type.tensor_type.shape.dim[1].dim_param = "p + n"
-    problems, ran = disagreements(parsed, {"b": (1, 2), "n": (1, 4), "p": (0, 4)})
+    problems, ran = disagreements(
+        parsed, {"b": (1, 2), "n": (1, 4), "p": (0, 4)}, ties={"p_n": "p + n"}
+    )
     assert not problems, problems[:3]
     assert ran
 

@@ -7,6 +7,7 @@ import pytest
 from onnx import helper, numpy_helper
 from runtime import disagreements
 
+DOMAINS = {"": "", "ms": "com.microsoft", "ml": "ai.onnx.ml"}
 TYPES = {"f": np.float32, "l": np.int64, "i": np.int32, "u": np.uint8, "b": np.bool_, "c": np.int8}
 
 
@@ -57,13 +58,12 @@ def model_of(op, operands, outputs=1, opset=23, **attributes):
             weights.append(numpy_helper.from_array(np.asarray(operand), name))
     domain, _, op = op.rpartition(".")
     results = [f"out{index}" for index in range(outputs)]
-    nodes.append(
-        helper.make_node(op, names, results, domain=domain and "com.microsoft", **attributes)
-    )
+    nodes.append(helper.make_node(op, names, results, domain=DOMAINS[domain], **attributes))
     graph = helper.make_graph(
         nodes, op, inputs, list(map(helper.make_empty_tensor_value_info, results)), weights
     )
     opsets = [helper.make_opsetid("", opset), helper.make_opsetid("com.microsoft", 1)]
+    opsets.append(helper.make_opsetid("ai.onnx.ml", 3))
     return helper.make_model(graph, opset_imports=opsets, ir_version=10)
 
 
@@ -82,6 +82,26 @@ UNARY = """Abs Acos Acosh Asin Asinh Atan Atanh Ceil Celu Cos Cosh Elu Erf Exp F
 BINARY = """Add Sub Mul Div Pow Max Min Sum Mean Equal Less LessOrEqual Greater GreaterOrEqual PRelu
     MatMul"""
 REDUCTIONS = "L1 L2 LogSum LogSumExp Max Mean Min Prod Sum SumSquare"
+TREE = {
+    "nodes_treeids": [0, 0, 0],
+    "nodes_nodeids": [0, 1, 2],
+    "nodes_featureids": [2, 0, 0],
+    "nodes_modes": ["BRANCH_LEQ", "LEAF", "LEAF"],
+    "nodes_values": [0.5, 0.0, 0.0],
+    "nodes_truenodeids": [1, 0, 0],
+    "nodes_falsenodeids": [2, 0, 0],
+}
+LEAVES = {"treeids": [0, 0], "nodeids": [1, 2], "ids": [0, 1], "weights": [1.0, 1.0]}
+VECTORS = {"kernel_type": "RBF", "kernel_params": [1.0, 0.0, 3.0], "support_vectors": [0.5] * 8}
+GROUPED = {"num_heads": 2, "kv_num_heads": 1, "outputs": 3}
+
+
+def grouped(width, *more, **attributes):
+    """One token after a past of m, whose length is stated as n, in a total of k."""
+    past, total = f"1,1,m,{width}", SizeOf("k", True, np.int32)
+    operands = (f"1,1,{4 * width}", None, None, past, past, SizeOf("n", dtype=np.int32), total)
+    return case("ms.GroupQueryAttention", *operands, *more, **GROUPED, **attributes)
+
 
 CASES = [
     *(case(op, "n,m", opset=21) for op in UNARY.split()),
@@ -133,7 +153,7 @@ CASES = [
         for pads in ((1, 2), (0, 0), (-1, -2), (2, -1))
     ),
     case("CenterCropPad", "n,m", SizeOf("k,2")),
-    case("ReverseSequence", "n,m", "l:k"),
+    case("ReverseSequence", "n,m", ints(1, 2)),
     case("Gather", "n,m", ints(2, -2), axis=1),
     case("Gather", "n,m", "l:k"),
     case("Gather", "n", SizeOf("m,k")),
@@ -306,7 +326,8 @@ CASES = [
     case("ms.FusedMatMul", "n,m,2", "k,3,2", transB=1),
     case("ms.FusedMatMul", "n,m,2", "k,2,3", transBatchA=1),
     case("ms.FusedGemm", "n,m", "k,2", ones(2), activation="Relu"),
-    case("ms.FusedConv", "n,1,m,1", ones(1, 1, 2, 1), ones(1), "n,1,k,1", activation="Relu"),
+    case("ms.FusedConv", "n,1,m", ones(1, 1, 2), ones(1), "n,1,k", activation="Relu"),
+    case("ms.FusedConv", "1,1,m,1", ones(1, 1, 2, 1), ones(1), "1,1,k,1", may_never_run=True),
     case(
         "ms.MatMulNBits",
         "n,m,8*k",
@@ -348,18 +369,135 @@ CASES = [
         block_size=16,
     ),
     case("ms.MoE", "n,m,4", "k,2", ones(2, 8, 4), None, ones(2, 4, 8), k=1),
+    grouped(8),
+    grouped(12, may_never_run=True),
+    grouped(16, ones(3, 8), ones(3, 8), do_rotary=1),
+    grouped(16, ones(3, 16), ones(3, 16), do_rotary=1, may_never_run=True),
+    grouped(16, ones(3, 8), ones(3, 8), "l:1,m", do_rotary=1),
+    case("Attention", "1,2,2,4", "1,2,3,4", "1,2,3,4", "m,k", None, None, ints(2), opset=24),
+    case("Attention", "1,2,2,4", "1,2,3,4", "1,2,3,4", *[None] * 3, SizeOf("n"), opset=24),
+    case("Attention", *["1,2,n,4"] * 3, None, *["1,2,m,4"] * 2, may_never_run=True),
+    case("ms.RotaryEmbedding", "1,2,2,4", "l:1,2", "3,k", "3,k"),
+    case("ms.RotaryEmbedding", "1,2,16", "l:1,2", "3,k", "3,k", num_heads=2),
+    case(
+        "ms.RotaryEmbedding", "1,2,16", "l:1,2", "3,k", "3,k", num_heads=2, rotary_embedding_dim=4
+    ),
+    case(
+        "ms.RotaryEmbedding", "1,2,2,8", "l:1,2", "3,k", "3,k", num_heads=2, rotary_embedding_dim=4
+    ),
+    case("RotaryEmbedding", "1,2,2,8", "3,k", "3,k", "l:1,2", rotary_embedding_dim=4),
+    case("ms.MultiHeadAttention", "n,m,2,3,2", num_heads=2, may_never_run=True),
+    case("ms.MultiHeadAttention", "n,m,4", "n,k,2,2,2", num_heads=2, may_never_run=True),
+    case(
+        "ms.MultiHeadAttention",
+        *("1,n,4", "1,n,4", "1,n,2*k", None, None, None, "1,2,m,2", "1,2,m,k"),
+        num_heads=2,
+        outputs=3,
+    ),
+    *(
+        case(
+            "ms.MultiHeadAttention",
+            *(
+                *["1,n,4"] * 3,
+                None,
+                None,
+                None,
+                *["1,2,m,2"] * 2,
+                SizeOf("k", dtype=np.int32),
+                beams,
+            ),
+            num_heads=2,
+            outputs=3,
+        )
+        for beams in (None, "i:1,1,m")
+    ),
+    case(
+        "ms.Attention",
+        *("1,n,4", ones(4, 12), ones(12), None, "2,1,2,m,2", None, SizeOf("k", dtype=np.int32)),
+        num_heads=2,
+        past_present_share_buffer=1,
+        may_never_run=True,
+        outputs=2,
+    ),
+    case("Pow", SizeOf("n,m"), SCALE),
+    case("Upsample", "2,2", SizeOf("n,m", dtype=np.float32), opset=9),
+    case("Resize", "n,m", None, None, ints(3), axes=[-1], may_never_run=True),
+    case("ConvTranspose", "1,1,m", ones(1, 1, 2), strides=[3], output_shape=[9]),
+    case("ConvTranspose", "1,1,m", ones(1, 1, 2), strides=[2], output_padding=[1]),
+    case("ml.Binarizer", "n,m"),
+    case("ml.Normalizer", "n,m", norm="L1"),
+    case("ml.Normalizer", "n", norm="MAX"),
+    *(case("ml.Scaler", x, scale=[1.0, 2.0], offset=[0.0, 1.0]) for x in ("n", "n,m", "n,m,k")),
+    case("ml.Scaler", "l:n,m", scale=[2.0], offset=[1.0]),
+    case("ml.Imputer", "n,m", imputed_value_floats=[1.0, 2.0], replaced_value_float=0.0),
+    case("ml.LabelEncoder", "l:n,m", keys_int64s=[0], values_floats=[2.0]),
+    case("ml.CategoryMapper", "l:n,m", cats_int64s=[0], cats_strings=["a"], default_string="b"),
+    case("ml.OneHotEncoder", "l:n,m", cats_int64s=[0, 1, 2]),
+    *(case("ml.ArrayFeatureExtractor", x, SizeOf("k,1")) for x in ("n", "n,m")),
+    case("ml.FeatureVectorizer", "n,m", "k,2", inputdimensions=[3, 1]),
+    case("ml.ZipMap", "n,m", classlabels_int64s=[4, 5]),
+    *(case("ml.LinearRegressor", x, coefficients=[1.0] * 4, targets=2) for x in ("n", "n,m")),
+    *(
+        case(
+            "ml.LinearClassifier",
+            "n,m",
+            coefficients=[1.0] * 2 * rows,
+            intercepts=[0.0] * rows,
+            classlabels_ints=list(range(max(rows, 2))),
+            outputs=2,
+        )
+        for rows in (1, 2, 3)
+    ),
+    *(
+        case(
+            "ml.TreeEnsembleClassifier",
+            x,
+            **TREE,
+            **{f"class_{name}": values for name, values in LEAVES.items()},
+            classlabels_int64s=[0, 1],
+            outputs=2,
+            may_never_run=x == "n",
+        )
+        for x in ("n", "n,m")
+    ),
+    case(
+        "ml.TreeEnsembleRegressor",
+        "n,m",
+        **TREE,
+        **{f"target_{name}": values for name, values in LEAVES.items()},
+        n_targets=2,
+    ),
+    case("ml.SVMRegressor", "n,m", **VECTORS, n_supports=4, coefficients=[1.0] * 4, rho=[0.0]),
+    *(
+        case(
+            "ml.SVMClassifier",
+            "n,m",
+            **VECTORS,
+            vectors_per_class=[4 // classes] * classes,
+            coefficients=[1.0] * 4 * (classes - 1),
+            rho=[0.0] * (classes * (classes - 1) // 2),
+            classlabels_ints=list(range(classes)),
+            outputs=2,
+        )
+        for classes in (2, 4)
+    ),
 ]
 
 
-@pytest.mark.parametrize(("op", "operands", "attributes"), CASES)
-def test_operator(op, operands, attributes):
+def built(op, operands, attributes):
+    """The case's model, and the ranges of its sizes."""
     attributes = dict(attributes)
-    least, may_never_run = attributes.pop("least", 0), attributes.pop("may_never_run", False)
-    own_opset = attributes.pop("opset_", None)
+    least, own_opset = attributes.pop("least", 0), attributes.pop("opset_", None)
+    attributes.pop("may_never_run", None)
     model = model_of(op, operands, **attributes)
     if own_opset:
         model.graph.node[-1].attribute.append(helper.make_attribute("opset", own_opset))
     names = re.findall(r'dim_param: "(?:\d\*)?(\w)"', str(model.graph.input))
-    problems, ran = disagreements(model, dict.fromkeys(names, (least, 4)))
+    return model, dict.fromkeys(names, (least, 4))
+
+
+@pytest.mark.parametrize(("op", "operands", "attributes"), CASES)
+def test_operator(op, operands, attributes):
+    problems, ran = disagreements(*built(op, operands, attributes))
     assert not problems, f"{len(problems)}: {problems[:2]} ... {problems[-1]}"
-    assert ran or may_never_run
+    assert ran or attributes.get("may_never_run")

@@ -91,7 +91,7 @@ void sg_onnx_attention(sg_node *node) {
     }
     sg_require_shape(node, sg_maybe(node, 6), SG_SHAPE(q.batch), "lengths");
     if (sg_maybe(node, 6))
-        sg_require_indices(node, sg_in(node, 6), sg_add(total, 1), false);
+        sg_require_indices_by(node, SG_TOLERATED, sg_in(node, 6), sg_add(total, 1), false);
     if (sg_maybe(node, 4) && !(has_output(node, 1) && has_output(node, 2)))
         sg_refuse(node, "has a past and no present");
     sg_give(node, 0, query->type,
@@ -120,17 +120,27 @@ static void require_key_mask(const sg_node *node, const sg_tensor *mask, heads q
     sg_require(node, fits, "masks %S keys of %T with %T", total, sg_in(node, 0), mask);
 }
 
+/* A past that shares its buffer with the present is as long as any can be, and the input `index`
+ * says how much of it is used. Returns that, and the present's length. */
+static sg_size used_part(const sg_node *node, size_t index, sg_size buffer, sg_size added,
+                         sg_size *present) {
+    sg_size used = sg_single(node, sg_in(node, index));
+    sg_require_by(node, SG_TOLERATED, sg_and(sg_ge(used, 0), sg_le(sg_add(used, added), buffer)),
+                  "adds %S keys to %S in a buffer for %S", added, used, buffer);
+    *present = buffer;
+    return used;
+}
+
 /* One product gives the queries, the keys and the values. */
 void sg_onnx_packed_attention(sg_node *node) {
     bool is_quantized = node->variant == SG_QUANTIZED_FORM;
     const sg_tensor *x = sg_in_of_rank(node, 0, 3), *weights = sg_in_of_rank(node, 1, 2);
     const sg_tensor *past = sg_maybe(node, is_quantized ? 8 : 4);
-    if (sg_integer_attribute(node, "past_present_share_buffer", 0) && past && !sg_maybe(node, 6))
-        sg_refuse(node, "shares a buffer, and is not told how much of it is used,");
-    sg_require_by(
-        node, SG_KERNEL,
-        sg_size_truth(sg_walk_sizes(node->walk), !sg_integer_attribute(node, "do_rotary", 0)),
-        "rotates its heads, which is for GPUs,");
+    bool shares = past && sg_integer_attribute(node, "past_present_share_buffer", 0);
+    sg_require_by(node, SG_KERNEL,
+                  sg_size_truth(sg_walk_sizes(node->walk),
+                                !shares && !sg_integer_attribute(node, "do_rotary", 0)),
+                  "rotates its heads or shares a buffer, which is for GPUs,");
     sg_matrix_product(node, x, weights);
     sg_require_shape(node, sg_maybe(node, 2), SG_SHAPE(weights->dims[1]), "bias");
     sg_shape parts = sg_list_operand(node, SIZE_MAX, "qkv_hidden_sizes");
@@ -141,13 +151,14 @@ void sg_onnx_packed_attention(sg_node *node) {
     heads q = {x->dims[0], count, x->dims[1], share_of(node, weights, parts.items[0], count)};
     sg_size two = sg_number(node, 2), total = q.length;
     sg_require_shape(node, past, SG_SHAPE(two, q.batch, count, NULL, q.width), "past");
-    total = past ? sg_add(total, past->dims[3]) : total;
+    sg_size present = past ? sg_add(total, past->dims[3]) : total;
+    total = shares ? sg_add(total, used_part(node, 6, past->dims[3], total, &present)) : present;
     require_some(node, total);
     require_key_mask(node, sg_maybe(node, is_quantized ? 5 : 3), q, total, true);
     require_bias(node, is_quantized ? NULL : sg_maybe(node, 5), q, total);
     sg_element_type type = is_quantized ? SG_FLOAT32 : x->type;
     sg_give(node, 0, type, SG_SHAPE(q.batch, q.length, parts.items[2]));
-    sg_give(node, 1, type, SG_SHAPE(two, q.batch, count, total, q.width));
+    sg_give(node, 1, type, SG_SHAPE(two, q.batch, count, present, q.width));
 }
 
 /* A query may hold the keys and the values too, and a key the values, along one more axis. */
@@ -159,17 +170,6 @@ static heads unpacked(const sg_node *node, size_t index, int64_t parts) {
     sg_require_by(node, SG_KERNEL, sg_size_truth(sg_walk_sizes(node->walk), false),
                   "gets the packed %T, which is for GPUs,", x);
     return (heads){x->dims[0], count, x->dims[1], x->dims[4]};
-}
-
-/* A past that shares its buffer with the present is as long as any can be, and the input `index`
- * says how much of it is used. Returns that, and the present's length. */
-static sg_size used_part(const sg_node *node, size_t index, sg_size buffer, sg_size added,
-                         sg_size *present) {
-    sg_size used = sg_single(node, sg_in(node, index));
-    sg_require(node, sg_and(sg_ge(used, 0), sg_le(sg_add(used, added), buffer)),
-               "adds %S keys to %S in a buffer for %S", added, used, buffer);
-    *present = buffer;
-    return used;
 }
 
 void sg_onnx_multi_head_attention(sg_node *node) {
@@ -194,7 +194,7 @@ void sg_onnx_multi_head_attention(sg_node *node) {
         sg_require_by(node, SG_KERNEL, sg_eq(v.width, k.width),
                       "has a past, and keys %T unlike its values %T,", sg_in(node, 6),
                       sg_in(node, 7));
-    if (sg_maybe(node, 6) && sg_maybe(node, 8) && sg_maybe(node, 9))
+    if (sg_maybe(node, 6) && sg_maybe(node, 8))
         past = used_part(node, 8, past, k.length, &present);
     sg_size total = sg_add(past, k.length);
     require_some(node, total);
@@ -224,7 +224,7 @@ static void require_group_tables(const sg_node *node, heads q, sg_size total) {
                   "rotates heads of %S by the table %T", q.width, table);
     sg_require(node, sg_le(total, rows), "rotates %S positions by the table %T", total, table);
     if (!positions) {
-        sg_require_indices(node, sg_in(node, 5), rows, false);
+        sg_require_indices_by(node, SG_TOLERATED, sg_in(node, 5), rows, false);
         return;
     }
     sg_require_shape(node, positions, SG_SHAPE(q.batch, NULL), "positions");
@@ -261,8 +261,8 @@ void sg_onnx_group_query_attention(sg_node *node) {
     sg_require_by(node, SG_TOLERATED,
                   sg_and(sg_ge(total, q.length), sg_le(sg_sub(total, q.length), past)),
                   "has %S keys in all, from %T and a past of %S", total, query, past);
-    sg_require_indices(node, sg_in(node, 5), sg_min(sg_max(total, past), sg_add(past, q.length)),
-                       false);
+    sg_require_indices_by(node, SG_TOLERATED, sg_in(node, 5),
+                          sg_min(sg_max(total, past), sg_add(past, q.length)), false);
     if (sg_in(node, 5)->from_data && !sg_size_proved(sg_or(is_prompt, sg_eq(q.length, 1))))
         sg_remark_on(
             node->walk, node, SG_NOTE,
@@ -310,9 +310,10 @@ void sg_onnx_runtime_rotary(sg_node *node) {
     if (x->rank == 4 || sg_integer_attribute(node, "num_heads", 0) ||
         sg_integer_attribute(node, "rotary_embedding_dim", 0)) {
         heads own = heads_of(node, 0, "num_heads");
-        sg_require(node,
-                   sg_or(sg_eq(rotated_half(node, own), table->dims[1]), sg_eq(own.width, width)),
-                   "rotates %T by the table %T", x, table);
+        sg_require_by(
+            node, SG_TOLERATED,
+            sg_or(sg_eq(rotated_half(node, own), table->dims[1]), sg_eq(own.width, width)),
+            "rotates %T by the table %T", x, table);
     } else
         share_of(node, x, sg_in_of_rank(node, 0, 3)->dims[2], sg_max(width, 1));
     require_tables(node, 2, sg_shape_of(table));

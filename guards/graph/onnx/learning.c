@@ -41,7 +41,8 @@ static void give_classes(sg_node *node, sg_size rows, sg_size scores) {
 }
 
 static void require_columns(const sg_node *node, features in, sg_size fits, int64_t wanted) {
-    sg_require(node, fits, "gets %T, and has %S features,", in.x, sg_number(node, wanted));
+    sg_require_by(node, SG_TOLERATED, fits, "gets %T, and has %S features,", in.x,
+                  sg_number(node, wanted));
 }
 
 void sg_onnx_linear_model(sg_node *node) {
@@ -62,6 +63,7 @@ void sg_onnx_linear_model(sg_node *node) {
 }
 
 void sg_onnx_trees(sg_node *node) {
+    sg_in_of_rank(node, 0, 2);
     features in = features_of(node, 0);
     sg_integers used = sg_integers_attribute(node, "nodes_featureids");
     int64_t last = -1;
@@ -99,16 +101,16 @@ void sg_onnx_support_vectors(sg_node *node) {
 }
 
 /* A list has one number for all features, or one for each. */
-static void require_per_feature(const sg_node *node, int64_t count, bool may_be_single) {
+static void require_per_feature(const sg_node *node, int64_t count) {
     const sg_tensor *x = sg_in_of_least_rank(node, 0, 1);
     features in = {x, NULL, x->dims[x->rank > 1]};
-    require_columns(node, in, sg_or(sg_eq(in.columns, count), count == 1 && may_be_single), count);
+    require_columns(node, in, sg_or(sg_eq(in.columns, count), count == 1), count);
 }
 
 void sg_onnx_scaler(sg_node *node) {
     if (length_of(node, "scale") != length_of(node, "offset"))
         sg_refuse(node, "has another number of scales than of offsets");
-    require_per_feature(node, length_of(node, "scale"), true);
+    require_per_feature(node, length_of(node, "scale"));
     sg_give(node, 0, SG_FLOAT32, sg_shape_of(sg_in(node, 0)));
 }
 
@@ -116,7 +118,7 @@ void sg_onnx_imputer(sg_node *node) {
     const sg_tensor *x = sg_in_of_least_rank(node, 0, 1);
     int64_t count = length_of(node, x->type.kind == SG_FLOATS ? "imputed_value_floats"
                                                               : "imputed_value_int64s");
-    require_per_feature(node, count, true);
+    require_per_feature(node, count);
     sg_give_like(node, 0, x);
 }
 

@@ -47,6 +47,11 @@ sg_shape sg_matrix_product(const sg_node *node, const sg_tensor *a, const sg_ten
         SG_PUSH(node->work, shape, a->dims[a_batch]);
     if (b->rank > 1)
         SG_PUSH(node->work, shape, b->dims[b_batch + 1]);
+    bool clears = a->rank >= b->rank && b->rank > 1 && node->variant == SG_PLAIN_FORM;
+    if (!clears && !sg_size_holds(sg_gt(b->dims[b_batch], 0)))
+        sg_require_by(node, SG_UNRELIABLE,
+                      sg_or(sg_gt(b->dims[b_batch], 0), sg_is_empty(sg_shown(node, shape))),
+                      "leaves the product of the empty %T and %T unset", a, b);
     return shape;
 }
 

@@ -165,6 +165,9 @@ static void require_edge(const sg_node *node, const sg_tensor *x, size_t axis, s
     sg_size stays_empty = sg_or(sg_gt(extent, 0), sg_le(sg_add(before, after), 0));
     sg_require(node, sg_if(sg_is_empty(x), stays_empty, sg_gt(left, 0)),
                "pads %T by %T from an empty edge", x, pads);
+    if (sg_attribute_is(node, "mode", "wrap"))
+        sg_require_by(node, SG_UNRELIABLE, sg_le(widest, left), "wraps %T more than once, by %T,",
+                      x, pads);
     if (!reflects)
         return;
     sg_require(node, sg_or(sg_or(idle, sg_gt(left, 1)), sg_is_empty(x)), "reflects %T by %T", x,

@@ -98,6 +98,10 @@ void sg_onnx_conv(sg_node *node) {
                          SG_SHAPE(shape.items[1]), "bias");
     if (form == SG_FUSED_FORM)
         sg_require_shape_by(node, SG_TOLERATED, sg_maybe(node, 3), shape, "summand");
+    if (form == SG_FUSED_FORM && sg_maybe(node, 3))
+        sg_require_by(node, SG_OPTIMISER, sg_size_truth(sg_walk_sizes(node->walk), x->rank != 4),
+                      "has its channels put in blocks, but not those of its summand %T,",
+                      sg_in(node, 3));
     give_image(node,
                form == SG_INTEGER_FORM     ? SG_INT32
                : form == SG_QUANTIZED_FORM ? sg_in(node, 7)->type

@@ -12,6 +12,7 @@ typedef struct test {
     sg_size extent; /* for indices; otherwise the elements must not be 0 */
     bool from_end;
     const char *action;
+    sg_source source;
     bool is_vague;
 } test;
 
@@ -66,7 +67,8 @@ static void require_element(const test *self, sg_size value) {
                           "move its indices, which are proved for 0 there; --values gives a range");
         value = plain;
     }
-    sg_require(self->node, condition_on(self, value), self->action, value, self->extent);
+    sg_require_by(self->node, self->source, condition_on(self, value), self->action, value,
+                  self->extent);
 }
 
 static void require_any_element(sg_walk *walk, void *data) {
@@ -120,13 +122,13 @@ static void require_each(test self) {
                      "it depends on a value that could not be followed");
 }
 
-void sg_require_indices(const sg_node *node, const sg_tensor *indices, sg_size extent,
-                        bool from_end) {
+void sg_require_indices_by(const sg_node *node, sg_source source, const sg_tensor *indices,
+                           sg_size extent, bool from_end) {
     if (!sg_is_integral(indices->type))
         sg_give_up(node, "its indices are not integers");
     sg_use_callers_data(indices, SG_AS_INDICES);
     require_each((test){node, indices, extent, from_end,
-                        .action = "uses the index %S on an axis of size %S"});
+                        .action = "uses the index %S on an axis of size %S", source});
     if (indices->from_data)
         sg_require_by(node, SG_TOLERATED, sg_or(sg_gt(extent, 0), sg_is_empty(indices)),
                       "uses %T indices on an empty axis", indices);
@@ -138,7 +140,7 @@ static void require_divisors(sg_walk *walk, void *data) {
 }
 
 void sg_require_divisors(const sg_node *node, const sg_tensor *divisors, sg_shape result) {
-    test self = {node, divisors, .action = "divides by zero"};
+    test self = {node, divisors, .action = "divides by zero", SG_SPECIFICATION};
     sg_size divides = sg_not(sg_is_empty(sg_tensor_new(node, divisors->type, result)));
     if (sg_size_holds(divides))
         require_each(self);
@@ -147,5 +149,6 @@ void sg_require_divisors(const sg_node *node, const sg_tensor *divisors, sg_shap
 }
 
 void sg_require_true(const sg_node *node, const sg_tensor *truths) {
-    require_each((test){node, truths, .action = "asserts something that is false"});
+    require_each(
+        (test){node, truths, .action = "asserts something that is false", SG_SPECIFICATION});
 }

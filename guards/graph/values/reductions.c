@@ -9,7 +9,7 @@ typedef struct survey {
     const sg_tensor *tensor;
     sg_size uniform; /* their one value, or NULL */
     sg_range range;
-    bool is_mask; /* the data make each of them 0 or 1 */
+    bool is_free; /* the data give each of them any value from 0 to its most */
 } survey;
 
 static void look_at_any_element(sg_walk *walk, void *data) {
@@ -34,8 +34,9 @@ static void look_at_any_element(sg_walk *walk, void *data) {
     }
     found->uniform = varies ? NULL : value;
     found->range = sg_size_range(value);
-    found->is_mask = varies && !by_position && sg_freedoms_of(walk, value) == 1U << SG_FREE &&
-                     sg_int_is(found->range.min, 0) && sg_int_is(found->range.max, 1);
+    found->is_free = varies && !by_position && sg_freedoms_of(walk, value) == 1U << SG_FREE &&
+                     sg_int_is(found->range.min, 0) &&
+                     (sg_int_is(found->range.max, 1) || sg_size_term(value)->op == SG_SYMBOL);
 }
 
 static survey survey_of(const sg_tensor *tensor) {
@@ -49,7 +50,7 @@ static sg_size bounded_sum(const sg_node *node, const survey *found, sg_size cou
     sg_sizes *sizes = node->walk->sizes;
     if (sg_int_sign(found->range.min) < 0 || !sg_int_finite(found->range.max))
         return NULL;
-    sg_freedom freedom = found->is_mask             ? SG_FREE
+    sg_freedom freedom = found->is_free             ? SG_FREE
                          : found->tensor->from_data ? SG_COMPUTED
                                                     : SG_VAGUE;
     return sg_unknown(node, freedom, sg_int_of(0),
@@ -133,7 +134,7 @@ static sg_size reduced_element(const sg_tensor *tensor, const sg_size *at) {
     }
     survey found = survey_of(self->source);
     sg_size sum = found.uniform ? sg_mul(found.uniform, count) : bounded_sum(node, &found, count);
-    if (found.is_mask && sg_is_callers_mask(self->source) &&
+    if (found.is_free && sg_is_callers_mask(self->source) &&
         self->axes >> (self->source->rank - 1) & 1)
         sum = sg_max(sum, sg_min(count, 1));
     return sg_calculate(tensor, SG_CONVERTED, sum, NULL);

@@ -16,7 +16,7 @@ typedef struct names {
     const struct names *outer; /* or NULL */
     const sg_onnx_opsets *opsets;
     const sg_loaded_node *call; /* of the enclosing function, or NULL */
-    sg_names types, declared, nodes;
+    sg_names types, declared, nodes, weights;
 } names;
 
 static void load_nodes(names *self, const sg_onnx_nodes *nodes);
@@ -116,6 +116,8 @@ static sg_value_types load_graph(names *self, const sg_onnx_graph *graph, sg_val
             i < graph->initializers.count
                 ? graph->initializers.items[i]
                 : graph->sparse_initializers.items[i - graph->initializers.count]->values;
+        sg_names_set(work, &self->weights, weight->name, weight);
+        self->loader->has_external_data |= weight->is_external != 0;
         bind(self, "Initializer", weight->name, weight->name, sg_tensor_of(weight->type));
     }
     load_nodes(self, &graph->nodes);
@@ -197,6 +199,24 @@ static sg_onnx_attributes attributes_of(const names *self, const sg_onnx_node *s
     return all;
 }
 
+/* The inference cannot open external data, and the model then does not load. Of a Slice or a Range
+ * it reads nothing unless it can have all. */
+static void require_inline_operands(const names *self, const sg_loaded_node *node) {
+    const sg_onnx_node *source = node->source;
+    const char *external = NULL;
+    for (size_t i = 0; i < source->inputs.count; i++) {
+        const sg_onnx_tensor *weight = sg_names_get(&self->weights, source->inputs.items[i]);
+        if (!sg_is_read_by_inference(source, i))
+            continue;
+        if (!weight && (strcmp(source->op, "Slice") == 0 || strcmp(source->op, "Range") == 0))
+            return;
+        external = weight && weight->is_external ? weight->name : external;
+    }
+    if (external)
+        sg_refuse_node(node, SG_KERNEL, "cannot have its operand `%.100s` in external data",
+                       external);
+}
+
 static void load_node(names *self, const sg_onnx_node *source) {
     sg_work *work = self->loader->work;
     size_t inputs = source->inputs.count, outputs = source->outputs.count;
@@ -221,6 +241,8 @@ static void load_node(names *self, const sg_onnx_node *source) {
         load_call(self, &node);
     else
         sg_match_signature(&node);
+    if (self->loader->has_external_data)
+        require_inline_operands(self, &node);
     const sg_onnx_attribute *fmod = sg_find_attribute(&node.attributes, "fmod");
     if (inputs && strcmp(source->op, "Mod") == 0 && strchr("fhdg", types[0].letter) &&
         !(fmod && fmod->integer))

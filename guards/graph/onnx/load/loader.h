@@ -24,6 +24,7 @@ typedef struct sg_loader {
     sg_work *work;
     sg_contract *contract;
     sg_names signatures[SG_DOMAIN_COUNT];
+    bool has_external_data;
 } sg_loader;
 
 /* A node, with the attributes that it takes from its function's caller filled in. */

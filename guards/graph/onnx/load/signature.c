@@ -174,6 +174,21 @@ const sg_demands *sg_find_demands(const char *domain, const char *op) {
     return NULL;
 }
 
+bool sg_is_read_by_inference(const sg_onnx_node *node, size_t input) {
+    static const struct {
+        const char *op, *inputs;
+    } readers[] = {
+        {"AffineGrid", "1"}, {"CenterCropPad", "1"}, {"Col2Im", "12"}, {"ConstantOfShape", "0"},
+        {"Expand", "1"},     {"OneHot", "1"},        {"Pad", "13"},    {"Range", "012"},
+        {"Reduce", "1"},     {"Reshape", "1"},       {"Resize", "23"}, {"Slice", "1234"},
+        {"Split", "1"},      {"Squeeze", "1"},       {"Tile", "1"},    {"TopK", "1"},
+        {"Unsqueeze", "1"},  {"Upsample", "1"}};
+    for (size_t i = 0; i < SG_COUNT_OF(readers) && input < 10; i++)
+        if (sg_after(node->op, readers[i].op) && sg_is_default_domain(node->domain))
+            return strchr(readers[i].inputs, (int)('0' + input));
+    return false;
+}
+
 /* The runtime reads the names of activations in any case. */
 static bool is_listed(const char *choices, const char *value, bool any_case) {
     size_t length = strlen(value);

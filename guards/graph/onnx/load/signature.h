@@ -51,6 +51,9 @@ typedef struct sg_demands {
     const char *values;
 } sg_demands;
 
+/* Whether ONNX's inference reads the numbers of this input, if it is a weight. */
+bool sg_is_read_by_inference(const sg_onnx_node *node, size_t input);
+
 /* NULL if it has none. */
 const sg_demands *sg_find_demands(const char *domain, const char *op);
 

@@ -37,13 +37,22 @@ static bool only_reshapes(const sg_onnx_step *step) {
                     step->rule == sg_onnx_unsqueeze);
 }
 
+static bool follows_reshape(const sg_onnx_step *step) {
+    for (const sg_onnx_step *before; only_reshapes(before = sg_true_maker(step->inputs[0])) &&
+                                     sg_sole_reader(before->outputs[0]) == step;
+         step = before)
+        if (before->rule == sg_onnx_reshape)
+            return true;
+    return false;
+}
+
 /* Reshapes in a row become one, to the last one's believed shape. One beside a Transpose becomes a
  * Transpose if it only moves axes of size 1. A size that is read from a tensor is taken from the
  * Reshape's own input instead, if both have one name. */
 static void fuse_reshapes(const sg_run *run, const sg_onnx_step *step) {
     const sg_binding *input = step->inputs[0], *output = step->outputs[0];
     const sg_onnx_step *before = sg_true_maker(input);
-    if (only_reshapes(before) && sg_sole_reader(before->outputs[0]) == step)
+    if (follows_reshape(step))
         require_all(step->node, output, "is fused with the reshape before it, from");
     if (step->rule != sg_onnx_reshape || !input->beliefs)
         return;

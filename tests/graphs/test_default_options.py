@@ -1,0 +1,187 @@
+"""What ONNX Runtime's optimiser and memory planner do, and what it refuses to load."""
+
+# A graph reads best on one line.
+# ruff: noqa: E501
+
+import make_signatures
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from runtime import disagreements
+
+import shapeguard.onnx
+
+CONSTANTS = """int64 zero = {0}, int64 one = {1}, int64 four = {4}, int64[1] first = {0}, int64[1] second = {1},
+    int64[1] third = {2}, int64[1] last = {-1}, float[4] table = {1, 2, 3, 4}, float[1, 1, 2, 2] w = {1, 1, 1, 1},
+    float[2, 2] square = {1, 2, 3, 4}, float[2] bias = {1, 2}, float scale = {0.01}, uint8 point = {0}"""
+VECTORS, IMAGE = "float[n] x, float[m] z", "float[1, 1, n, m] x"
+RANGES = {"n": (1, 5), "m": (1, 5)}
+
+
+def model(body, inputs, declared="", outputs="y", opset=18):
+    header = f'<ir_version: 10, opset_import: ["": {opset}]>'
+    return onnx.parser.parse_model(
+        f"{header} g ({inputs}) => ({outputs}) <{CONSTANTS}{declared and ','} {declared}> {{ {body} }}"
+    )
+
+
+def constant(name, *values):
+    return f"{name} = Constant<value_ints = {list(values)}>() "
+
+
+def padded(before, after, window):
+    return constant("p", 0, 0, before, 0, 0, 0, after, 0) + f"q = Pad(x, p) y = {window}"
+
+
+CHAIN = "a = Relu(x) s = ReduceSum(a) b = Add(z, s) y = ReduceSum(b)"
+RESIZE = constant("c", 1, 2) + "t = Shape<start = 2>(x) s = Concat<axis = 0>(c, t) "
+HARMFUL = {
+    "buffers that are shared by number": ("memory_planner", CHAIN, VECTORS, "float[4] a, float[4] b"),
+    "buffers that are shared by name": ("memory_planner", CHAIN, VECTORS, "float[u] a, float[u] b"),
+    "a name that spreads": ("memory_planner", "a = Relu(x) b = Concat<axis = 0>(a, z) c = Tanh(b) d = Add(c, c) y = ReduceSum(d)", VECTORS, "float[n] b"),
+    "a number that is computed from a stale one": ("optimiser", "a = Relu(x) b = Concat<axis = 0>(a, a) y = Shape(b)", VECTORS, "float[2] a"),
+    "a branch's result": ("memory_planner", "c = Less(zero, one) k = Size(z) d = Less(zero, k) y = If<then_branch = a () => (float[4] r) { r = Relu(x) }, else_branch = b () => (float[4] r) { r = Neg(x) }>(d)", VECTORS, ""),
+    "a scan's result": ("memory_planner", "y = Scan<num_scan_inputs = 1, body = b (float e) => (float[3] r) { r = Add(z, e) }>(x)", VECTORS, ""),
+    "a folded shape": ("optimiser", "r = Relu(x) s = Shape(r) y = Reshape(r, s)", VECTORS, "float[2] r"),
+    "a shape that is folded in a loop": ("optimiser", "c = Less(zero, one) y = Loop<body = b (int64 i, bool go, float[2] a) => (bool on, float[] r) { on = Identity(go) s = Shape(a) r = Reshape(a, s) }>(four, c, x)", VECTORS, ""),
+    "a product that becomes a Gemm": ("optimiser", "r = Relu(x) p = MatMul(r, square) y = Add(p, bias)", "float[n, m, 2] x", "float[1, 3, 2] r"),
+    "reshapes in a row": ("optimiser", "a = Reshape(x, last) b = Unsqueeze(a, first) y = Relu(b)", VECTORS, "float[1, 3] b"),
+    "an Expand that seems idle": ("optimiser", constant("s", 4) + "r = Relu(x) e = Expand(r, s) y = Neg(e)", VECTORS, "float[4] r"),
+    "slices that seem to cover an axis": ("optimiser", "r = Relu(x) a = Slice(r, first, second, first) b = Slice(r, second, third, first) y = Concat<axis = 0>(b, a)", VECTORS, "float[2] r"),
+    "stale shapes that do not suit a node": ("optimiser", "r = Relu(x) y = Add(r, table)", VECTORS, "float[3] r"),
+    "a pool that the inference misreads": ("optimiser", "r = MaxPool<kernel_shape = [2], strides = [2], pads = [1, 1], ceil_mode = 1>(u) s = Shape(r) y = ConstantOfShape(s)", VECTORS + ", float[1, 1, 3] u", ""),
+    "a pad before a pool that rounds up": ("optimiser", padded(0, 1, "MaxPool<kernel_shape = [2, 1], strides = [2, 1], ceil_mode = 1>(q)"), IMAGE, ""),
+    "a pad as wide as the window": ("optimiser", padded(2, 0, "AveragePool<kernel_shape = [2, 1]>(q)"), IMAGE, ""),
+    "a range that becomes a slice": ("optimiser", "k = Size(x) e = Sub(k, four) r = Range(zero, e, one) y = Gather(x, r)", VECTORS, ""),
+    "a cubic resize between transposes": ("optimiser", RESIZE + "a = Transpose<perm = [0, 3, 1, 2]>(u) r = Resize<mode = \"cubic\">(a, \"\", \"\", s) y = Transpose<perm = [0, 2, 3, 1]>(r)", IMAGE + ", float[1, 3, 3, 2] u", ""),
+}  # fmt: skip
+HARMLESS = {
+    "look-alikes that live together": ("a = Relu(x) b = Relu(z) y = Concat<axis = 0>(a, b)", VECTORS, "float[4] a, float[4] b"),
+    "a stale batch on every tensor": ("a = Conv(x, w) b = Relu(a) c = Neg(b) y = Add(c, a)", "float[n, 1, 3, 3] x, float[m] z", "float[1, 1, 2, 2] a, float[1, 1, 2, 2] b, float[1, 1, 2, 2] c"),
+    "a number that the inference overrules": ("r = Relu(u) s = Shape(r) y = Reshape(r, s)", VECTORS + ", float[3] u", "float[2] r"),
+    "a stale size that is not picked": ("r = Relu(u) s = Shape(r) y = Gather(s, one)", "float[n, 3] u, float[m] z", "float[2, 3] r"),
+    "a pad before a convolution": (padded(2, 2, "Conv(q, w)"), "float[1, 1, n, 2] x, float[m] z", ""),
+    "a pad that is read twice": (padded(2, 0, "MaxPool<kernel_shape = [2, 1]>(q) v = Neg(q)"), IMAGE, ""),
+}  # fmt: skip
+
+
+def sources(report):
+    return [item["origin"]["source"] for item in report.json["violations"]]
+
+
+@pytest.mark.parametrize("name", HARMFUL)
+def test_what_fails_only_by_default(name):
+    source, *parts = HARMFUL[name]
+    parsed = model(*parts)
+    problems, ran = disagreements(parsed, RANGES, excused=["memory_planner"])
+    assert not problems, problems[:3]
+    assert ran < 25
+    assert source in sources(shapeguard.onnx.check(parsed, RANGES))
+    assert source not in sources(shapeguard.onnx.check(parsed, RANGES, runtime="spec"))
+
+
+@pytest.mark.parametrize("name", HARMLESS)
+def test_what_does_no_harm(name):
+    parsed = model(*HARMLESS[name])
+    assert disagreements(parsed, RANGES, excused=[]) == ([], 25)
+
+
+def test_an_output_follows_the_input_that_it_is_named_after():
+    parsed = model("y = Concat<axis = 0>(x, z)", VECTORS, outputs="float[n] y")
+    report = shapeguard.onnx.check(parsed, {"n": (1, 4), "m": (0, 4)})
+    assert [item.at["m"] for item in report.violations] == [1]
+
+
+UNLOADABLE = {
+    "mixed types": ("y = Add(x, one)", "specification"),
+    "an unknown attribute": ("y = Relu<alpha = 1.0>(x)", "specification"),
+    "an attribute of the wrong type": ("y = Concat<axis = 0.0>(x, z)", "specification"),
+    "an attribute that is no choice": (constant("p", 1, 1) + 'y = Pad<mode = "mirror">(x, p)', "specification"),
+    "a missing attribute": ("y = Concat(x, z)", "specification"),
+    "an operator of a later opset": ("y = Gelu(x)", "specification"),
+    "a withdrawn operator": ("y = Upsample(x, bias)", "specification"),
+    "too many inputs": ("y = Relu(x, z)", "specification"),
+    "a type without a kernel": ("d = Cast<to = 11>(x) y = Erf(d)", "kernel"),
+    "a branch that is never taken": ("c = Less(zero, one) y = If<then_branch = a () => (r) { r = Relu(x) }, else_branch = b () => (r) { r = Add(x, one) }>(c)", "specification"),
+    "an operand of the wrong rank": ("y = Slice(x, zero, second)", "specification"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", UNLOADABLE)
+def test_what_never_runs(name):
+    body, source = UNLOADABLE[name]
+    parsed = model(body, VECTORS)
+    assert disagreements(parsed, RANGES) == ([], 0)
+    assert sources(shapeguard.onnx.check(parsed, RANGES)) == [source]
+
+
+def test_the_table_of_signatures_is_this_runtimes():
+    """With every `+` taken it is the newer runtime's, and the older one has the rest."""
+    lines = (make_signatures.FOLDER / "load" / "signatures.inc").read_text().splitlines()[1:]
+    table = {tuple(row[:3]): row for row in map(make_signatures.parsed, lines)}
+    own = list(map(make_signatures.parsed, make_signatures.table([make_signatures.rows_here()])))
+    is_newer = not onnxruntime.__version__.startswith("1.24")
+    assert len(own) > 500
+    for row in own:
+        listed = table[tuple(row[:3])]
+        names = [item.lstrip("+") for item in listed[5].split() if is_newer or item[0] != "+"]
+        assert [name.rstrip("!") for name in names] == row[5].replace("!", "").split(), row
+        assert "+" in "".join(listed[3:]) or listed[7] == row[7], row
+
+
+def saved_apart(folder, body="y = Gather<axis = 1>(x, target)"):
+    parsed = model(body, "float[n, 3] x")
+    parsed.graph.initializer.append(onnx.numpy_helper.from_array(np.array([-1, 2]), "target"))
+    folder.mkdir()
+    onnx.save(
+        parsed, folder / "m.onnx", save_as_external_data=True, location="data", size_threshold=0
+    )
+    return folder
+
+
+@pytest.mark.parametrize("linked", [["m.onnx", "data"], ["data"]])
+def test_links_are_followed_as_the_runtime_follows_them(tmp_path, linked):
+    blobs, snapshot = saved_apart(tmp_path / "blobs"), saved_apart(tmp_path / "snapshot")
+    for name in linked:
+        (snapshot / name).unlink()
+        (snapshot / name).symlink_to(blobs / name)
+    try:
+        loads = bool(onnxruntime.InferenceSession(snapshot / "m.onnx"))
+    except Exception:  # The runtime's errors have no other common base.
+        loads = False
+    assert (
+        shapeguard.onnx.check(snapshot / "m.onnx", {"n": (1, 4)}).ok == loads == (len(linked) == 2)
+    )
+
+
+def test_an_operand_that_the_inference_reads_cannot_be_external(tmp_path):
+    path = saved_apart(tmp_path / "model", "y = Reshape(x, target)") / "m.onnx"
+    with pytest.raises(Exception, match="external"):
+        onnxruntime.InferenceSession(path)
+    assert sources(shapeguard.onnx.check(path, {"n": (2, 2)})) == ["kernel"]
+    assert shapeguard.onnx.check(path, {"n": (2, 2)}, runtime="spec").ok
+
+
+def test_external_data_that_end_early(tmp_path):
+    folder = saved_apart(tmp_path / "model")
+    (folder / "data").write_bytes(bytes(8))
+    report = shapeguard.onnx.check(folder / "m.onnx", {"n": (1, 4)})
+    assert report.json["violations"][0]["origin"]["node"] == "target"
+
+
+@pytest.mark.parametrize("name", ["attention_mask", "keep"])
+def test_a_mask_is_told_by_its_use(name):
+    parsed = model(f"c = CumSum({name}, zero) y = Gather(table, c)", f"int64[n] {name}")
+    assert shapeguard.onnx.check(parsed, {"n": (1, 8)}).fix["symbols"] == {
+        "n": {"min": 1, "max": 3}
+    }
+    assert shapeguard.onnx.check(parsed, {"n": (1, 2)}, values={name: "0..2"}).status == "violated"
+
+
+def test_positions_must_suit_an_offset_of_zero():
+    body = "k = Size(x) r = Range(zero, k, one) p = Add(r, past) y = Gather(table, p)"
+    parsed = model(body, "float[n] x, int64 past")
+    assert shapeguard.onnx.check(parsed, {"n": (1, 8)}).violations[0].at["n"] == 5
+    report = shapeguard.onnx.check(parsed, {"n": (1, 8)}, values={"past": "0..2"})
+    assert report.violations[0].at["n"] == 3
