@@ -20,7 +20,8 @@ from torch.utils._sympy.functions import FloorDiv, Max, Min, Mod, ModularIndexin
 from torch.utils._sympy.numbers import int_oo
 from torch.utils._sympy.value_ranges import ValueRanges
 
-from shapeguard.torch import _contiguity, _indexing, _least_values, _strides, assist
+from shapeguard.torch import assist
+from shapeguard.torch._assist.speed import contiguity, indexing, least_values, strides
 
 N, M = sympy.symbols("s1 s2", integer=True, positive=True)
 I, J = sympy.symbols("d0 d1", integer=True, nonnegative=True)  # noqa: E741
@@ -105,7 +106,7 @@ def test_symbols_with_other_assumptions_are_left_to_sympy():
 def test_the_least_value_is_a_lower_bound(floor):
     rng = random.Random(3)
     exprs = [size(rng, 3) for _ in range(120)]
-    bounds = [(expr, _least_values.least(expr, lambda _: floor)) for expr in exprs]
+    bounds = [(expr, least_values.least(expr, lambda _: floor)) for expr in exprs]
     bounds = [(expr, bound) for expr, bound in bounds if bound is not None]
     assert len(bounds) > 25
     for expr, bound in bounds:
@@ -131,7 +132,7 @@ def test_least_values_prove_nothing_that_stock_does_not():
             [size(rng, 2, leaves), sympy.Integer(rng.randint(0, 5))],
         )
         rng.shuffle(sides)
-        truth = _least_values.settled(kind, *sides, lambda _: 2)
+        truth = least_values.settled(kind, *sides, lambda _: 2)
         if truth is not None and not all(side.is_Integer for side in sides):
             settled += 1
             assert shape_env._maybe_evaluate_static(kind(*sides, evaluate=False)) == truth, sides
@@ -184,12 +185,12 @@ def test_row_order_means_contiguous_at_every_size():
     rng, found = random.Random(5), 0
     for _ in range(300):
         sizes = [rng.choice([N, M, N + 1, sympy.S.One, sympy.S(3)]) for _ in range(3)]
-        strides = [sizes[1] * sizes[2], Max(sympy.S.One, sizes[2]), sympy.S.One]
-        strides[rng.randrange(3)] = rng.choice([*strides, N, 2 * M])
-        if _contiguity.in_row_order(tuple(sizes), tuple(strides)):
+        steps = [sizes[1] * sizes[2], Max(sympy.S.One, sizes[2]), sympy.S.One]
+        steps[rng.randrange(3)] = rng.choice([*steps, N, 2 * M])
+        if contiguity.in_row_order(tuple(sizes), tuple(steps)):
             found += 1
             for n, m in itertools.product(range(3), repeat=2):
-                layout = ([int(at(e, {N: n, M: m})) for e in part] for part in (sizes, strides))
+                layout = ([int(at(e, {N: n, M: m})) for e in part] for part in (sizes, steps))
                 assert torch.empty_strided(*layout).is_contiguous()
     assert 50 < found < 250
 
@@ -239,7 +240,7 @@ def test_a_stride_is_the_step_of_its_index_and_constant_whenever_it_is_in_stock(
     rng = random.Random(6)
     for number in range(80):
         expr = index(rng)
-        stride = _strides.stride(expr, I, lanes)
+        stride = strides.stride(expr, I, lanes)
         for _ in range(6):
             point = {I: 4 * rng.randrange(9) + rng.randrange(3 if lanes else 4)}
             point |= {J: rng.randrange(9), N: rng.randint(1, 9), M: rng.randint(1, 9)}
@@ -273,7 +274,7 @@ def test_indices_are_rewritten_as_in_stock():
     with assist():
         assisted = rewrite()
     assert assisted == rewrite()
-    assert [_indexing.expanded(expr) for expr in exprs] == [sympy.expand(expr) for expr in exprs]
+    assert [indexing.expanded(expr) for expr in exprs] == [sympy.expand(expr) for expr in exprs]
 
 
 def test_ranges_intersect_as_in_stock():

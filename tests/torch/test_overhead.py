@@ -18,7 +18,8 @@ from torch._inductor.codecache import PyCodeCache
 from torch.export import Dim
 
 import shapeguard
-from shapeguard.torch import _assist, assist
+from shapeguard.torch import assist
+from shapeguard.torch._assist import block
 
 CEILINGS = {"integers": lambda n, d: -(-n // d), "floats": lambda n, d: math.ceil(n / d)}
 
@@ -164,11 +165,11 @@ def test_inductor_writes_the_kernels_of_stock(monkeypatch):
         return lambda *_: None
 
     monkeypatch.setattr(AsyncCompile, "cpp_pybinding", collect)
-    for block in contextlib.nullcontext, assist:
+    for context in contextlib.nullcontext, assist:
         kernels.append([])
         torch._dynamo.reset()
         PyCodeCache.cache_clear()
-        with config.patch({"cpp.vec_isa_ok": True}), block():
+        with config.patch({"cpp.vec_isa_ok": True}), context():
             torch.compile(module_of(patches_to_rows), dynamic=True)(torch.randn(2, 16, 21, 26))
     assert any("at::vec" in kernel for kernel in kernels[0])
     assert kernels[0] == kernels[1]
@@ -200,14 +201,14 @@ def in_place(hook):
 
 
 def test_every_hook_fits_this_pytorch_and_is_gone_after_the_block():
-    before = [in_place(hook) for hook in _assist._HOOKS]
+    before = [in_place(hook) for hook in block._HOOKS]
     with warnings.catch_warnings():
         warnings.simplefilter("error", shapeguard.ShapeguardWarning)
         with assist():
             sizevars.SizeVarAllocator()
-            for hook, stock in zip(_assist._HOOKS, before, strict=True):
+            for hook, stock in zip(block._HOOKS, before, strict=True):
                 assert not set(in_place(hook)) & set(stock), hook.purpose
-    assert [in_place(hook) for hook in _assist._HOOKS] == before
+    assert [in_place(hook) for hook in block._HOOKS] == before
 
 
 def test_a_module_that_is_imported_within_the_block_keeps_no_hook(tmp_path, monkeypatch):
@@ -219,15 +220,15 @@ def test_a_module_that_is_imported_within_the_block_keeps_no_hook(tmp_path, monk
     assert sys.modules.pop("latecomer").join_dimensions is sizevars.join_dimensions
 
 
-@pytest.mark.parametrize("broken", _assist._HOOKS, ids=lambda hook: hook.purpose)
+@pytest.mark.parametrize("broken", block._HOOKS, ids=lambda hook: hook.purpose)
 def test_a_hook_that_does_not_fit_steps_aside_alone(broken, monkeypatch):
     place = broken.patches[-1].place
-    others = [hook for hook in _assist._HOOKS if place not in (p.place for p in hook.patches)]
+    others = [hook for hook in block._HOOKS if place not in (p.place for p in hook.patches)]
     monkeypatch.delattr(*owner_of(broken.patches[-1]))
     before = [in_place(hook) for hook in others]
     with pytest.warns(shapeguard.ShapeguardWarning) as caught, assist():
         sizevars.SizeVarAllocator()
         for hook, stock in zip(others, before, strict=True):
             assert not set(in_place(hook)) & set(stock), hook.purpose
-    assert len(caught) == len(_assist._HOOKS) - len(others)
+    assert len(caught) == len(block._HOOKS) - len(others)
     assert sum(broken.purpose in str(warning.message) for warning in caught) == 1

@@ -12,7 +12,7 @@ from torch.export import Dim
 from torch.utils._sympy.functions import FloorDiv
 
 from shapeguard.torch import assist
-from shapeguard.torch._division import without_common_factor
+from shapeguard.torch._assist.speed.division import without_common_factor
 
 SEEDS = int(os.environ.get("SHAPEGUARD_RANDOM_PROGRAMS", 24))
 FORMS = [

@@ -1,0 +1,1 @@
+"""Covers a range with programs."""

@@ -1,0 +1,1 @@
+"""`assist()`: the daemon's proofs inside PyTorch's own tracing."""

@@ -1,0 +1,1 @@
+"""Patches that only save time. They change no result."""

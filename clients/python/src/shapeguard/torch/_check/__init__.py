@@ -1,0 +1,1 @@
+"""`check` and `contract` for an exported program in memory."""

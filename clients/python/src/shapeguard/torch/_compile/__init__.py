@@ -1,0 +1,1 @@
+"""`compile`: `torch.compile` that heeds declared ranges."""

@@ -1,0 +1,1 @@
+"""`export`: programs that together serve a whole range, and the files that they ship in."""

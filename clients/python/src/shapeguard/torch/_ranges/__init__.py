@@ -1,0 +1,1 @@
+"""What users declare with Dims and marks, and inputs of those sizes."""

@@ -1,0 +1,1 @@
+"""SymPy's expressions and PyTorch's ShapeEnv, as the daemon's expressions and scopes."""
