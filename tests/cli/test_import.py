@@ -133,7 +133,13 @@ def test_promises_about_counts_are_assumed_and_shown(imported, archive):
     ],
 )
 def test_what_check_finds(run, archive, name, dims, kind, failing):
-    done = run("check", archive(name), *(f"--dim={dim}" for dim in dims), "--format=json")
+    done = run(
+        "check",
+        archive(name),
+        *(f"--dim={dim}" for dim in dims),
+        "--format=json",
+        "--allow=small_sizes",
+    )
     result = json.loads(done.stdout)
     assert (done.returncode, result["status"]) == ((1, "violated") if kind else (0, "ok"))
     assert {violation["kind"] for violation in result["violations"]} == {kind} - {None}
@@ -145,9 +151,12 @@ def test_a_specialised_size_is_noted(imported, archive):
     assert "L['x'].size()[0] == 7" in note
 
 
-def test_sizes_below_two_are_noted(imported, archive):
-    (note,) = imported(archive("automatic"), "--dim=x.0=1..8")["notes"]
-    assert "traced with x_0 >= 2" in note
+def test_sizes_below_two_are_unproved(run, archive):
+    done = run("check", archive("automatic"), "--dim=x.0=1..8", "--format=json")
+    (item,) = json.loads(done.stdout)["unchecked"]
+    assert (done.returncode, item["kind"]) == (3, "small_sizes")
+    assert all(way in item["message"] for way in ("minimum", "shapeguard.torch.export", "--allow"))
+    assert run("check", archive("automatic"), "--dim=x.0=2..8").returncode == 0
 
 
 @pytest.mark.parametrize("guard", ["L['x'].is_cuda", "L['self'].w.size()[0] == 3", "f(1) +"])
@@ -262,8 +271,8 @@ def test_every_way_to_give_ranges(imported, tmp_path, content):
     assert expected["symbols"] == {"x_0": {"min": 4, "max": 64, "hint": 7}}
     assert expected["guards"] == ["x_0 <= 20"]
     (tmp_path / "ranges").write_text(content, "utf-16")
-    assert imported(PLAIN, "--dims", tmp_path / "ranges") == expected
-    assert imported(PLAIN, "--minShapes=x:4x2", "--maxShapes=x:64x2") == expected
+    for flags in ("--dims", tmp_path / "ranges"), ("--minShapes=x:4x2", "--maxShapes=x:64x2"):
+        assert imported(PLAIN, *flags) | {"declared_by": None} == expected | {"declared_by": None}
 
 
 def test_ranges_apply_to_contract_files_too(imported):
@@ -289,7 +298,6 @@ def test_ranges_apply_to_contract_files_too(imported):
         (["--dim=y.0=4..8"], "the inputs are: x"),
         (["--dim=x.2=4..8"], "rank is 2"),
         (["--dim=x.0=4..8", "--dim=x.-2=4..9"], "two different ranges"),
-        (["--minShapes=x:4x2"], "not in --maxShapes"),
         (["--minShapes=x:4", "--maxShapes=x:8"], "has 2 dimensions"),
         (["--minShapes=x:4x2", "--maxShapes=x:8x2", "--optShapes=x:9x2"], "outside"),
         (["--optShapes=x:4,2"], "is not like"),

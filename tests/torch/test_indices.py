@@ -77,6 +77,22 @@ PATTERNS = {
     "take": lambda x: TABLE.take(steps(x) * 3),
     "take_along_dim": lambda x: TABLE.take_along_dim(steps(x)[:, None], 0),
     "the best row": lambda x: TABLE[(x[:, 0] + steps(x)).argmax()[None]],
+    "a row that is written": lambda x: TABLE.select_scatter(x[0], 0, x.shape[0]),
+    "rows that are written": lambda x: torch.zeros(30, 4).slice_scatter(x, 0, 20, 20 + x.shape[0]),
+    "an unsafe index": lambda x: torch.ops.aten._unsafe_index(TABLE, [steps(x)]),
+    "cross entropy": lambda x: F.cross_entropy(x.repeat(1, 3), steps(x)),
+    "an ignored class": lambda x: F.nll_loss(x.repeat(1, 3), steps(x), ignore_index=12),
+    "masked_scatter": lambda x: x[:, 0].masked_scatter(steps(x) >= 0, torch.ones(12)),
+    "as_strided": lambda x: torch.ones(30).as_strided((x.shape[0], 2), (2, 3), 1) + 1,
+    "as_strided of an input": lambda x: x.as_strided((20,), (1,)) + 1,
+    "multinomial": lambda x: torch.ones(12).multinomial(x.shape[0]),
+    "multinomial from few": lambda x: x[:, 0].multinomial(5),
+    "repeats": lambda x: x.repeat_interleave(9 - steps(x), 0),
+    "max_unpool2d": lambda x: F.max_unpool2d(
+        torch.ones(1, 2, 2), torch.full((1, 2, 2), x.shape[0]), 2
+    ),
+    "a divisor": lambda x: x + 100 // (x.shape[0] - 5),
+    "bags": lambda x: F.embedding_bag(steps(x) % 12, TABLE, torch.tensor([0, 4])),
     "in place": moved_in_place,
     "in a block": in_a_block,
     "asserted": asserted,
@@ -88,7 +104,7 @@ PATTERNS = {
 def runs(module, *inputs):
     try:
         module(*inputs)
-    except (IndexError, RuntimeError):
+    except (IndexError, RuntimeError, ZeroDivisionError):
         return False
     return True
 
@@ -138,10 +154,42 @@ def test_the_callers_indices_are_a_note():
     assert "the caller's data" in report.json["notes"][-1]
 
 
+@torch.library.custom_op("shapeguard_tests::rows", mutates_args=())
+def first_rows(table: torch.Tensor, count: int) -> torch.Tensor:
+    return table.narrow(0, 0, count).clone()
+
+
+first_rows.register_fake(lambda table, count: table.new_empty(count, table.shape[1]))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: first_rows(TABLE, x.shape[0]),
+        lambda x: first_rows(x, 6),
+        lambda x: F.multi_margin_loss(x, steps(x)),
+        lambda x: TABLE[2:].as_strided((x.shape[0],), (3,), 0),
+    ],
+)
+def test_an_operator_without_a_rule_is_not_taken_to_be_safe(function):
+    report = check(export(function, (torch.ones(8, 4),), [Dim("n", min=2, max=LONGEST)]))
+    assert report.status == "unproved"
+    assert [item["kind"] for item in report.unchecked] == ["unfollowed"]
+
+
+def test_unpooling_to_the_size_that_was_pooled_is_proved():
+    def there_and_back(x):
+        y, places = F.max_pool2d(x[None], 2, return_indices=True)
+        return F.max_unpool2d(y, places, 2, output_size=x.shape)
+
+    assert check(export(there_and_back, (torch.ones(8, 4),), [Dim.DYNAMIC(min=8, max=64)]))
+
+
 def test_size_one_is_unchecked():
     program = export_rows(lambda x: x + 1, 1, 16, 5)
-    assert check(program).unchecked
-    assert check(program, strict=True).status == "unproved"
+    assert [item["kind"] for item in check(program).unchecked] == ["small_sizes"]
+    assert check(program).status == "unproved"
+    assert check(program, allow="small_sizes")
     assert check(program, {"x.0": (2, 16)}, strict=True)
 
 

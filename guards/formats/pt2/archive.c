@@ -144,7 +144,8 @@ static zip_source_t *source_of(const sg_file *file, zip_error_t *error) {
         return zip_source_buffer_create(file->data, file->length, 0, error);
     int copy = fcntl(file->descriptor, F_DUPFD_CLOEXEC, 0);
     FILE *stream = copy < 0 ? NULL : fdopen(copy, "rb");
-    zip_source_t *source = stream ? zip_source_filep_create(stream, 0, -1, error) : NULL;
+    zip_source_t *source =
+        stream ? zip_source_filep_create(stream, 0, (zip_int64_t)file->length, error) : NULL;
     if (!stream)
         zip_error_set(error, ZIP_ER_OPEN, 0);
     if (!source && copy >= 0)

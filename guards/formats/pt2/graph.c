@@ -112,7 +112,8 @@ static void walk(sg_work *work, void *data) {
                            stored,
                            load,
                            locate,
-                           self->summary != NULL};
+                           self->summary != NULL,
+                           self->program->contract.scope->symbols.count > 0};
     sg_walk_graph(work, &self->program->contract, self->summary, true, sg_walk_aten, &start);
 }
 
@@ -120,5 +121,6 @@ void sg_read_graph(sg_work *work, sg_program *program, const sg_archive *archive
                    sg_summary *summary) {
     reader self = {program, archive, .summary = summary};
     if (!sg_run_on(work, sg_share(work, summary ? 1 : 2), walk, &self))
-        SG_PUSH(work, program->contract.unchecked, "the graph's indices: the time ran out");
+        SG_PUSH(work, program->contract.unexamined,
+                (sg_unchecked){SG_NO_TIME_LEFT, "the graph's indices: the time ran out", NULL});
 }

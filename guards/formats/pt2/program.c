@@ -354,7 +354,7 @@ static void read_declarations(sg_work *work, sg_program *program) {
     }
 }
 
-/* Sizes that the trace took no account of. Those below the archive's own range get a note too. */
+/* Sizes that the trace took no account of. */
 static void note_small_sizes(sg_work *work, sg_program *program) {
     for (size_t i = 0; i < program->symbols.count; i++) {
         const sg_program_symbol *known = &program->symbols.items[i];
@@ -368,11 +368,13 @@ static void note_small_sizes(sg_work *work, sg_program *program) {
         const char *sentence =
             sg_format(work,
                       "PyTorch traced with %s >= %s. It lets smaller sizes run, but any "
-                      "branch on them left no guard, so test them yourself",
+                      "branch on them left no guard. Declare that minimum, export with "
+                      "shapeguard.torch.export, or test them and pass --allow small_sizes",
                       symbol->name, sg_int_string(work, traced));
-        SG_PUSH(work, program->contract.unchecked, sentence);
-        if (sg_int_less(symbol->min, known->min))
-            SG_PUSH(work, program->contract.notes, sentence);
+        const sg_term *is_traced = sg_term_with(work, &program->contract.scope->terms, SG_GE,
+                                                program->shown.items[i], traced);
+        SG_PUSH(work, program->contract.unexamined,
+                (sg_unchecked){SG_SMALL_SIZES, sentence, is_traced});
     }
 }
 

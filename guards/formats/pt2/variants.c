@@ -95,7 +95,14 @@ static void require_program(sg_work *work, const sg_embedding *embedding, const 
         sg_contract_require(
             work, whole, sg_embedded_guard(work, embedding, elsewhere, &program->guards.items[i]));
     add_sentences(work, &whole->unread, name, &program->unread);
-    add_sentences(work, &whole->unchecked, name, &program->unchecked);
+    for (size_t i = 0; i < program->unexamined.count; i++) {
+        sg_unchecked item = program->unexamined.items[i];
+        item.message = sg_format(work, "%s: %s", name, item.message);
+        item.unless = item.unless ? sg_term_binary(work, terms, SG_OR, elsewhere,
+                                                   sg_embedded(work, embedding, item.unless))
+                                  : NULL;
+        SG_PUSH(work, whole->unexamined, item);
+    }
     for (size_t i = 0; i < program->notes.count; i++)
         sg_say_once(work, &whole->notes, program->notes.items[i]);
 }

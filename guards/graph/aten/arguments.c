@@ -47,8 +47,7 @@ static void parse(sg_work *work, void *data) {
     job->term = job->start->term_of(work, job->start->reader, job->text);
 }
 
-/* A saved integer or truth: a constant, an expression, or the name of one. */
-static sg_size saved_number(const sg_aten_frame *frame, const cJSON *json) {
+sg_size sg_saved_number(const sg_aten_frame *frame, const cJSON *json) {
     sg_work *work = sg_walk_work(frame->walk);
     sg_sizes *sizes = sg_walk_sizes(frame->walk);
     const char *name = sg_json_member_text(json, "as_name");
@@ -73,7 +72,7 @@ sg_shape sg_described_shape(const sg_aten_frame *frame, const cJSON *description
     const cJSON *sizes =
         sg_read_array(work, sg_json_member(description, "sizes"), "a tensor's `sizes`");
     for (const cJSON *size = sizes->child; size; size = size->next)
-        SG_PUSH(work, shape, saved_number(frame, size));
+        SG_PUSH(work, shape, sg_saved_number(frame, size));
     return shape;
 }
 
@@ -97,7 +96,7 @@ sg_size sg_number_of(const sg_node *node, const cJSON *argument) {
         return sg_double_parse(node->work, real, &value) && value == value
                    ? sg_size_real(sg_walk_sizes(node->walk), value)
                    : NULL;
-    return saved_number(node->frame, integer ? integer : truth ? truth : argument);
+    return sg_saved_number(node->frame, integer ? integer : truth ? truth : argument);
 }
 
 sg_size sg_number_named(const sg_node *node, const char *name, int64_t otherwise) {
@@ -115,7 +114,7 @@ sg_shape sg_numbers_named(const sg_node *node, const char *name) {
         SG_PUSH(node->work, numbers,
                 plain ? sg_size_int(sg_walk_sizes(node->walk),
                                     sg_read_integer(node->work, item, "a size"))
-                      : saved_number(node->frame, item));
+                      : sg_saved_number(node->frame, item));
     return numbers;
 }
 
@@ -145,13 +144,21 @@ const sg_tensor *sg_built(const sg_aten_frame *frame, sg_named_value *value) {
     return value->tensor = tensor;
 }
 
-static const sg_tensor *tensor_named(const sg_node *node, const cJSON *reference) {
+static sg_named_value *value_of(const sg_node *node, const cJSON *reference) {
     const sg_aten_frame *frame = node->frame;
     const char *name = sg_json_member_text(reference, "name");
     sg_named_value *value = name ? sg_names_get(&frame->values, name) : NULL;
     if (!value)
         sg_give_up(node, "one of its inputs is not described");
-    return sg_built(frame, value);
+    return value;
+}
+
+sg_named_value *sg_value_named(const sg_node *node, const char *name) {
+    return value_of(node, sg_json_member(sg_argument(node, name), "as_tensor"));
+}
+
+static const sg_tensor *tensor_named(const sg_node *node, const cJSON *reference) {
+    return sg_built(node->frame, value_of(node, reference));
 }
 
 const sg_tensor *sg_tensor_of(const sg_node *node, const cJSON *argument) {

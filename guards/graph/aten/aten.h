@@ -16,6 +16,7 @@ typedef struct sg_aten_start {
     sg_number_loader *load;
     sg_locator *locate;
     bool wants_every_tensor;
+    bool has_symbols; /* without any, nothing depends on sizes */
 } sg_aten_start;
 
 /* Takes an `sg_aten_start`. */

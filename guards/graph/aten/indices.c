@@ -61,7 +61,7 @@ static void subscript(sg_node *node) {
     bool has_mask = false;
     for (size_t i = 0; i < indices.count && axis < x->rank; i++) {
         const sg_tensor *next = indices.items[i];
-        bool is_mask = next && next->type.bits == 8 && next->type.kind != SG_SIGNED;
+        bool is_mask = next && sg_is_mask(next);
         if (next && !is_mask) {
             sg_require_indices(node, next, x->dims[axis], true);
             first = columns.count ? first : axis;
@@ -106,7 +106,7 @@ static void assertion(sg_node *node) {
 const sg_aten_row sg_aten_index_rows[] = {
     {"embedding", embedding, true, SG_CHECKS},
     {"embedding_bag _embedding_bag _embedding_bag_forward_only", embedding, false, SG_CHECKS},
-    {"index index_put _index_put_impl", subscript, 0, SG_CHECKS},
+    {"index _unsafe_index index_put _index_put_impl _unsafe_index_put", subscript, 0, SG_CHECKS},
     {"index_select", along, SELECTS, SG_CHECKS},
     {"gather", along, GATHERS, SG_CHECKS},
     {"scatter index_copy", along, WRITES, SG_CHECKS},

@@ -152,7 +152,9 @@ static void mix(sg_node *node) {
 
 static void interleave(sg_node *node) {
     const sg_tensor *x = sg_self(node);
-    if (!x->rank || !sg_number_of(node, sg_argument(node, "repeats")))
+    if (!sg_argument(node, "self")) /* it gives the places to take */
+        sg_follow_choice_of_place(result_of_rank(node, 1), x, sg_element_count(x));
+    else if (!x->rank || !sg_number_of(node, sg_argument(node, "repeats")))
         mix(node);
     else
         sg_follow(result_of_rank(node, sg_argument(node, "dim") ? x->rank : 1), x->from_data,

@@ -11,7 +11,8 @@ typedef SG_VECTOR(sg_named_value *) value_list;
 /* One node that is being run. */
 typedef struct step {
     sg_node node;
-    const sg_aten_row *row; /* or NULL */
+    const sg_aten_row *row;   /* that has a rule, or NULL */
+    const sg_aten_row *check; /* or NULL */
     value_list read, made;
     bool writes;
 } step;
@@ -26,9 +27,13 @@ static void index_members(sg_work *work, sg_names *names, const cJSON *table) {
 static sg_aten_frame *frame_for(const sg_aten_frame *outer, const cJSON *graph) {
     sg_work *work = sg_walk_work(outer->walk);
     sg_aten_frame *frame = SG_NEW(work, sg_aten_frame, 1);
-    *frame =
-        (sg_aten_frame){outer->walk, outer->start, outer->sizes,
-                        outer->rows, graph,        .depth = outer->graph ? outer->depth + 1 : 0};
+    *frame = (sg_aten_frame){outer->walk,
+                             outer->start,
+                             outer->sizes,
+                             outer->rows,
+                             outer->checks,
+                             graph,
+                             .depth = outer->graph ? outer->depth + 1 : 0};
     if (frame->depth > SG_MAX_GRAPH_DEPTH)
         sg_fail(work, SG_LIMIT, "is nested too deeply: the limit is %d graphs", SG_MAX_GRAPH_DEPTH);
     index_members(work, &frame->described, sg_json_member(graph, "tensor_values"));
@@ -70,6 +75,7 @@ static value_list declare(sg_aten_frame *frame, const cJSON *arguments, sg_node 
 
 static void share(sg_named_value *value, const sg_named_value *source) {
     value->storage = source->storage;
+    value->may_be_view = true;
     value->writes_seen = source->storage->writes;
 }
 
@@ -203,6 +209,8 @@ static void run_step(sg_node *node) {
             sg_mark_view(tensor, sg_built(frame, self->read.items[0]));
         node->outputs[i] = tensor;
     }
+    if (self->check)
+        self->check->rule(node);
     if (self->row && is_worth_following(self))
         self->row->rule(node);
     for (size_t i = 0; i < self->made.count; i++)
@@ -232,7 +240,31 @@ static void record_results(step *self, bool has_run) {
     }
 }
 
-static const sg_aten_row *row_of(const sg_aten_frame *frame, step *self) {
+static bool has_member(const cJSON *json, const char *prefix) {
+    for (const cJSON *part = json ? json->child : NULL; part; part = part->next)
+        if ((part->string && sg_after(part->string, prefix)) || has_member(part, prefix))
+            return true;
+    return false;
+}
+
+/* Whether the node takes integers that may not suit its sizes: a size itself, a tensor of integers
+ * or truths, or constants beside a tensor whose shape varies. */
+static bool takes_integers(const sg_aten_frame *frame, const step *self) {
+    const cJSON *inputs = sg_json_member(self->node.source, "inputs");
+    bool varies = false;
+    if (!frame->start->has_symbols || (!self->read.count && !self->made.count))
+        return false;
+    for (size_t i = 0; i < self->read.count; i++) {
+        const cJSON *description = self->read.items[i]->description;
+        if (sg_is_integral(sg_aten_element_type(description)))
+            return true;
+        varies |= has_member(sg_json_member(description, "sizes"), "as_expr");
+    }
+    return has_member(inputs, "as_sym_int") || (varies && has_member(inputs, "as_int"));
+}
+
+/* Finds the node's rule and checks, and returns its row even if that has no rule. */
+static const sg_aten_row *look_up(const sg_aten_frame *frame, step *self) {
     static const sg_aten_row with_graphs = {"", run_regions, 0, SG_CHECKS};
     char *name = sg_duplicate(self->node.work, self->node.op);
     size_t length = strlen(name);
@@ -242,7 +274,11 @@ static const sg_aten_row *row_of(const sg_aten_frame *frame, step *self) {
     self->writes |= sg_argument(&self->node, "out") || strstr(name, "auto_functionalized");
     if (!is_dunder && length && name[length - 1] == '_')
         name[length - 1] = '\0';
-    return has_graph(self->node.source) ? &with_graphs : sg_names_get(frame->rows, name);
+    const sg_aten_row *row =
+        has_graph(self->node.source) ? &with_graphs : sg_names_get(frame->rows, name);
+    self->row = row && row->rule ? row : NULL;
+    self->check = sg_names_get(frame->checks, name);
+    return row;
 }
 
 static void run_nodes(sg_aten_frame *frame) {
@@ -256,16 +292,19 @@ static void run_nodes(sg_aten_frame *frame) {
                         frame->start->locate, .source = source, .frame = frame},
                        .read = values_in(frame, sg_json_member(source, "inputs"))};
         sg_node *node = &self->node;
-        bool from_data = strstr(node->op, "rand") || strstr(node->op, "empty");
+        const sg_aten_row *row = look_up(frame, self);
+        bool from_data = row && row->trait == SG_DRAWS;
         for (size_t i = 0; i < self->read.count; i++)
             from_data |= self->read.items[i]->from_data || self->read.items[i]->storage->from_data;
         self->made = declare(frame, sg_json_member(source, "outputs"), node, from_data);
-        self->row = row_of(frame, self);
         node->name = name ? name : self->made.count ? self->made.items[0]->name : node->op;
         node->output_count = self->made.count;
         node->outputs = SG_NEW_ZEROED(work, sg_tensor *, node->output_count);
         node->variant = self->row ? self->row->variant : 0;
-        bool runs = frame->start->wants_every_tensor || is_worth_following(self);
+        if (!row && !self->check && takes_integers(frame, self))
+            sg_remark_on(frame->walk, node, SG_UNFOLLOWED,
+                         "there is no rule for the indices, counts or strides that it takes");
+        bool runs = frame->start->wants_every_tensor || self->check || is_worth_following(self);
         sg_tick(work, 8);
         if (runs)
             sg_run_node(node, run_step);
@@ -360,7 +399,10 @@ void sg_walk_aten(sg_walk *walk, void *data) {
     const sg_aten_start *start = data;
     sg_work *work = sg_walk_work(walk);
     sg_aten_frame outside = {walk, start, SG_NEW_ZEROED(work, sg_names, 1),
-                             .rows = SG_NEW_ZEROED(work, sg_names, 1)};
+                             .rows = SG_NEW_ZEROED(work, sg_names, 1),
+                             .checks = SG_NEW_ZEROED(work, sg_names, 1)};
+    add_rows(work, outside.checks, sg_aten_check_rows);
+    add_rows(work, outside.rows, sg_aten_safe_rows);
     add_rows(work, outside.rows, sg_aten_value_rows);
     add_rows(work, outside.rows, sg_aten_move_rows);
     add_rows(work, outside.rows, sg_aten_index_rows);

@@ -143,6 +143,30 @@ static void permutation(sg_node *node) {
     sg_follow_choice_of_place(result, result, sg_element_count(result));
 }
 
+static sg_size place_below(const sg_tensor *tensor, const sg_size *at) {
+    (void)at;
+    return sg_unknown(tensor->maker, SG_COMPUTED, sg_int_of(0),
+                      sg_sub(*(const sg_size *)tensor->recipe, 1));
+}
+
+/* Places in the input's last axes, taken as flat. No window need reach the last of them. */
+static void pooled_places(sg_node *node) {
+    const sg_tensor *x = sg_self(node);
+    if (node->output_count < 2 || x->rank < (size_t)node->variant)
+        return;
+    sg_size places = sg_extent_between(x, x->rank - (size_t)node->variant, x->rank);
+    sg_follow(node->outputs[1], true, place_below, &places, sizeof(sg_size));
+}
+
+static void sorted_places(sg_node *node) {
+    const sg_tensor *sorted = sg_self(node), *sorter = sg_operand_named(node, "sorter");
+    sg_size count = sorted->rank ? sorted->dims[sorted->rank - 1] : sg_number(node, 1);
+    sg_size places = sg_add(count, 1);
+    if (sorter)
+        sg_require_indices(node, sorter, count, false);
+    sg_follow(result_of(node, 0), true, place_below, &places, sizeof(sg_size));
+}
+
 static void nonzero(sg_node *node) {
     sg_follow_nonzero(result_of(node, 0), sg_self(node), 0);
 }
@@ -204,7 +228,11 @@ const sg_aten_row sg_aten_value_rows[] = {
     {"argmax argmin", place_of_extreme, 0, SG_MAKES},
     {"sort argsort topk multinomial", order, 0, SG_MAKES},
     {"torchvision.nms", kept_boxes, 0, SG_MAKES},
-    {"randperm", permutation, 0, SG_MAKES},
+    {"randperm", permutation, 0, SG_DRAWS},
+    {"searchsorted", sorted_places, 0, SG_CHECKS},
+    {"max_pool1d_with_indices", pooled_places, 1, SG_MAKES},
+    {"max_pool2d_with_indices", pooled_places, 2, SG_MAKES},
+    {"max_pool3d_with_indices", pooled_places, 3, SG_MAKES},
     {"nonzero", nonzero, 0, SG_MAKES},
     {"tril", triangle, false, SG_MAKES},
     {"triu", triangle, true, SG_MAKES},
