@@ -1,6 +1,7 @@
 """`compile` reuses, recompiles or refuses by the declared ranges, whatever was called before."""
 
 import copy
+import math
 import pickle
 
 import pytest
@@ -121,7 +122,7 @@ def test_the_contract_has_the_guards_that_dynamo_found():
     compiled = play(branch, calls)
     assert compiled.compilations == 2
     assert shapeguard.coverage(compiled.contracts, {
-        "symbols": {"n": (2, 64)}, "inputs": {"tensor0": ["n", 3]}
+        "symbols": {"n": (2, 64)}, "inputs": {"x": ["n", 3]}
     })["covered"]  # fmt: skip
 
 
@@ -248,14 +249,64 @@ def test_the_default_backend_and_a_guard_filter_are_heeded():
         assert seen == ["backend"] * 2
 
 
-def test_contracts_answer_to_both_names():
+def test_contracts_have_the_arguments_names():
     step = shapeguard.torch.compile(lambda ids, *, more: ids + more["bias"][0], backend="eager")
     ids = torch.ones(8)
     mark_dynamic(ids, 0, min=2, max=16)
     step(ids, more={"bias": [torch.ones(1)]})
     emitted = {}
     exec(shapeguard.guard(step.contracts), emitted)
-    for first, second in ("ids", "more.bias.0"), ("tensor0", "tensor1"):
-        request = {"symbols": {"n": "2..17"}, "inputs": {first: ["n"], second: [1]}}
-        assert shapeguard.coverage(step.contracts, request)["gap"] == {first: [17], second: [1]}
-        assert emitted["dispatch"]({first: (16,), second: (1,)}) == 0
+    request = {"symbols": {"n": "2..17"}, "inputs": {"ids": ["n"], "more.bias.0": [1]}}
+    assert shapeguard.coverage(step.contracts, request)["gap"] == {"ids": [17], "more.bias.0": [1]}
+    assert emitted["dispatch"]({"ids": (16,), "more.bias.0": (1,)}) == 0
+
+
+def compiled_once(function, *more):
+    step, x = shapeguard.torch.compile(function, backend="eager", dynamic=True), torch.ones(8)
+    step(x, *more)
+    return step
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        lambda n, k: n**0.5 > 4,
+        lambda n, k: n / 3 > 4.5,
+        lambda n, k: math.sqrt(n) * 1.5 > 5,
+        lambda n, k: n > k,
+        lambda n, k: math.log2(n) > 4,
+        lambda n, k: round(n / 7, 1) > 2,
+    ],
+)
+def test_a_contract_accepts_no_size_on_the_other_branch(condition):
+    step = compiled_once(lambda x, k: x + 1 if condition(x.shape[0], k) else x - 1, 20)
+    (contract,), emitted = step.contracts, {}
+    if "unread" in contract:
+        with pytest.raises(shapeguard.LimitError):
+            shapeguard.guard(contract)
+        return
+    exec(shapeguard.guard(contract), emitted)
+    taken = [n for n in range(2, 99) if emitted["accepts"]({"x": (n,)})]
+    assert 8 in taken
+    assert not any(condition(n, 20) for n in taken)
+
+
+def test_a_contract_owns_up_to_a_graph_break():
+    def broken(x):
+        y = x.repeat(2)
+        torch._dynamo.graph_break()
+        return y + 1 if y.shape[0] > 20 else y
+
+    assert compiled_once(broken).contracts[0]["unread"]
+
+
+def test_a_repeated_call_still_heeds_new_marks_and_compiles_with_the_old():
+    backend, x = Backend(), tensor(8, (4, 16))
+    step = shapeguard.torch.compile(scale, backend=backend)
+    plain = tensor(8)
+    for given in x, x, plain, plain, plain.double(), tensor(12).double():
+        torch.testing.assert_close(step(given), given * 2)
+    assert backend.count == 2
+    mark_dynamic(plain, 0, min=10, max=12)
+    with pytest.raises(ConstraintViolationError, match=r"x.shape\[0\] is 8"):
+        step(plain)

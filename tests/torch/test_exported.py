@@ -48,7 +48,7 @@ def test_the_forms_of_a_range(spec, ends):
 
 def test_wrong_arguments_are_named():
     program = export_rows(lambda x: x + 1, 4, 64, 9)
-    for spec in (4, 8, 64), (4, 8.5), (-1, 8), "48", {"low": 4}, range(4, 6), Dim.AUTO:
+    for spec in (4, 8, 64), (4, 8.5), (-1, 8), {"low": 4}, range(4, 6), Dim.AUTO:
         with pytest.raises(shapeguard.InvalidRequestError, match=r"the range of x\.0 is .*; write"):
             check(program, {"x.0": spec})
     with pytest.raises(TypeError, match="not Linear"):

@@ -1,10 +1,13 @@
 """What `assist()` does to save time changes no result, and each part of it can step aside."""
 
+import ast
 import contextlib
+import dataclasses
 import functools
 import importlib
 import itertools
 import math
+import pathlib
 import sys
 import warnings
 
@@ -18,7 +21,7 @@ from torch._inductor.codecache import PyCodeCache
 from torch.export import Dim
 
 import shapeguard
-from shapeguard.torch import assist
+from shapeguard.torch import _internals, assist
 from shapeguard.torch._assist import block
 
 CEILINGS = {"integers": lambda n, d: -(-n // d), "floats": lambda n, d: math.ceil(n / d)}
@@ -58,24 +61,33 @@ def test_same_padding_keeps_sizes_short(ceiling, layers, kernel, stride):
 
 
 @pytest.mark.parametrize(
-    ("layers", "ceiling", "dim", "largest"),
-    [
-        (4, "floats", Dim.AUTO, 2**48),
-        (1, "floats", Dim.AUTO, math.inf),
-        (4, "integers", Dim.AUTO, math.inf),
-        (2, "floats", Dim("n", min=8), math.inf),
-    ],
+    ("layers", "ceiling", "dim"),
+    [(2, "floats", Dim.AUTO), (4, "integers", Dim.AUTO), (2, "floats", Dim("n", min=8))],
 )
-def test_a_guard_keeps_floats_exact_only_where_it_is_needed_and_allowed(
-    layers, ceiling, dim, largest
-):
+def test_a_short_form_narrows_no_range(layers, ceiling, dim):
     def function(x):
         return x.sum() + halved(x.shape[0], layers, ceiling)
 
     with assist():
         program = export(function, (torch.ones(100),), [dim])
-    assert [float(values.upper) for values in program.range_constraints.values()] == [largest]
-    assert program.module()(torch.ones(77)) == function(torch.ones(77))
+    assert [float(values.upper) for values in program.range_constraints.values()] == [math.inf]
+    module = program.module()
+    for n in (8, 77) if dim is not Dim.AUTO else (0, 1, 2, 77):
+        assert module(torch.ones(n)) == function(torch.ones(n))
+
+
+@pytest.mark.parametrize(("kernel", "stride"), [(3, 2), (5, 2), (2, 3)])
+def test_a_padded_model_takes_every_size_that_stock_does(kernel, stride):
+    function, taken = same_padding(2, "integers", kernel, stride), []
+    for context in contextlib.nullcontext, assist:
+        with context():
+            module = export(function, (torch.ones(101),), [Dim.AUTO]).module()
+        taken.append(set())
+        for n in range(24):
+            with contextlib.suppress(AssertionError, RuntimeError):
+                module(torch.ones(n))
+                taken[-1].add(n)
+    assert taken[0] and taken[0] <= taken[1]
 
 
 def halved(n, times, ceiling="integers"):
@@ -84,7 +96,6 @@ def halved(n, times, ceiling="integers"):
     return n
 
 
-@pytest.mark.parametrize("dim", [Dim.AUTO, Dim("n", max=99), Dim("n", min=1, max=99)])
 @pytest.mark.parametrize(
     "condition",
     [
@@ -92,25 +103,22 @@ def halved(n, times, ceiling="integers"):
         lambda n: torch.sym_min(n, 2 * n - n // 2) > 1,
         lambda n: 2 * n - torch.sym_max(n, n // 2) > 1,
         lambda n: (halved(n, 2) - halved(n, 2) // 2 + 1) // 2 > 0,
+        lambda n: halved(n, 3) > 0,
+        lambda n: (halved(n, 3) + 1) // 2 > 0,
     ],
 )
-def test_a_short_form_drops_no_guard_that_sizes_0_and_1_need(condition, dim):
+def test_a_short_form_drops_no_guard_that_sizes_0_and_1_need(condition):
     def function(x):
         return x.sum() + (10 if condition(x.shape[0]) else 20)
 
-    try:
-        with assist():
-            module = export(function, (torch.ones(9),), [dim]).module()
-    except torch._dynamo.exc.UserError:
-        assert dim is not Dim.AUTO
-        return
-    for n in range(0 if dim is Dim.AUTO else dim.min, 6):
-        try:
-            result = module(torch.ones(n))
-        except AssertionError:
-            assert n < 3
+    with assist():
+        module = export(function, (torch.ones(9),), [Dim.AUTO]).module()
+    for n in range(6):
+        if condition(n):
+            assert module(torch.ones(n)) == function(torch.ones(n))
         else:
-            assert result == function(torch.ones(n))
+            with pytest.raises(AssertionError, match="Guard failed"):
+                module(torch.ones(n))
 
 
 @pytest.mark.parametrize("tied_first", [True, False])
@@ -190,6 +198,9 @@ def test_compiled_short_forms_match_eager():
             torch.testing.assert_close(compiled(x), function(x))
 
 
+HOOKS = (*block.HOOKS[:-1], *block.INDUCTOR_HOOKS)
+
+
 def owner_of(patch):
     module, path = patch.place.split(":")
     *classes, name = path.split(".")
@@ -201,14 +212,14 @@ def in_place(hook):
 
 
 def test_every_hook_fits_this_pytorch_and_is_gone_after_the_block():
-    before = [in_place(hook) for hook in block._HOOKS]
+    before = [in_place(hook) for hook in HOOKS]
     with warnings.catch_warnings():
         warnings.simplefilter("error", shapeguard.ShapeguardWarning)
         with assist():
             sizevars.SizeVarAllocator()
-            for hook, stock in zip(block._HOOKS, before, strict=True):
+            for hook, stock in zip(HOOKS, before, strict=True):
                 assert not set(in_place(hook)) & set(stock), hook.purpose
-    assert [in_place(hook) for hook in block._HOOKS] == before
+    assert [in_place(hook) for hook in HOOKS] == before
 
 
 def test_a_module_that_is_imported_within_the_block_keeps_no_hook(tmp_path, monkeypatch):
@@ -220,15 +231,45 @@ def test_a_module_that_is_imported_within_the_block_keeps_no_hook(tmp_path, monk
     assert sys.modules.pop("latecomer").join_dimensions is sizevars.join_dimensions
 
 
-@pytest.mark.parametrize("broken", block._HOOKS, ids=lambda hook: hook.purpose)
+@pytest.mark.parametrize("broken", HOOKS, ids=lambda hook: hook.purpose)
 def test_a_hook_that_does_not_fit_steps_aside_alone(broken, monkeypatch):
     place = broken.patches[-1].place
-    others = [hook for hook in block._HOOKS if place not in (p.place for p in hook.patches)]
+    others = [hook for hook in HOOKS if place not in (p.place for p in hook.patches)]
     monkeypatch.delattr(*owner_of(broken.patches[-1]))
     before = [in_place(hook) for hook in others]
     with pytest.warns(shapeguard.ShapeguardWarning) as caught, assist():
         sizevars.SizeVarAllocator()
         for hook, stock in zip(others, before, strict=True):
             assert not set(in_place(hook)) & set(stock), hook.purpose
-    assert len(caught) == len(block._HOOKS) - len(others)
+    assert len(caught) == len(HOOKS) - len(others)
     assert sum(broken.purpose in str(warning.message) for warning in caught) == 1
+
+
+def test_an_untested_release_gets_the_proofs_alone_and_one_warning(monkeypatch):
+    monkeypatch.setattr(block, "PYTORCH", dataclasses.replace(_internals.PYTORCH, version="2.99.0"))
+    before = [in_place(hook) for hook in HOOKS]
+    with pytest.warns(shapeguard.ShapeguardWarning, match="not with 2.99.0") as caught:
+        for _ in range(2):
+            with assist():
+                sizevars.SizeVarAllocator()
+                changed = [
+                    in_place(hook) != stock for hook, stock in zip(HOOKS, before, strict=True)
+                ]
+                export(
+                    lambda x: x.topk(x.shape[0] // 2)[0],
+                    (torch.ones(9),),
+                    [Dim("n", min=4, max=64)],
+                )
+    assert len(caught) == 1
+    proofs = {patch.place for hook in HOOKS if not hook.only_saves_time for patch in hook.patches}
+    assert changed == [any(patch.place in proofs for patch in hook.patches) for hook in HOOKS]
+
+
+def test_private_names_are_imported_in_one_module_and_all_exist():
+    for names in _internals.NAMES.values():
+        assert all(getattr(_internals, name.lstrip("_")) is not None for name in names.split())
+    for path in pathlib.Path(_internals.__file__).parent.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("torch"):
+                names = [f"{node.module}.{item.name}" for item in node.names]
+                assert not any("._" in name for name in names), path

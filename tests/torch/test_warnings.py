@@ -39,15 +39,19 @@ def export_deferring(function):
     return export_rows(function, 8, 64, 13, prefer_deferred_runtime_asserts_over_guards=True)
 
 
-def test_a_float_condition_that_is_not_checked_is_a_warning():
+def test_a_float_condition_is_kept_as_a_guard():
     def first_half(x):
         return x[: int(x.shape[0] * 0.5)]
 
-    with pytest.warns(shapeguard.ShapeguardWarning, match="will not check") as caught, assist():
-        module = export_deferring(first_half).module()
-    line = f"{__file__}:{first_half.__code__.co_firstlineno + 1}"
-    assert any(line in str(warning.message) for warning in caught)
-    assert module(rows(40)).shape != first_half(rows(40)).shape
+    with assist():
+        module = export(
+            first_half, (rows(13),), [Dim.AUTO], prefer_deferred_runtime_asserts_over_guards=True
+        ).module()
+    torch.testing.assert_close(module(rows(12)), first_half(rows(12)))
+    with pytest.raises(AssertionError, match="Guard failed"):
+        module(rows(40))
+    with pytest.raises((UserError, AssertionError)), assist():
+        export_deferring(first_half).module()(rows(40))
 
 
 @pytest.mark.usefixtures("no_warnings")
@@ -72,12 +76,14 @@ def saved_and_loaded(program):
     return torch.export.load(file)
 
 
-def test_decomposing_a_loaded_program_warns_of_the_guards_that_it_loses():
+def test_decomposing_a_loaded_program_keeps_its_guards():
     loaded = saved_and_loaded(limited_sum())
-    with pytest.warns(shapeguard.ShapeguardWarning, match="dropped 1 of"), assist():
+    with assist():
         decomposed = loaded.run_decompositions()
-    assert loaded._guards_code
-    assert not saved_and_loaded(decomposed)._guards_code
+    for program in decomposed, saved_and_loaded(decomposed):
+        program.module()(rows(16), rows(16))
+        with pytest.raises(AssertionError, match="Guard failed"):
+            program.module()(rows(16), rows(17))
 
 
 @pytest.mark.usefixtures("no_warnings")

@@ -1,9 +1,13 @@
-"""Why a range could not be exported."""
+"""Why a range could not be exported, or a call is not served."""
 
 from __future__ import annotations
 
 from shapeguard._errors import Error
 from shapeguard._results import Json, Point
+
+
+class OutOfRangeError(Exception):
+    """The inputs have shapes that were not declared."""
 
 
 class ExportError(Error):
@@ -26,8 +30,15 @@ class ModelError(ExportError):
 
 
 class TraceError(ExportError):
-    """The model is not known to fail at `sizes`, but PyTorch gives no true program for them."""
+    """The model is not known to fail at `sizes`, but the framework gives no true program there."""
 
+    sizes: Point
+
+
+class MismatchError(ExportError):
+    """At `sizes`, where the inputs have `shapes`, a program does not do what the model does."""
+
+    shapes: dict[str, list[int]]
     sizes: Point
 
 

@@ -1,6 +1,12 @@
-"""shapeguard inside PyTorch 2.10 to 2.14."""
+"""shapeguard inside PyTorch. `_internals.py` has the releases that it is tested with."""
 
-from shapeguard.covering.errors import ExportError, IncompleteError, ModelError, TraceError
+from shapeguard.covering.errors import (
+    ExportError,
+    IncompleteError,
+    MismatchError,
+    ModelError,
+    TraceError,
+)
 from shapeguard.torch._assist.block import assist
 from shapeguard.torch._assist.passes import (
     guard_or_false,
@@ -21,6 +27,7 @@ __all__ = [
     "ExportError",
     "ExportedVariants",
     "IncompleteError",
+    "MismatchError",
     "ModelError",
     "OutOfRangeError",
     "Statistics",

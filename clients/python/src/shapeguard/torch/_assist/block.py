@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import threading
 from collections.abc import Iterator
+from typing import Any
+
+from torch.fx.experimental import symbolic_shapes
 
 from shapeguard._client import Client, default_client
-from shapeguard.torch._assist import dropped_guards, hooks, sessions
+from shapeguard.patching import Hook, Method, Patch
+from shapeguard.torch._assist import dropped_guards, hooks
 from shapeguard.torch._assist.session import Session
 from shapeguard.torch._assist.speed import (
     arithmetic,
@@ -21,9 +26,39 @@ from shapeguard.torch._assist.speed import (
     traversals,
 )
 from shapeguard.torch._assist.statistics import Statistics
+from shapeguard.torch._internals import PYTORCH
+
+# Importing Inductor takes long, so these wait until it starts.
+INDUCTOR_HOOKS = (indexing.INDICES, strides.STRIDES)
+
+_lock = threading.Lock()
+_for_inductor: list[contextlib.ExitStack] = []
+
+
+def _start_of_inductor(stock: Method) -> Method:
+    def hook(*args: Any, **options: Any) -> None:
+        with _lock:
+            if not _for_inductor:
+                _for_inductor.append(contextlib.ExitStack())
+                _for_inductor[0].enter_context(PYTORCH.hooked(INDUCTOR_HOOKS))
+        stock(*args, **options)
+
+    return hook
+
+
+def _leave_inductor() -> None:
+    while _for_inductor:
+        _for_inductor.pop().close()
+
+
+def _hiding_our_files(stock: Method) -> Method:
+    """PyTorch blames errors and guards on the innermost frame that is not in this set."""
+    own = {p.wrap.__code__.co_filename for hook in (*HOOKS, *INDUCTOR_HOOKS) for p in hook.patches}
+    return lambda: stock() | own
+
 
 # A later hook wraps an earlier one at the same place.
-_HOOKS = (
+HOOKS: tuple[Hook, ...] = (
     hooks.PROOFS,
     least_values.LEAST_VALUES,
     hooks.REFUSALS,
@@ -35,11 +70,18 @@ _HOOKS = (
     arithmetic.OPERATIONS,
     arithmetic.CONSTANTS,
     traversals.TRAVERSALS,
-    contiguity.CONTIGUITY,
     contiguity.VIEWS,
     fake_cache.TRIALS,
-    indexing.INDICES,
-    strides.STRIDES,
+    Hook(
+        "the lines that errors name",
+        [Patch(f"{symbolic_shapes.__name__}:uninteresting_files", _hiding_our_files)],
+    ),
+    Hook(
+        "Inductor's index algebra",
+        [Patch("torch._inductor.sizevars:SizeVarAllocator.__init__", _start_of_inductor)],
+        forget=_leave_inductor,
+        only_saves_time=True,
+    ),
 )
 
 
@@ -53,11 +95,10 @@ def assist(client: Client | None = None, *, timeout_ms: int = 250) -> Iterator[S
     """
     session = Session(client or default_client, timeout_ms)
     try:
-        sessions.attach(session, _HOOKS)
-        yield session.statistics
+        with PYTORCH.hooked(HOOKS):
+            yield session.statistics
     except Exception as error:
         session.mention_refusal(error)
         raise
     finally:
-        sessions.detach(session)
         session.close()

@@ -1,37 +1,38 @@
-"""Warns where PyTorch loses a condition that an exported program needs."""
+"""Keeps the conditions that PyTorch would drop from an exported program."""
 
 from __future__ import annotations
 
 from typing import Any
 
 import torch
-from torch.fx.experimental import symbolic_shapes
 
-from shapeguard.torch._assist.sessions import Hook, Method, Patch, open_sessions
+from shapeguard.covering import TraceError, words
+from shapeguard.patching import Hook, Method, Patch
+from shapeguard.torch import _internals
 from shapeguard.torch._symbolic.lines import running_line
-from shapeguard.torch._symbolic.mirror import ShapeEnv
+from shapeguard.torch._symbolic.mirror import ShapeEnv, add_guard, hints_of
 from shapeguard.torch._symbolic.printer import Expr
 
 
-def _warn(message: str) -> None:
-    for session in open_sessions()[-1:]:
-        session.warn(message, topic=message)
-
-
 def _log_guard(stock: Method) -> Method:
-    """PyTorch makes no node for a run-time assert that converts to or from a float."""
-    is_dropped = symbolic_shapes._has_uninterpretable_sympy_function
+    """PyTorch makes no node for a run-time assert that converts to or from a float. One on input
+    sizes can be a guard instead."""
+    is_dropped = _internals.has_uninterpretable_sympy_function
 
     def hook(self: ShapeEnv, prefix: str, g: Expr, *args: Any, **options: Any) -> Any:
         deferred = prefix == "runtime_assert" and self.prefer_deferred_runtime_asserts_over_guards
         if deferred and torch.compiler.is_exporting() and is_dropped(g):
-            line = running_line()
-            origin = f", from {line['file']}:{line['line']}" if line else ""
-            _warn(
-                f"The exported program needs {g}{origin}, "
-                "but will not check it: PyTorch drops run-time asserts that involve a float. Use "
-                "integer arithmetic, or leave out prefer_deferred_runtime_asserts_over_guards."
-            )
+            if not hints_of(self).keys() >= g.free_symbols:
+                line = running_line()
+                place = f" at {words.line_text(line)}" if line else ""
+                error = TraceError(
+                    f"the program needs {g}, and PyTorch drops run-time asserts that involve a "
+                    f"float; use integer arithmetic{place}",
+                    line,
+                )
+                error.sizes = {}
+                raise error
+            add_guard(self, g)
         return stock(self, prefix, g, *args, **options)
 
     return hook
@@ -42,13 +43,8 @@ def _run_decompositions(stock: Method) -> Method:
 
     def hook(self: Any, *args: Any, **options: Any) -> Any:
         result = stock(self, *args, **options)
-        before, after = (getattr(program, "_guards_code", ()) for program in (self, result))
-        if lost := [guard for guard in before if guard not in after]:
-            _warn(
-                f"run_decompositions dropped {len(lost)} of the program's guards, such as "
-                f"{lost[0]}. Neither the result nor a file saved from it checks them. Decompose "
-                "a program before it is first saved."
-            )
+        before, after = (_internals.guards_code(program) or [] for program in (self, result))
+        _internals.set_guards_code(result, [*dict.fromkeys(before + after)])
         return result
 
     return hook
@@ -56,7 +52,7 @@ def _run_decompositions(stock: Method) -> Method:
 
 FLOAT_ASSERTS = Hook(
     "conditions on floats",
-    [Patch(f"{symbolic_shapes.__name__}:ShapeEnv._log_guard", _log_guard, "self prefix g")],
+    [Patch(f"{_internals.SHAPE_ENV}._log_guard", _log_guard, "self prefix g")],
 )
 RETRACING = Hook(
     "the guards of decomposed programs",

@@ -12,10 +12,18 @@ from typing import Any
 import sympy
 from torch.fx.experimental import symbolic_shapes
 
+from shapeguard.patching import Hook, Method, Patch
 from shapeguard.torch._assist import refusal
-from shapeguard.torch._assist.session import Session
-from shapeguard.torch._assist.sessions import Hook, Method, Patch, active_session, open_sessions
-from shapeguard.torch._symbolic.mirror import Open, ShapeEnv, as_range, declared_ranges, hints_of
+from shapeguard.torch._assist.session import Session, active_session, open_sessions
+from shapeguard.torch._internals import SHAPE_ENV, answer_cache_clearer, refine_ranges
+from shapeguard.torch._symbolic.mirror import (
+    Open,
+    ShapeEnv,
+    as_range,
+    declared_ranges,
+    has_short_quotient,
+    hints_of,
+)
 from shapeguard.torch._symbolic.printer import Expr, negated
 
 _GUARDING_CALLERS = ("_evaluate_expr", "guard_or_defer_runtime_assert")
@@ -47,7 +55,7 @@ def _narrow_as_the_guard_would(
         if expr.free_symbols <= hints_of(shape_env).keys() and isinstance(
             session.mirrors.of(shape_env).answer(expr, session.timeout_ms, use_facts=False), Open
         ):
-            shape_env._refine_ranges(expr if value else negated(expr))
+            refine_ranges(shape_env, expr if value else negated(expr))
     except Exception as error:
         session.stop(error)
 
@@ -78,7 +86,7 @@ def _maybe_evaluate_static(stock: Method) -> Method:
         same_knowledge = (use_facts or axioms is not None) and not self.frozen
         if answer is Open.VARIES and same_knowledge and not options.get("size_oblivious"):
             return None
-        return stock(self, expr, **options)
+        return None if has_short_quotient(self, expr) else stock(self, expr, **options)
 
     return hook
 
@@ -118,7 +126,7 @@ def _create_symbol(stock: Method) -> Method:
 def _guard_or_defer_runtime_assert(stock: Method) -> Method:
     """PyTorch remembers the default that `guard_or_true` fell back on, even once a check has
     settled the question."""
-    forget_answers = symbolic_shapes.ShapeEnv._inner_evaluate_expr.cache_clear
+    forget_answers = answer_cache_clearer(symbolic_shapes.ShapeEnv)
 
     def hook(self: ShapeEnv, *args: Any, **options: Any) -> Any:
         before = self.num_deferred_runtime_asserts
@@ -180,28 +188,26 @@ def _log_guard(stock: Method) -> Method:
     return hook
 
 
-_SHAPE_ENV = f"{symbolic_shapes.__name__}:ShapeEnv"
-
 # No proof is safe without all of these.
 PROOFS = Hook(
     "questions about sizes",
     [
-        Patch(f"{_SHAPE_ENV}._maybe_evaluate_static", _maybe_evaluate_static, "self expr"),
-        Patch(f"{_SHAPE_ENV}.simplify", _simplify),
-        Patch(f"{_SHAPE_ENV}.create_symbol", _create_symbol),
-        Patch(f"{_SHAPE_ENV}.guard_or_defer_runtime_assert", _guard_or_defer_runtime_assert),
-        Patch(f"{_SHAPE_ENV}.get_pruned_guards", _get_pruned_guards, "self symints"),
+        Patch(f"{SHAPE_ENV}._maybe_evaluate_static", _maybe_evaluate_static, "self expr"),
+        Patch(f"{SHAPE_ENV}.simplify", _simplify),
+        Patch(f"{SHAPE_ENV}.create_symbol", _create_symbol),
+        Patch(f"{SHAPE_ENV}.guard_or_defer_runtime_assert", _guard_or_defer_runtime_assert),
+        Patch(f"{SHAPE_ENV}.get_pruned_guards", _get_pruned_guards, "self symints"),
     ],
 )
 REFUSALS = Hook(
     "the wording of refusals",
     [
-        Patch(f"{_SHAPE_ENV}.produce_guards_verbose", _produce_guards_verbose),
+        Patch(f"{SHAPE_ENV}.produce_guards_verbose", _produce_guards_verbose),
         Patch(
-            f"{_SHAPE_ENV}._make_data_dependent_error",
+            f"{SHAPE_ENV}._make_data_dependent_error",
             _make_data_dependent_error,
             "self expr unhinted_expr",
         ),
-        Patch(f"{_SHAPE_ENV}._log_guard", _log_guard, "self prefix g"),
+        Patch(f"{SHAPE_ENV}._log_guard", _log_guard, "self prefix g"),
     ],
 )

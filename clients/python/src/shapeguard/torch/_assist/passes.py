@@ -14,6 +14,7 @@ import torch
 
 from shapeguard._client import default_client
 from shapeguard._errors import Error, ShapeguardWarning
+from shapeguard.torch._internals import ASSERT_SCALAR
 from shapeguard.torch._symbolic.mirror import Mirrors, Open, ShapeEnv
 from shapeguard.torch._symbolic.printer import Expr
 
@@ -66,7 +67,7 @@ def _value(node: Any) -> Any:
 
 def _asserted(graph: torch.fx.Graph) -> list[Expr]:
     """The ShapeEnv of a loaded program does not know what its graph asserts."""
-    nodes = graph.find_nodes(op="call_function", target=torch.ops.aten._assert_scalar.default)
+    nodes = graph.find_nodes(op="call_function", target=ASSERT_SCALAR)
     values = (_value(node.args[0]) for node in nodes)
     return [value.node.expr for value in values if isinstance(value, torch.SymBool)]
 

@@ -12,11 +12,25 @@ import torch
 
 from shapeguard._client import Client
 from shapeguard._errors import ContradictionError, Error, LimitError, ShapeguardWarning
-from shapeguard.torch._assist.statistics import Statistics
+from shapeguard.torch._assist.statistics import Statistics, replay
 from shapeguard.torch._symbolic.mirror import Answer, Mirrors, Open, Range, ShapeEnv, hints_of
 from shapeguard.torch._symbolic.printer import Expr, as_claim
 
 _SMALLEST_SHARE = 8
+
+
+_open: list[Session] = []
+
+
+def active_session() -> Session | None:
+    """The innermost block whose daemon still answers."""
+    if replay.running:
+        return None
+    return next((session for session in reversed(_open) if session.working), None)
+
+
+def open_sessions() -> list[Session]:
+    return list(_open)
 
 
 class Session:
@@ -27,16 +41,16 @@ class Session:
         self.mirrors = Mirrors(client)
         self.timeout_ms = timeout_ms
         self.working = True
-        self._warned: set[str] = set()
+        self._has_warned = False
         self._asked: dict[tuple[ShapeEnv, Expr], Answer] = {}
         self._from_facts: dict[ShapeEnv, dict[Expr, Expr]] = {}  # proofs that a cache may keep
         self._unsettled: set[Expr] = set()
         self._refusal: tuple[BaseException, str] | None = None
+        _open.append(self)
 
-    def warn(self, message: str, topic: str = "the daemon") -> None:
-        """Once for each topic."""
-        if topic not in self._warned:
-            self._warned.add(topic)
+    def warn(self, message: str) -> None:
+        if not self._has_warned:
+            self._has_warned = True
             warnings.warn(message, ShapeguardWarning, stacklevel=2)
 
     def stop(self, error: Exception) -> None:
@@ -124,6 +138,7 @@ class Session:
                 _append(error, explanation)
 
     def close(self) -> None:
+        _open.remove(self)
         self.working = False
         # A cache may be written after the block, as AOTAutograd's is at `backward()`.
         for shape_env in list(self._from_facts):

@@ -7,6 +7,7 @@ import copy
 import threading
 from typing import Any
 
+from shapeguard.torch._internals import known_value
 from shapeguard.torch._symbolic.mirror import ShapeEnv
 from shapeguard.torch._symbolic.printer import Expr
 
@@ -37,7 +38,7 @@ def _guards_without_help(shape_env: ShapeEnv, questions: list[Expr]) -> int:
     scratch.frozen = False
     stuck = 0
     for question in questions:
-        if scratch._maybe_evaluate_static(question) is not None:
+        if known_value(scratch, question) is not None:
             continue
         stuck += 1
         if not any(symbol.name.startswith("u") for symbol in question.free_symbols):

@@ -12,9 +12,9 @@ import zipfile
 from typing import Any
 
 import torch
-from torch._export.serde import schema, serialize
 
 from shapeguard._results import Json
+from shapeguard.torch._internals import dataclass_to_dict, guards_code, schema, serialize
 
 _MOST_INDICES = 1 << 20
 _MOST_FLOATS = 64
@@ -81,7 +81,7 @@ def _tree(spec: Any) -> Json:
 
 
 def _plain(value: Any) -> Any:
-    return json.loads(json.dumps(serialize._dataclass_to_dict(value), cls=serialize.EnumEncoder))
+    return json.loads(json.dumps(dataclass_to_dict(value), cls=serialize.EnumEncoder))
 
 
 def _model(program: torch.export.ExportedProgram) -> Json:
@@ -98,7 +98,7 @@ def _model(program: torch.export.ExportedProgram) -> Json:
         "range_constraints": _plain(
             serialize.serialize_range_constraints(program.range_constraints)
         ),
-        "guards_code": getattr(program, "_guards_code", None),
+        "guards_code": guards_code(program),
     }
 
 

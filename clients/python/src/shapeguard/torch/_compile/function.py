@@ -6,39 +6,42 @@ import functools
 import threading
 import types
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, overload
 
 import torch
-from torch._subclasses.fake_tensor import is_fake
+from torch.compiler import is_dynamo_compiling
 
 from shapeguard._client import Client, default_client
 from shapeguard._errors import Error, ShapeguardWarning
 from shapeguard._results import Json
-from shapeguard.torch._assist.block import assist
 from shapeguard.torch._compile.precompiled import Precompiled
-from shapeguard.torch._compile.variant import Variant, input_name, settled_options
+from shapeguard.torch._compile.variant import Variant, settled_options
+from shapeguard.torch._internals import is_fake, pytree
 from shapeguard.torch._ranges.declared import Declared
 from shapeguard.torch._ranges.inputs import input_tensors, is_input, named_arguments, named_leaves
-from shapeguard.torch._ranges.marks import Mark, Marks, marked, read_marks
+from shapeguard.torch._ranges.marks import Mark, Marks, OutOfRangeError, pass_for, read_marks
 from shapeguard.torch._ranges.samples import Samples, Supplier
 
 _REMEMBERED_CALLS = 4096
+_MARKS_A_SHAPE = 8
 _REUSE_MS = 2000
 
 
-def _request(declared: tuple[Marks, ...], tensors: Sequence[torch.Tensor]) -> Json:
+def _request(
+    inputs_named: Sequence[str], declared: tuple[Marks, ...], tensors: Sequence[torch.Tensor]
+) -> Json:
     """Dimensions with equal marks and equal sizes share a symbol, as `x + y` would make them."""
     names: dict[tuple[Mark, int], str] = {}
     symbols: Json = {}
     inputs: dict[str, list[int | str]] = {}
-    for index, (marks, tensor) in enumerate(zip(declared, tensors, strict=True)):
-        dims = inputs[input_name(index)] = []
+    for own, marks, tensor in zip(inputs_named, declared, tensors, strict=True):
+        dims = inputs[own] = []
         for mark, size in zip(marks, tensor.shape, strict=True):
             if mark.kind in ("plain", "unbacked"):
                 dims.append(size)
                 continue
-            name = names.setdefault((mark, size), f"size{len(names)}")
+            name = names.setdefault((mark, size), f"_size{len(names)}")
             mode = {"static": "static", "weak": "relaxed"}.get(mark.kind, "strict")
             symbols[name] = {"hint": size, "mode": mode}
             if mark.kind == "dynamic":
@@ -60,10 +63,47 @@ def _loosened(declared: tuple[Marks, ...], earlier: tuple[Marks, ...]) -> tuple[
     )
 
 
-def _argument_names(function: Callable[..., Any], args: Sequence[Any], kwargs: Json) -> list[str]:
+def _argument_names(
+    function: Callable[..., Any], args: Sequence[Any], kwargs: Json
+) -> tuple[str, ...]:
     """What an archive would call each tensor, in the order of the inputs."""
     arguments = named_arguments(function, args, dict(sorted(kwargs.items())))
-    return [name for name, leaf in named_leaves(arguments) if is_input(leaf)]
+    names: list[str] = []
+    for name in (name for name, leaf in named_leaves(arguments) if is_input(leaf)):
+        names.append(f"{name}_{len(names)}" if name in names else name)
+    return tuple(names)
+
+
+_TENSORS = (torch.Tensor, torch.nn.Parameter)
+_SCALARS = frozenset((type(None), bool, int, float, str))
+
+
+def _gather(values: Iterable[Any], key: list[Any], attributes: list[Any]) -> None:
+    """Adds what tells one call from another: its nesting, and the shapes and the attributes of its
+    tensors. Every call pays for this, so the common types come first."""
+    for value in values:
+        kind = type(value)
+        if kind in _TENSORS and not value.is_nested:
+            key.append(value.shape)
+            attributes.append(value.__dict__)
+        elif kind in _SCALARS:
+            key.append(None)
+        elif kind is tuple or kind is list:
+            key.append(len(value))
+            _gather(value, key, attributes)
+        elif kind is dict:
+            key.append((dict, *value))
+            _gather(value.values(), key, attributes)
+        else:
+            key.append(kind)
+            if kind in pytree.SUPPORTED_NODES or isinstance(value, tuple):
+                _gather(
+                    [pytree.tree_leaves(value)] if not pytree.tree_is_leaf(value) else (),
+                    key,
+                    attributes,
+                )
+            elif isinstance(value, torch.Tensor):
+                attributes.append(None)  # which no earlier call has
 
 
 class CompiledFunction:
@@ -76,7 +116,9 @@ class CompiledFunction:
         self._options = options
         self._in_class = False
         self._lock = threading.Lock()
-        self._variants: dict[tuple[Marks, ...], Variant] = {}
+        self._variants: dict[tuple[tuple[str, ...], tuple[Marks, ...]], Variant] = {}
+        # By what `_gather` gives, the variants of earlier calls whose marks need not be replaced.
+        self._direct: dict[tuple[Any, ...], list[tuple[list[Any], Variant]]] = {}
         self._chosen: dict[object, Variant] = {}
         self._ahead: list[Precompiled] = []
 
@@ -85,8 +127,7 @@ class CompiledFunction:
 
     @property
     def contracts(self) -> list[Json]:
-        """What each variant accepts. The inputs are the tensors among the arguments, in order:
-        `tensor0`, `tensor1`... They answer to the arguments' names too."""
+        """What each variant accepts. Its inputs are the tensors among the arguments, by name."""
         return [variant.contract for variant in self._every_variant() if variant.contract]
 
     @property
@@ -100,6 +141,7 @@ class CompiledFunction:
         kwargs: Mapping[str, Any] | None = None,
         *,
         dynamic_shapes: Any = None,
+        assume: str | Sequence[str] = (),
         inputs: Supplier | None = None,
         refuse_others: bool = False,
         max_programs: int = 32,
@@ -114,9 +156,20 @@ class CompiledFunction:
             raise TypeError(f"`args` must be a tuple of example inputs, not {type(args).__name__}")
         call = args, dict(sorted((kwargs or {}).items()))
         declared = Declared(self._function, call, dynamic_shapes)
-        ahead = Precompiled(self._client, declared, refuses=refuse_others)
-        ahead.fill(Samples(declared, inputs), self._options, max_programs, quiet=quiet)
-        self._ahead.append(ahead)
+        declared.assume(self._client, assume)
+        space, samples = declared.space(self._client), Samples(declared, inputs)
+        self._ahead.append(
+            Precompiled(
+                space,
+                declared,
+                samples,
+                self._options,
+                refuses=refuse_others,
+                max_programs=max_programs,
+                quiet=quiet,
+            )
+        )
+        self._direct.clear()
 
     @property
     def __code__(self) -> types.CodeType:
@@ -134,65 +187,95 @@ class CompiledFunction:
         if instance is None:
             return self
         # Dynamo cannot follow `MethodType`, and in 2.10 it calls this on instance attributes too.
-        if self._in_class and torch.compiler.is_dynamo_compiling():
+        if self._in_class and is_dynamo_compiling():
             return functools.partial(self._function, instance)
         return types.MethodType(self, instance)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         # Inside another trace, the function becomes part of that graph.
-        if torch.compiler.is_dynamo_compiling():
+        if is_dynamo_compiling():
             return self._function(*args, **kwargs)
+        return self.run(args, kwargs)
+
+    def run(self, args: tuple[Any, ...], kwargs: Json) -> Any:
+        key: list[Any] = []
+        attributes: list[Any] = []
+        _gather((*args, kwargs) if kwargs else args, key, attributes)
+        for earlier, variant in self._direct.get((len(args), *key), ()):
+            if earlier == attributes:
+                return variant.run(args, kwargs)
         tensors = input_tensors(args, kwargs)
         if any(map(is_fake, tensors)):
             return self._function(*args, **kwargs)
+        variant = self._precompiled(tensors) or self._choose(tensors, args, kwargs)
+        result = variant.call(tensors, args, kwargs)
+        with self._lock:
+            if variant.contract is None:
+                variant.settle(tensors)
+            passing = {
+                id(vars(own)): pass_for(own, lent)
+                for own, lent in zip(tensors, variant.attributes, strict=True)
+            }
+            earlier = [passing.get(id(own)) for own in attributes]
+            if None not in earlier and None not in passing.values():
+                if len(self._direct) >= _REMEMBERED_CALLS:
+                    del self._direct[next(iter(self._direct))]
+                before = self._direct.get((len(args), *key), [])[: _MARKS_A_SHAPE - 1]
+                self._direct[(len(args), *key)] = [(earlier, variant), *before]
+        return result
+
+    def _precompiled(self, tensors: list[torch.Tensor]) -> Variant | None:
+        refusal = None
         for ahead in self._ahead:
-            if ready := ahead.select(tensors):
-                with marked(tensors, ready.attributes):
-                    return ready.call(args, kwargs)
-        if refusing := [ahead for ahead in self._ahead if ahead.refuses]:
-            raise refusing[-1].refusal(tensors)
-        declared = tuple(read_marks(t, input_name(i)) for i, t in enumerate(tensors))
-        call = (declared, *(tensor.shape for tensor in tensors))
-        variant = self._chosen.get(call) or self._choose(declared, tensors)
-        with marked(tensors, variant.attributes), assist(self._client):
-            result = variant.run(*args, **kwargs)
-        if call not in self._chosen:
-            with self._lock:
-                if variant.contract is None:
-                    variant.settle(tensors, _argument_names(self._function, args, kwargs))
+            try:
+                return ahead.select(tensors)
+            except OutOfRangeError as error:
+                refusal = error if ahead.refuses else refusal
+        if refusal:
+            raise refusal
+        return None
+
+    def _choose(self, tensors: list[torch.Tensor], args: Sequence[Any], kwargs: Json) -> Variant:
+        names = _argument_names(self._function, args, kwargs)
+        declared = tuple(map(read_marks, tensors, names))
+        call = (names, declared, *(tensor.shape for tensor in tensors))
+        with self._lock:
+            variant = self._chosen.get(call) or self._variants.get((names, declared))
+            variant = (
+                variant or self._containing(names, declared, tensors) or self._new(names, declared)
+            )
+            if variant.contract:
                 if len(self._chosen) >= _REMEMBERED_CALLS:
                     del self._chosen[next(iter(self._chosen))]
                 self._chosen[call] = variant
-        return result
+            return variant
 
-    def _choose(self, declared: tuple[Marks, ...], tensors: list[torch.Tensor]) -> Variant:
-        with self._lock:
-            variant = self._variants.get(declared) or self._containing(declared, tensors)
-            if variant:
-                return variant
-            dynamic = self._options.get("dynamic")
-            if dynamic:
-                declared = _loosened(declared, tuple((Mark("weak"),) * len(m) for m in declared))
-            for earlier in self._variants.values():
-                if earlier.contract and dynamic is None:
-                    declared = _loosened(declared, earlier.marks)
-            if declared not in self._variants:
-                self._variants[declared] = Variant(self._function, declared, self._options)
-            return self._variants[declared]
+    def _new(self, names: tuple[str, ...], declared: tuple[Marks, ...]) -> Variant:
+        dynamic = self._options.get("dynamic")
+        if dynamic:
+            declared = _loosened(declared, tuple((Mark("weak"),) * len(m) for m in declared))
+        for earlier in self._variants.values():
+            if earlier.contract and dynamic is None:
+                declared = _loosened(declared, earlier.marks)
+        if (names, declared) not in self._variants:
+            variant = Variant(self._function, names, declared, self._client, self._options)
+            self._variants[names, declared] = variant
+        return self._variants[names, declared]
 
     def _containing(
-        self, declared: tuple[Marks, ...], tensors: list[torch.Tensor]
+        self, names: tuple[str, ...], declared: tuple[Marks, ...], tensors: list[torch.Tensor]
     ) -> Variant | None:
-        """The first variant that is proved to accept every shape that the marks declare."""
-        variants = [variant for variant in self._variants.values() if variant.contract]
+        """The first variant that is proved to accept every shape that the marks declare. Dynamo
+        compiles again by itself where a guard fails that could not be read."""
+        variants = [own for own in self._variants.values() if own.contract and own.names == names]
         if not variants or any(mark.kind == "unbacked" for marks in declared for mark in marks):
             return None
-        request = _request(declared, tensors)
-        contracts = [variant.contract for variant in variants if variant.contract]
+        request = _request(names, declared, tensors)
+        contracts = [own.contract | {"unread": []} for own in variants if own.contract]
         try:
             result = self._client.reuse(contracts, request, brief=True, timeout_ms=_REUSE_MS)
         except Error as error:
-            warnings.warn(f"compiling again: {error}", ShapeguardWarning, stacklevel=4)
+            warnings.warn(f"compiling again: {error}", ShapeguardWarning, stacklevel=5)
             return None
         return variants[int(result["entry"])] if result["action"] == "reuse" else None
 
@@ -208,8 +291,9 @@ class CompiledModule(torch.nn.Module):  # type: ignore[misc]
 
     def forward(self, /, *args: Any, **kwargs: Any) -> Any:
         # Dynamo 2.10 would take `_compiled` for a method, and pass it `self`.
-        target = self._orig_mod if torch.compiler.is_dynamo_compiling() else self._compiled
-        return target(*args, **kwargs)
+        if is_dynamo_compiling():
+            return self._orig_mod(*args, **kwargs)
+        return self._compiled.run(args, kwargs)
 
     def __getattr__(self, name: str) -> Any:
         if name in ("contracts", "compilations", "precompile"):

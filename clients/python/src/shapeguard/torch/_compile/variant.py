@@ -2,15 +2,30 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
+import re
+import sys
+import traceback
 import types
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
 
+from shapeguard._client import Client
 from shapeguard._results import Json
-from shapeguard.torch._ranges.marks import Marks, OutOfRangeError, as_attributes
+from shapeguard.torch import _internals
+from shapeguard.torch._assist.block import assist
+from shapeguard.torch._internals import (
+    BackendCompilerFailed,
+    TracingContext,
+    around_compiling,
+    as_created,
+    registry,
+)
+from shapeguard.torch._ranges.inputs import input_tensors
+from shapeguard.torch._ranges.marks import Marks, OutOfRangeError, as_attributes, marked
 from shapeguard.torch._symbolic.mirror import as_range, hints_of
 from shapeguard.torch._symbolic.printer import renamed
 
@@ -35,7 +50,6 @@ def settled_options(options: Json) -> Json:
     """The options with the backend that is the default now. Raises if PyTorch refuses them."""
     settled = dict(options)
     if settled.get("backend") is None:
-        registry = torch._dynamo.backends.registry
         settled["backend"] = getattr(registry, "get_default_backend", lambda: "inductor")()
     if settled.get("mode") is not None and settled.get("options") is not None:
         torch.compile(lambda: None, **settled)
@@ -51,12 +65,12 @@ def _backend(options: Json) -> Callable[..., Any]:
     settings = options.pop("mode", None), own or None, options.get("dynamic")
     wrapper: Callable[..., Any]
     if backend != "inductor":
-        wrapper = torch._TorchCompileWrapper(backend, *settings)
+        wrapper = _internals.TorchCompileWrapper(backend, *settings)
     else:
         kind = (
-            torch._TorchCompileAOTInductorWrapper
+            _internals.TorchCompileAOTInductorWrapper
             if uses_aoti
-            else torch._TorchCompileInductorWrapper
+            else _internals.TorchCompileInductorWrapper
         )
         wrapper = kind(*settings, *([options["name"]] if options.get("name") else ()))
     return wrapper
@@ -65,7 +79,7 @@ def _backend(options: Json) -> Callable[..., Any]:
 def _measured_tensors() -> dict[int, torch.Tensor]:
     """By id, the stand-in of each tensor that Dynamo has looked at. One whose size decides a branch
     need not be an input of the graph."""
-    context = torch._guards.TracingContext.try_get()
+    context = TracingContext.try_get()
     if context is None or context.fake_mode.shape_env is None:
         return {}
     fakes = {item.source: item.fake for item in context.fake_mode.shape_env.tracked_fakes or ()}
@@ -76,16 +90,19 @@ def _measured_tensors() -> dict[int, torch.Tensor]:
     return {identity: fakes[source] for identity, source in sources.items() if source in fakes}
 
 
-def input_name(index: int) -> str:
-    return f"tensor{index}"
-
-
 class Variant:
-    """`marks` has an item for each tensor among the arguments."""
+    """`names` and `marks` have an item for each tensor among the arguments."""
 
     def __init__(
-        self, function: Callable[..., Any], marks: tuple[Marks, ...], options: dict[str, Any]
+        self,
+        function: Callable[..., Any],
+        names: Sequence[str],
+        marks: tuple[Marks, ...],
+        client: Client,
+        options: Json,
     ) -> None:
+        self.names = tuple(names)
+        self._client = client
         self.marks = marks
         self.attributes = [as_attributes(item) for item in marks]
         self.contract: Json | None = None  # once it has run
@@ -114,45 +131,71 @@ class Variant:
                 )
             return compiled
 
-        self.run = torch.compile(_fresh_copy(function), backend=observe, **options)
+        self._run = torch.compile(_fresh_copy(function), backend=observe, **options)
+        if hasattr(
+            self._run, "get_compiler_config"
+        ):  # and not the function itself, as with `disable`
+            around_compiling(self._run, self._compiling)
 
-    def call(self, args: Sequence[Any], kwargs: Json) -> Any:
-        """`run`, without Dynamo's wrapping around the refusal of a final variant."""
+    @contextlib.contextmanager
+    def _compiling(self) -> Iterator[None]:
+        """Lends the marks to the tensors of the call. They are found on the stack, so that a call
+        that compiles nothing need not leave them anywhere."""
+        frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+        call = next(frame.f_locals for frame in frames if frame.f_code is Variant.run.__code__)
+        with (
+            marked(input_tensors(call["args"], call["kwargs"]), self.attributes),
+            assist(self._client),
+        ):
+            yield
+
+    def run(self, args: Sequence[Any], kwargs: Json) -> Any:
+        """For tensors whose own marks Dynamo takes for the variant's."""
         try:
-            return self.run(*args, **kwargs)
-        except torch._dynamo.exc.BackendCompilerFailed as error:
+            return self._run(*args, **kwargs)
+        except BackendCompilerFailed as error:
             if isinstance(error.inner_exception, OutOfRangeError):
                 raise error.inner_exception from None
             raise
 
-    def settle(
-        self, tensors: Sequence[torch.Tensor], names: Sequence[str], *, is_whole: bool = False
-    ) -> None:
-        """Makes the contract from what the first call, on these tensors, compiled. `names` are
-        what the function calls them. If `is_whole`, a guard that cannot be read fixes its sizes."""
+    def call(self, tensors: Sequence[torch.Tensor], args: Sequence[Any], kwargs: Json) -> Any:
+        """For tensors with any marks."""
+        with marked(tensors, self.attributes):
+            return self.run(args, kwargs)
+
+    def settle(self, tensors: Sequence[torch.Tensor], *, is_whole: bool = False) -> Json:
+        """Makes the contract from what the first call, on these tensors, compiled. A guard that
+        cannot be read is listed as `unread`, or if `is_whole` fixes its sizes."""
         symbols: Json = {}
         inputs: dict[str, list[int | str]] = {}
-        for index, marks in enumerate(self.marks):
-            dims = inputs[input_name(index)] = []
-            for dim, mark in enumerate(marks):
-                name = f"{input_name(index)}_{dim}"
-                dims.append(mark.min if mark.min == mark.max else name)
+        for name, marks in zip(self.names, self.marks, strict=True):
+            dims = inputs[name] = []
+            for axis, mark in enumerate(marks):
+                symbol = re.sub(r"\W", "_", f"{name}_{axis}", flags=re.ASCII)
+                while symbol in symbols or symbol in self.names:
+                    symbol += "_"
+                dims.append(mark.min if mark.min == mark.max else symbol)
                 if mark.min != mark.max:
-                    symbols[name] = {"min": mark.min, "max": mark.max}
+                    symbols[symbol] = {"min": mark.min, "max": mark.max}
         dims_by_id = dict(zip(map(id, tensors), inputs.values(), strict=True))
-        guards = [
+        found = [
             guard for traced in self._traced for guard in _guards(traced, dims_by_id, is_whole)
         ]
+        guards = [text for text, is_read in found if is_read]
+        unread = [text for text, is_read in found if not is_read]
+        if symbols and len(self._traced) != 1 and not is_whole:
+            unread.append("the guards of the code that is not in one graph with the arguments")
         self.contract = {"version": 1, "symbols": symbols, "inputs": inputs, "guards": guards}
-        if inputs.keys().isdisjoint(names) and len(set(names)) == len(inputs):
-            self.contract["aliases"] = dict(zip(inputs, names, strict=True))
+        self.contract |= {"unread": unread} if unread else {}
         self._traced = []
+        return self.contract
 
 
 def _guards(
     traced: list[tuple[int, torch.Tensor]], dims: dict[int, list[int | str]], is_whole: bool
-) -> list[str]:
-    """What one graph needs of the arguments' sizes. Dynamo still checks all else that it needs."""
+) -> Iterator[tuple[str, bool]]:
+    """What one graph needs of the arguments' sizes, each with whether it could be read. Numbers
+    that are no such sizes count as they were in the call. Dynamo still checks all that it needs."""
     sizes = [
         (name, size)
         for identity, fake in traced
@@ -160,22 +203,27 @@ def _guards(
         for name, size in zip(dims[identity], fake.shape, strict=True)
         if isinstance(name, str)
     ]
-    guards = [f"{name} == {size}" for name, size in sizes if isinstance(size, int)]
-    nodes = [(name, size.node) for name, size in sizes if not isinstance(size, int)]
+    yield from ((f"{name} == {size}", True) for name, size in sizes if isinstance(size, int))
+    sizes = [(name, size) for name, size in sizes if not isinstance(size, int)]
+    if not sizes:
+        return
     names: dict[str, str] = {}
-    for name, node in nodes:
-        if node._expr.is_Symbol:
-            names.setdefault(node._expr.name, name)
-    for name, node in nodes:
-        if (value := renamed(node.expr, names)) not in (None, name):
-            guards.append(f"{name} == {value}")
-        low, high = as_range(node.shape_env.bound_sympy(node.expr))
-        guards += [f"{name} {op} {end}" for op, end in ((">=", low), ("<=", high)) if end]
-    for guard in nodes[0][1].shape_env.guards if nodes else ():
-        if text := renamed(guard.expr, names):
-            guards.append(text)
+    for name, size in sizes:
+        if as_created(size).is_Symbol:
+            names.setdefault(as_created(size).name, name)
+    shape_env = sizes[0][1].node.shape_env
+    hints = hints_of(shape_env)
+    others = {symbol: hint for symbol, hint in hints.items() if symbol.name not in names}
+    for name, size in sizes:
+        if (value := renamed(size.node.expr.xreplace(others), names)) not in (None, name):
+            yield f"{name} == {value}", True
+        low, high = as_range(shape_env.bound_sympy(size.node.expr))
+        yield from ((f"{name} {op} {end}", True) for op, end in ((">=", low), ("<=", high)) if end)
+    for guard in shape_env.guards:
+        known = sorted((own for own in guard.expr.free_symbols if own.name in names), key=str)
+        if known and (text := renamed(guard.expr.xreplace(others), names)):
+            yield text, True
         elif is_whole:
-            hints = hints_of(nodes[0][1].shape_env)
-            known = [symbol for symbol in guard.expr.free_symbols if symbol.name in names]
-            guards += sorted(f"{names[symbol.name]} == {hints[symbol]}" for symbol in known)
-    return guards
+            yield from ((f"{names[own.name]} == {hints[own]}", True) for own in known)
+        elif known:
+            yield re.sub(r"\w+", lambda word: names.get(word[0], word[0]), str(guard.expr)), False

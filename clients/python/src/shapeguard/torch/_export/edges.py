@@ -7,24 +7,22 @@ each size in it that can be that small. Where it does not do what its metadata s
 
 from __future__ import annotations
 
+import collections
 import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import sympy
 import torch
-from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx.experimental.symbolic_shapes import ShapeEnv
-from torch.utils import _pytree as pytree
 
-from shapeguard._client import Client
-from shapeguard._errors import ContradictionError
-from shapeguard._results import Json, Point, Verdict
+from shapeguard._results import Point
+from shapeguard.covering import Space
+from shapeguard.covering.space import pinned
 from shapeguard.torch._export.tracing import Trace
+from shapeguard.torch._internals import FakeTensorMode, pytree
 from shapeguard.torch._symbolic.lines import traced_line
 from shapeguard.torch._symbolic.printer import Expr
-
-_QUESTION_MS = 2000
 
 
 def _sizes(value: Any) -> Iterator[Expr]:
@@ -84,37 +82,43 @@ def _untrue_node(graph: Any, values: dict[Expr, Expr]) -> list[torch.fx.Node] | 
     return None
 
 
-def _point_where(client: Client, trace: Trace, scope: Json, size: Expr, value: int) -> Point | None:
+def _point_where(space: Space, trace: Trace, size: Expr, value: int) -> Point | None:
     """A point that the trace serves, as like its own as can be; empty if that is unsettled."""
     text = trace.text(size)
     if text is None:
         return {}
     moving = {symbol.name for own in size.free_symbols for symbol in trace.dims[own].free_symbols}
-    served = [*scope["assume"], *(condition for condition, _ in trace.conditions())]
-    unmoved = [f"{name} == {n}" for name, n in trace.point.items() if name not in moving]
-    found: Point | None = None
-    for more in ([], unmoved):
-        params = scope | {"assume": served + more, "timeout_ms": _QUESTION_MS}
-        try:
-            answer = client.decide(f"{text} != {value}", **params)
-        except ContradictionError:
-            break
-        if answer.verdict is Verdict.TRUE:
-            break
-        found = answer.false_at or found or {}
-    return found
+    served, claim = trace.conditions(), f"{text} == {value}"
+    found = space.can_be(claim, served)
+    unmoved = pinned({name: n for name, n in trace.point.items() if name not in moving})
+    return found and (space.can_be(claim, served + unmoved) or found)
+
+
+def _nodes(program: Any) -> Iterator[torch.fx.Node]:
+    for part in program.graph_module.modules():
+        yield from part.graph.nodes if isinstance(part, torch.fx.GraphModule) else ()
+
+
+def tensor_shapes(program: Any) -> collections.Counter[tuple[Expr, ...]]:
+    """How many tensors of each shape a program takes or makes, but for its weights."""
+    inputs = program.graph_signature.user_inputs
+    nodes = [node for node in _nodes(program) if node.op == "call_function" or node.name in inputs]
+    return collections.Counter(
+        tuple(
+            sympy.Integer(size) if isinstance(size, int) else size.node.expr for size in own.shape
+        )
+        for own in pytree.tree_leaves([node.meta.get("val") for node in nodes])
+        if isinstance(own, torch.Tensor)
+    )
 
 
 def _graph_sizes(trace: Trace) -> list[Expr]:
     """Every size of a tensor in the program that follows from the inputs' sizes."""
-    assert trace.program is not None
-    parts = trace.program.graph_module.modules()
-    graphs = [part.graph for part in parts if isinstance(part, torch.fx.GraphModule)]
-    sizes = dict.fromkeys(_sizes([node.meta.get("val") for part in graphs for node in part.nodes]))
+    sizes = dict.fromkeys(size for shape in tensor_shapes(trace.program) for size in shape)
     return [size for size in sizes if size.free_symbols and size.free_symbols <= trace.dims.keys()]
 
 
-def guard_edges(client: Client, trace: Trace, scope: Json, fails: Callable[[Point], bool]) -> None:
+def guard_edges(space: Space, trace: Trace, fails: Callable[[Point], bool]) -> None:
     """Adds the guards that keep the trace from the small sizes at which it is untrue. `fails`
     runs the model itself, since only real kernels refuse some empty tensors."""
     assert trace.program is not None
@@ -123,7 +127,7 @@ def guard_edges(client: Client, trace: Trace, scope: Json, fails: Callable[[Poin
     for value, size in itertools.product((0, 1), sizes):
         # Each round rules out one more size, and this one in the end.
         while not any(size.xreplace(known) == value for known in sound):
-            point = _point_where(client, trace, scope, size, value)
+            point = _point_where(space, trace, size, value)
             if point is None:
                 break
             at = trace.values_at(point) if point else {}

@@ -7,13 +7,13 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator
 from typing import Any
-from unittest import mock
 
 import sympy
 import torch
-from torch._subclasses import fake_impls
-from torch.fx.experimental import _config
 from torch.fx.experimental.symbolic_shapes import ShapeEnv
+
+from shapeguard.patching import ABSENT, Hook, Item, Patch, holding
+from shapeguard.torch._internals import config, known_value, op_implementations_dict
 
 _SLICING = (torch.ops.aten.slice.Tensor, torch.ops.aten.select.int)
 _RESHAPING = ("_reshape_view_helper_core_alg", "_collapse_view_helper")
@@ -38,18 +38,35 @@ def _with_known_sizes(stock: Callable[..., Any]) -> Callable[..., Any]:
         if len(fresh) == before:
             return result
         del fresh[before:]
-        with _config.patch(backed_size_oblivious=False):
+        with config.patch(backed_size_oblivious=False):
             return stock(mode, *args, **kwargs)
 
-    return rule
+    return stock if stock is ABSENT else rule
+
+
+def _from_zero(stock: Callable[..., Any]) -> Callable[..., Any]:
+    """torchvision's `nms` declares its count this way, which promises 2 boxes or more."""
+
+    def hook(self: Any, *, min: int = 0, max: int | None = None) -> Any:
+        return stock(self, min=min, max=max)
+
+    return hook
+
+
+_MENDED = Hook(
+    "sizes from the data",
+    [
+        *(Patch(Item(op_implementations_dict, op), _with_known_sizes) for op in _SLICING),
+        Patch("torch._library.fake_impl:FakeImplCtx.create_unbacked_symint", _from_zero, "self"),
+    ],
+)
 
 
 @contextlib.contextmanager
 def oblivious(is_on: bool) -> Iterator[None]:
     """In it, PyTorch takes the general path where it would guard on a size being 0 or 1."""
-    table = fake_impls.op_implementations_dict
-    rules = {op: _with_known_sizes(table[op]) for op in _SLICING if is_on and op in table}
-    with _config.patch(backed_size_oblivious=is_on), mock.patch.dict(table, rules):
+    mended = holding(_MENDED) if is_on else contextlib.nullcontext()
+    with config.patch(backed_size_oblivious=is_on), mended:
         yield
 
 
@@ -79,7 +96,7 @@ class _ObliviousShapeEnv(ShapeEnv):  # type: ignore[misc]
             if isinstance(expr, sympy.Ne if hint else sympy.Eq):
                 return hint
         elif hint is not None and fallback_value is not None:
-            known = self._maybe_evaluate_static(expr)
+            known = known_value(self, expr)
             return fallback_value if known is None else known
         return super().evaluate_sym_node(sym_node, size_oblivious, fallback_value)
 

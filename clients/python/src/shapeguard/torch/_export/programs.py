@@ -2,37 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch.export import ExportedProgram
 
 from shapeguard._results import Json
-from shapeguard.covering import words
+from shapeguard.covering import Dispatcher, summary_of
 from shapeguard.torch._export import saving
-from shapeguard.torch._ranges.declared import Shapes, shape_of
+from shapeguard.torch._ranges.declared import shape_of
 from shapeguard.torch._ranges.marks import OutOfRangeError
-
-_LINES_SHOWN = 3
-
-
-def load_dispatcher(code: str) -> Callable[[Shapes], int]:
-    """The function `dispatch` of what `guard` emitted."""
-    names: dict[str, Any] = {}
-    exec(compile(code, "<shapeguard dispatcher>", "exec"), names)
-    dispatch: Callable[[Shapes], int] = names["dispatch"]
-    return dispatch
-
-
-def out_of_range(shapes: Shapes, declared: Json) -> OutOfRangeError:
-    inputs = ", ".join(
-        f"{name}: ({', '.join(map(str, dims))})" for name, dims in declared["inputs"].items()
-    )
-    return OutOfRangeError(
-        f"{words.shapes_text(shapes)} is outside the declared range, {words.printable(inputs)} "
-        f"with {words.region_text(declared['symbols'], declared['assume'])}"
-    )
 
 
 class ExportedVariants:
@@ -41,7 +21,7 @@ class ExportedVariants:
     def __init__(self, programs: Sequence[ExportedProgram], manifest: Json) -> None:
         self.programs = list(programs)
         self._manifest = manifest
-        self._dispatch = load_dispatcher(manifest["dispatcher"])
+        self._dispatcher = Dispatcher(manifest, OutOfRangeError)
         self._spec = self.programs[0].call_spec.in_spec
         self._keywords = self._spec.child(1).context
 
@@ -66,9 +46,7 @@ class ExportedVariants:
         except ValueError as error:
             raise TypeError(f"the arguments are not built like the example: {error}") from None
         shapes = {name: shape_of(leaves[at]) for name, at in self._manifest["leaves"].items()}
-        if (index := self._dispatch(shapes)) < 0:
-            raise out_of_range(shapes, self.declared)
-        return index
+        return self._dispatcher.select(shapes)
 
     def module(self) -> torch.nn.Module:
         """Runs the program that `select` gives. It needs no daemon."""
@@ -82,17 +60,7 @@ class ExportedVariants:
         return type(self), (self.programs, self._manifest)
 
     def __repr__(self) -> str:
-        whole = words.region_text(self.declared["symbols"], self.declared["assume"])
-        lines = [f"{words.counted(len(self.programs), 'program')} for {whole}"]
-        for index, program in enumerate(self._manifest["programs"] * (len(self.programs) > 1)):
-            lines.append(f"  {index}: {words.printable(program['serves'])}")
-            places = [*map(words.line_text, program["split_by"])]
-            lines += [f"     split by {place}" for place in places[:_LINES_SHOWN]]
-            if len(places) > _LINES_SHOWN:
-                lines.append(f"     and {words.counted(len(places) - _LINES_SHOWN, 'more line')}")
-            if not places:
-                lines.append("     split by PyTorch, which traces sizes 0 and 1 apart")
-        return "\n".join(lines + [f"  {words.printable(n)}" for n in self._manifest["notes"]])
+        return summary_of(self._manifest)
 
 
 class _Dispatcher(torch.nn.Module):  # type: ignore[misc]

@@ -12,17 +12,30 @@ from collections.abc import Sequence
 from typing import IO, Any
 
 import torch
-from torch._export.serde import schema, serialize
 from torch.export import ExportedProgram
-from torch.export.pt2_archive import _package as package
 from torch.export.pt2_archive import constants as places
 
 from shapeguard._errors import InvalidRequestError
 from shapeguard._results import Json
+from shapeguard.covering import MANIFEST_VERSION
+from shapeguard.torch._internals import (
+    PT2ArchiveReader,
+    PT2ArchiveWriter,
+    bytes_to_dataclass,
+    load_constants,
+    load_extra_files,
+    load_state_dict,
+    package_constants,
+    package_extra_files,
+    package_payload_config,
+    package_state_dict,
+    schema,
+    serialize,
+    set_state_dict,
+)
 
 File = str | os.PathLike[str] | IO[bytes]
 
-MANIFEST_VERSION = 1
 _MANIFEST = "shapeguard.json"
 _MEMBERS = frozenset(("declared", "programs", "leaves", "dispatcher", "notes"))
 
@@ -35,7 +48,7 @@ def _write_once(
     written = write(names[0], types.SimpleNamespace(**{kind: values}), writer).config
     for name, table in zip(names, tables, strict=True):
         config = {key: written[str(id(value))] for key, value in table.items()}
-        package._package_payload_config(writer, schema.PayloadConfig(config), pattern.format(name))
+        package_payload_config(writer, schema.PayloadConfig(config), pattern.format(name))
 
 
 def _hollow(weight: torch.Tensor) -> torch.Tensor:
@@ -46,23 +59,23 @@ def _hollow(weight: torch.Tensor) -> torch.Tensor:
 
 def _write(file: Any, programs: Sequence[ExportedProgram], manifest: Json, extra: Json) -> None:
     names = [program["name"] for program in manifest["programs"]]
-    with package.PT2ArchiveWriter(file) as writer:
+    with PT2ArchiveWriter(file) as writer:
         for kind, write, pattern in (
-            ("state_dict", package._package_state_dict, places.WEIGHTS_CONFIG_FILENAME_FORMAT),
-            ("constants", package._package_constants, places.CONSTANTS_CONFIG_FILENAME_FORMAT),
+            ("state_dict", package_state_dict, places.WEIGHTS_CONFIG_FILENAME_FORMAT),
+            ("constants", package_constants, places.CONSTANTS_CONFIG_FILENAME_FORMAT),
         ):
             tables = [getattr(program, kind) for program in programs]
             _write_once(writer, names, tables, kind, write, pattern)
         for name, program in zip(names, programs, strict=True):
             bare = copy.copy(program)
-            bare._state_dict = {key: _hollow(value) for key, value in program.state_dict.items()}
+            set_state_dict(bare, {key: _hollow(value) for key, value in program.state_dict.items()})
             artifact = serialize.serialize(bare)
             writer.write_bytes(
                 places.MODELS_FILENAME_FORMAT.format(name), artifact.exported_program
             )
             samples = places.SAMPLE_INPUTS_FILENAME_FORMAT.format(name)
             writer.write_bytes(samples, artifact.example_inputs)
-        package._package_extra_files(writer, extra | {_MANIFEST: json.dumps(manifest, indent=1)})
+        package_extra_files(writer, extra | {_MANIFEST: json.dumps(manifest, indent=1)})
 
 
 def write(file: File, programs: Sequence[ExportedProgram], manifest: Json, extra: Json) -> None:
@@ -124,19 +137,19 @@ def read(file: File, extra: Json) -> tuple[list[ExportedProgram], Json]:
         source.seek(0)
     programs = []
     known: dict[str, Any] = {}
-    with package.PT2ArchiveReader(source) as reader:
-        files = package._load_extra_files(reader, reader.get_file_names())
+    with PT2ArchiveReader(source) as reader:
+        files = load_extra_files(reader, reader.get_file_names())
         manifest = _manifest_of(files, label)
         for name in (program["name"] for program in manifest["programs"]):
             tables = [
                 _read_once(reader, name, known, load, pattern)
                 for load, pattern in (
-                    (package._load_state_dict, places.WEIGHTS_CONFIG_FILENAME_FORMAT),
-                    (package._load_constants, places.CONSTANTS_CONFIG_FILENAME_FORMAT),
+                    (load_state_dict, places.WEIGHTS_CONFIG_FILENAME_FORMAT),
+                    (load_constants, places.CONSTANTS_CONFIG_FILENAME_FORMAT),
                 )
             ]
             text = reader.read_bytes(places.MODELS_FILENAME_FORMAT.format(name))
-            saved = serialize._bytes_to_dataclass(schema.ExportedProgram, text)
+            saved = bytes_to_dataclass(schema.ExportedProgram, text)
             samples = reader.read_bytes(places.SAMPLE_INPUTS_FILENAME_FORMAT.format(name))
             reading = serialize.ExportedProgramDeserializer()
             programs.append(reading.deserialize(saved, *tables, samples))

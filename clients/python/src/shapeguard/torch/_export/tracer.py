@@ -1,48 +1,68 @@
-"""Traces a model in the gaps until its declared range is proved covered."""
+"""Makes one program of a PyTorch model at one point, for the search in `shapeguard.covering`."""
 
 from __future__ import annotations
 
-import collections
 import contextlib
 import dataclasses
 import io
-import itertools
 import logging
+import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
-import torch
-from torch.export import Dim
+from torch.export import Dim, ExportedProgram
 
-from shapeguard._client import Client
 from shapeguard._results import Json, Point
-from shapeguard.covering import words
-from shapeguard.covering.errors import IncompleteError, TraceError
-from shapeguard.torch._export.eager import run_eagerly
-from shapeguard.torch._export.edges import guard_edges
-from shapeguard.torch._export.gaps import Gaps, incomplete, needed
-from shapeguard.torch._export.served import Served, as_contract, broken, check_graph, pruned
-from shapeguard.torch._export.tracing import Condition, Lowering, Style, Trace
+from shapeguard.covering import (
+    Condition,
+    Difference,
+    Failure,
+    Served,
+    Space,
+    TraceError,
+    Tracer,
+    words,
+)
+from shapeguard.covering.space import names_in, pinned
+from shapeguard.torch._export import comparing
+from shapeguard.torch._export.eager import Eager
+from shapeguard.torch._export.edges import guard_edges, tensor_shapes
+from shapeguard.torch._export.needs import needs_of
+from shapeguard.torch._export.state import State
+from shapeguard.torch._export.tracing import Style, Trace
 from shapeguard.torch._ranges.declared import Declared, symbol_of
 from shapeguard.torch._ranges.samples import Samples
 from shapeguard.torch._symbolic.lines import raising_line
 
-_MOST_FAILURES = 12  # to map, in search of the widest range that works
-_TRACES_A_PROGRAM = 2  # since later programs may make earlier ones needless
+_MOST_ELEMENTS_COMPARED = 1 << 25  # in all the tensors that one real run makes
+_MOST_RUNS_ON_FAKES = 3  # for each program, since each takes a third as long as a trace
+
+
+@dataclasses.dataclass(eq=False)
+class Lowered:
+    """A program, and what another tool made of it, if that has a `module()` to run in its place."""
+
+    program: ExportedProgram
+    product: Any = None
+
+
+Lowering = Callable[[ExportedProgram], Lowered]
 
 
 @dataclasses.dataclass
-class Failure:
-    """The model fails at `point`, and is taken to wherever `conditions` hold."""
+class _Trial:
+    """What it takes to compare one program with the model."""
 
-    point: Point
-    error: Exception | None  # None if only the graph check shows it
-    line: Json | None
-    conditions: list[Condition]
+    trace: Trace
+    needs_of_data: bool
+    runs_on_fakes: int = 0
+    module: Any = None
+    state: Any = None
 
 
 @contextlib.contextmanager
-def _quietly() -> Iterator[io.StringIO]:
+def quietly() -> Iterator[io.StringIO]:
     """PyTorch logs and prints at length about failures that are dealt with here."""
     level = logging.root.manager.disable
     logging.disable(logging.CRITICAL)
@@ -53,154 +73,138 @@ def _quietly() -> Iterator[io.StringIO]:
         logging.disable(level)
 
 
-@dataclasses.dataclass
-class Search:
-    """After `run`, `served` covers the range unless there are `failures`."""
+class DeclaredTracer(Tracer[Any]):
+    """What `export` and `precompile` share: a declared range, and the model's own failures."""
 
-    client: Client
-    model: torch.nn.Module
-    declared: Declared
-    samples: Samples
-    options: Json  # for `torch.export.export`
-    lower: Lowering | None
-    max_programs: int
-    timeout_ms: int
-    progress: words.Progress
-    served: list[Served] = dataclasses.field(default_factory=list)
-    failures: list[Failure] = dataclasses.field(default_factory=list)
+    def __init__(self, space: Space, declared: Declared, samples: Samples) -> None:
+        self.space, self.declared, self.eager = space, declared, Eager(declared, samples)
 
-    def run(self) -> None:
-        with Gaps(self.client, self.declared, self.timeout_ms) as gaps:
-            example = self.declared.example
-            point = gaps.generalised(example, [name for name in example if example[name] < 2])
-            found = self._serve(point, is_first=True)
-            if isinstance(found, Failure) and point != example:
-                found = self._serve(example)
-            try:
-                self._fill(gaps, found)
-            except (IncompleteError, TraceError):
-                if not self.failures:
-                    raise
+    def failure_at(self, point: Point) -> Failure | None:
+        with quietly():
+            error, _ = self.eager.error_at(point)
+        return Failure(point, error, raising_line(error), pinned(point)) if error else None
 
-    def _fill(self, gaps: Gaps, found: Served | Failure) -> None:
-        scope = self.declared.scope()
-        for traces in itertools.count(1):
-            gaps.add(as_contract(scope, found.conditions))
-            if isinstance(found, Served):
-                self.served.append(found)
-            else:
-                self.failures.append(found)
-                if not self.served or len(self.failures) == _MOST_FAILURES:
-                    return
-            self.progress.show(f"shapeguard: {self._count()}, looking for a gap")
-            smallest = gaps.smallest()
-            if smallest is None or len(self.served) >= self.max_programs:
-                self.drop_needless(scope)
-            if smallest is None:
-                return
-            if (
-                len(self.served) >= self.max_programs
-                or traces - len(self.failures) >= _TRACES_A_PROGRAM * self.max_programs
-            ):
-                raise self._too_many(scope)
-            found = self._serve(gaps.generalised(smallest))
-            if isinstance(found, Failure) and not self.failures:
-                self._shrink(found, scope)
+    def declarations(self, fix: Json) -> list[str]:
+        facts = [*self.declared.facts, *fix.get("relations", ())]
+        return [*fix.get("dims", ()), *([f"assume = {facts!r}"] if facts else [])]
 
-    def _count(self) -> str:
-        return words.counted(len(self.served), "program")
 
-    def drop_needless(self, scope: Json) -> None:
-        contracts = [as_contract(scope, item.conditions) for item in self.served]
-        kept = needed(self.client, contracts, scope, self.timeout_ms)
-        self.served = [self.served[index] for index in kept]
+class Exporter(DeclaredTracer):
+    """`options` are for `torch.export.export`."""
 
-    def _shrink(self, failure: Failure, scope: Json) -> None:
-        """Moves it to the smallest point on its path, if the model fails there too."""
-        path = scope | {"assume": [*scope["assume"], *(text for text, _ in failure.conditions)]}
-        gap = self.client.coverage([], path, brief=True, timeout_ms=self.timeout_ms).get("gap")
-        if gap is None:
-            return
-        smallest = self.declared.point_of(gap)
-        with _quietly():
-            error = run_eagerly(self.model, self.samples, smallest).error
-        if error:
-            failure.point, failure.error, failure.line = smallest, error, raising_line(error)
+    def __init__(
+        self,
+        space: Space,
+        declared: Declared,
+        samples: Samples,
+        options: Json,
+        lower: Lowering | None,
+    ) -> None:
+        super().__init__(space, declared, samples)
+        self._options, self._lower = options, lower
+        self._is_first = True
+        self._namespaces: list[Json] = []  # in which `int`, `float` and `len` keep sizes symbolic
+        self._trials: dict[Lowered, _Trial] = {}
 
-    def _too_many(self, scope: Json) -> IncompleteError:
-        """The line to blame is the one with the most different guards."""
-        guards = {
-            (text, line["file"], line["line"])
-            for item in self.served
-            for text, line in item.conditions
-            if line
-        }
-        counts = collections.Counter(guard[1:] for guard in sorted(guards)).most_common(1)
-        line = {"file": counts[0][0][0], "line": counts[0][0][1]} if counts else None
-        contracts = [as_contract(scope, item.conditions) for item in self.served]
-        return incomplete(self.client, contracts, scope, self.max_programs, line)
-
-    def _serve(self, point: Point, *, is_first: bool = False) -> Served | Failure:
+    def serve(self, point: Point) -> Served[Lowered] | Failure:
         """Tries each style in turn, until one gives a program that is true at the point."""
-        self.progress.show(f"shapeguard: {self._count()}, tracing at {words.point_text(point)}")
         refusal: Exception | None = None
         unmet: list[Condition] = []
         for style in Style:
-            trace = Trace(self.declared, point, style)
+            trace = Trace(self.declared, self.space, point, style)
             if trace.repeats_the_next_style:
                 continue
-            with _quietly() as output:
-                trace.run(self.samples, self.options, self.lower)
-            if trace.error:
-                if not refusal and (failure := self._failure(trace, [])):
-                    return failure
-                refusal = trace.error
+            with quietly() as output:
+                trace = self._run(trace)
+                if not trace.error and self._is_first:
+                    self._settle_hints(trace)
+                    point = trace.point
+                found = trace.error or self._finish(
+                    trace, raising_line(refusal) if refusal else None
+                )
+            if isinstance(found, Served):
+                print(output.getvalue(), end="", file=sys.stderr)
+            if isinstance(found, Served | Failure):
+                return found
+            if isinstance(found, list):
+                unmet = found
                 continue
-            if is_first:
-                self._settle_hints(trace)
-                trace.point = point = {name: point[name] for name in self.declared.sizes}
-            conditions = self._conditions(trace, raising_line(refusal) if refusal else None)
-            unmet = broken(self.client, conditions, point)
-            is_empty = any(0 in shape for shape in self.declared.shapes_at(point).values())
-            if (unmet or is_empty) and (failure := self._failure(trace, [])):
+            if not refusal and (failure := self._failure(trace, [])):
                 return failure
-            if unmet:
-                continue
-            scope = self.declared.scope()
-            needs, doubts = check_graph(self.client, trace, scope, conditions, self.timeout_ms)
-            if unmet := broken(self.client, needs, point):
-                if failure := self._failure(trace, unmet):
-                    return failure
-                continue
-            print(output.getvalue(), end="", file=sys.stderr)
-            conditions = pruned(self.client, scope, conditions + needs) if needs else conditions
-            return Served(trace.finish(), point, conditions, doubts)
+            refusal = found
         raise self._untraceable(point, refusal, unmet) from refusal
 
-    def _conditions(self, trace: Trace, line: Json | None) -> list[Condition]:
-        """`line` is where a more general trace gave up."""
-        scope = self.declared.scope()
-        if trace.is_oblivious:
-            with _quietly():
-                guard_edges(self.client, trace, scope, self._fails)
-        trace.require_minimums(line)
-        return pruned(self.client, scope, trace.conditions())
+    def _run(self, trace: Trace) -> Trace:
+        """Traces again if a call such as `int(n * 0.5)` has fixed a size."""
+        try:
+            trace.run(self.eager.samples, self._options, self._namespaces)
+        finally:
+            self.eager.state.restore()
+        news = [own for own in trace.converting if all(own is not n for n in self._namespaces)]
+        if not news:
+            return trace
+        before, self._namespaces = self._namespaces, self._namespaces + news
+        again = self._run(Trace(self.declared, self.space, trace.point, trace.style))
+        if again.error:
+            self._namespaces = before
+        return trace if again.error else again
 
-    def _fails(self, point: Point) -> bool:
-        return run_eagerly(self.model, self.samples, point).error is not None
+    def _finish(
+        self, trace: Trace, line: Json | None
+    ) -> Served[Lowered] | Failure | Exception | list[Condition]:
+        """The exception is a lowering's, and the list has what the program needs and its point
+        lacks. `line` is where a more general trace gave up."""
+        assert trace.program is not None
+        point, made = trace.point, Lowered(trace.program)
+        self._guard_edges(trace)
+        trace.require_minimums(line)
+        unmet = self.space.broken(trace.conditions(), point)
+        is_empty = any(0 in shape for shape in self.declared.shapes_at(point).values())
+        if (unmet or is_empty) and (failure := self._failure(trace, [])):
+            return failure
+        if unmet:
+            return unmet
+        needs = needs_of(trace.program, self.space)
+        if unmet := self.space.broken(needs.conditions, point):
+            return self._failure(trace, unmet) or unmet
+        trace.finish()
+        if self._lower:
+            # Lowering may remove the node that shows a size of 1 to be special, so that came first.
+            try:
+                with trace.lowering():
+                    made = self._lower(trace.program)
+            except Exception as error:
+                return error
+            if made.program is not trace.program:
+                trace.program = made.program
+                self._guard_edges(trace)
+                lowered = needs_of(trace.program, self.space)
+                needs = lowered._replace(conditions=needs.conditions + lowered.conditions)
+            trace.update_guards()
+        conditions = trace.conditions()
+        if not self.space.implies(conditions, needs.conditions):
+            conditions += needs.conditions
+        if unmet := self.space.broken(conditions, point):
+            return unmet
+        self._trials[made] = _Trial(trace, needs.of_data)
+        return Served(made, point, self.space.pruned(conditions), needs.notes)
+
+    def _guard_edges(self, trace: Trace) -> None:
+        if trace.is_oblivious:
+            guard_edges(self.space, trace, lambda at: self.eager.error_at(at)[0] is not None)
 
     def _failure(self, trace: Trace, unmet: list[Condition]) -> Failure | None:
         """An error is the model's only if it fails on plain shapes too."""
-        with _quietly():
-            error, was_real = run_eagerly(self.model, self.samples, trace.point)
+        with quietly():
+            error, was_real = self.eager.error_at(trace.point, is_proved=bool(unmet))
         if not error and (was_real or not unmet):
             return None
         path = trace.conditions()
-        unmet = unmet or broken(self.client, path, trace.point)
+        unmet = unmet or self.space.broken(path, trace.point)
         conditions = [condition for condition in path if condition not in unmet]
         conditions += [(f"not ({text})", line) for text, line in unmet[:1]]
-        if broken(self.client, conditions, trace.point):
-            conditions = [(f"{name} == {value}", None) for name, value in trace.point.items()]
+        if self.space.broken(conditions, trace.point):
+            conditions = pinned(trace.point)
         return Failure(
             trace.point, error, raising_line(error) if error else unmet[0][1], conditions
         )
@@ -233,3 +237,44 @@ class Search:
             if value.free_symbols or is_free:
                 self.declared.replace(name, value)
                 trace.dims = {own: dim.xreplace({symbol: value}) for own, dim in trace.dims.items()}
+        self._is_first = False
+        self.space = self.declared.space(self.space.client, self.space.timeout_ms)
+        trace.point = {name: trace.point[name] for name in self.declared.sizes}
+
+    def may_narrow(self, fix: Json) -> bool:
+        """`Dim.AUTO` and `Dim.DYNAMIC` promise no more than the bounds that they are given."""
+        sizes = self.declared.sizes
+        for name, bounds in fix["symbols"].items():
+            for end, old in (("min", sizes[name].low), ("max", sizes[name].high)):
+                if bounds.get(end, old) != old and getattr(sizes[name].hint, end, 0) is not None:
+                    return False
+        named = sizes.keys() & set().union(*map(names_in, fix["assume"]))
+        return all(sizes[name].hint is not None for name in named)
+
+    def compare(self, item: Served[Lowered], point: Point) -> Difference | Failure | None:
+        made, trial = item.program, self._trials[item.program]
+        if trial.module is None:
+            trial.module = (made.product or made.program).module()
+            trial.state = State([self.eager.model, [*made.program.constants.values()]])
+        with quietly():
+            if not self.eager.has_values or _elements(trial.trace, point) > _MOST_ELEMENTS_COMPARED:
+                trial.runs_on_fakes += 1
+                if trial.runs_on_fakes > _MOST_RUNS_ON_FAKES:
+                    return None
+                module = made.program.module() if made.product else trial.module
+                return comparing.on_fakes(self.eager, module, point)
+            found = comparing.on_values(self.eager, trial.module, trial.state, point)
+        if isinstance(found, Exception):
+            return self.failure_at(point)
+        return None if found and found.error and trial.needs_of_data else found
+
+
+def _elements(trace: Trace, point: Point) -> int:
+    """How many a run of the program makes. A size from the data counts as 1."""
+    values = trace.values_at(point)
+    shapes = tensor_shapes(trace.program)
+    sizes = {size: size.xreplace(values) for shape in shapes for size in shape}
+    return sum(
+        count * math.prod(int(sizes[size]) for size in shape if sizes[size].is_Integer)
+        for shape, count in shapes.items()
+    )

@@ -5,36 +5,52 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import enum
-import functools
+import math
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import sympy
 import torch
-from torch._export import non_strict_utils
-from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.export import Dim, ExportedProgram
-from torch.export.exported_program import _convert_guards_to_code
 from torch.export.graph_signature import InputKind
-from torch.fx.experimental import symbolic_shapes
-from torch.utils import _pytree as pytree
-from torch.utils._sympy.numbers import int_oo
-from torch.utils._sympy.value_ranges import ValueRanges
 
 from shapeguard._ranges import Range
 from shapeguard._results import Json, Point
+from shapeguard.covering import Condition, Space
+from shapeguard.covering.space import names_in
+from shapeguard.patching import Hook, Method, Patch, holding
+from shapeguard.torch import _internals
+from shapeguard.torch._export import symbolic_sizes
 from shapeguard.torch._export.oblivious import oblivious, stay_oblivious
+from shapeguard.torch._internals import (
+    PYTORCH,
+    SHAPE_ENV,
+    FakeTensorMode,
+    ValueRanges,
+    int_oo,
+    pytree,
+)
 from shapeguard.torch._ranges.declared import Call, Declared, text_of, value_at
 from shapeguard.torch._ranges.samples import Samples
-from shapeguard.torch._symbolic.lines import running_line
-from shapeguard.torch._symbolic.mirror import ShapeEnv, as_range, hints_of
+from shapeguard.torch._symbolic.lines import running_frame, running_line
+from shapeguard.torch._symbolic.mirror import (
+    ShapeEnv,
+    add_guard,
+    as_range,
+    declared_ranges,
+    hints_of,
+)
 from shapeguard.torch._symbolic.printer import Expr, printed, renamed
 
-Condition = tuple[str, Json | None]  # in the declared symbols, with the line behind it
-Lowering = Callable[[ExportedProgram], ExportedProgram]
+_lock = threading.RLock()  # PyTorch's settings and the stand-ins for built-in functions are global
 
-_lock = threading.RLock()
+
+class _Thread(threading.local):
+    trace: Trace | None = None
+
+
+_thread = _Thread()
 
 
 class Style(enum.Enum):
@@ -55,30 +71,50 @@ class _Seed:
     range: Range
 
 
-class _LoggedGuards(list[Any]):
-    """Takes the place of a ShapeEnv's guards. PyTorch notes only its own line for each."""
+def _create_symbol(stock: Method) -> Method:
+    def hook(self: ShapeEnv, val: Any, source: Any, *args: Any, **options: Any) -> Any:
+        def create(**more: Any) -> Any:
+            return stock(self, val, source, *args, **options | more)
 
-    def __init__(self, guards: list[Any], lines: dict[Expr, Json | None]) -> None:
-        super().__init__(guards)
-        self._lines = lines
+        return _thread.trace.symbol_for(self, val, source, create) if _thread.trace else create()
 
-    def append(self, guard: Any) -> None:
-        self._lines.setdefault(guard.expr, running_line())
-        super().append(guard)
+    return hook
+
+
+def _log_guard(stock: Method) -> Method:
+    def hook(self: ShapeEnv, prefix: str, g: Expr, *args: Any, **options: Any) -> Any:
+        if _thread.trace:
+            _thread.trace.note(g)
+        return stock(self, prefix, g, *args, **options)
+
+    return hook
+
+
+_SEEDING = Hook(
+    "declared ranges",
+    [
+        Patch(f"{SHAPE_ENV}.create_symbol", _create_symbol, "self val source"),
+        Patch(f"{SHAPE_ENV}._log_guard", _log_guard, "self prefix g"),
+    ],
+)
+_FUNCTIONS = {"min": torch.sym_min, "max": torch.sym_max, "int": torch.sym_int, "math": math}
 
 
 class Trace:
     """After `run`, it has a `program` or an `error`. Its `conditions` are those of the path that
     the model took, as far as it got."""
 
-    def __init__(self, declared: Declared, point: Point, style: Style) -> None:
+    def __init__(self, declared: Declared, space: Space, point: Point, style: Style) -> None:
         self.point = point
         self.style = style
         self.program: ExportedProgram | None = None
         self.error: Exception | None = None
         self.shape_env: ShapeEnv = None
         self.dims: dict[Expr, Expr] = {}  # the declared dimension that each of its symbols is
-        self._declared = declared
+        self.converting: list[Json] = []  # the modules whose `int(...)` or such has fixed a size
+        self._declared, self._client = declared, space.client
+        self._sources: dict[str, _Seed] = {}
+        self._facts: list[str] = []  # that the ShapeEnv has yet to learn
         self._shapes = declared.shapes_at(point)
         self._lines: dict[Expr, Json | None] = {}
         self._seeds: dict[tuple[int, int], _Seed] = {}  # by leaf and axis
@@ -103,79 +139,103 @@ class Trace:
             return all(seed.size != 1 for seed in self._seeds.values())
         return self.style is not Style.STATIC and not self._seeds
 
-    def run(self, samples: Samples, options: Json, lower: Lowering | None) -> None:
+    def run(self, samples: Samples, options: Json, namespaces: list[Json]) -> None:
+        """`namespaces` are the modules whose conversions are to keep sizes symbolic."""
         specs: dict[int, Any] = {}
         for position, axis in self._seeds:
             if isinstance(self._declared.leaves[position], torch.Tensor):
                 specs.setdefault(position, {})[axis] = Dim.AUTO
             else:
                 specs[position] = Dim.AUTO
-        shapes = self._declared.dynamic_shapes(specs) if specs else None
-        call, kept = samples.fake(self.point, FakeTensorMode()), samples.kept(self.point)
-        with _lock, self._seeding(call), oblivious(self.is_oblivious):
+        call = samples.fake(self.point, FakeTensorMode(allow_non_fake_inputs=True))
+        shapes = self._declared.dynamic_shapes(call, specs) if specs else None
+        kept, self._sources = samples.kept(self.point), self._sources_of(call)
+        with (
+            self.lowering(),
+            oblivious(self.is_oblivious),
+            holding(symbolic_sizes.conversions(namespaces)),
+        ):
             try:
-                program = torch.export.export(
+                self.program = torch.export.export(
                     self._declared.function, *call, dynamic_shapes=shapes, **options
                 )
-                program.example_inputs = kept
-                self.program = lower(program) if lower else program
+                self.program.example_inputs = kept
             except Exception as error:
                 self.error = error
                 return
+            finally:
+                self._sources = {}
         for dim, size in self.input_sizes():
             if isinstance(size, torch.SymInt):
                 self.shape_env = size.node.shape_env
-                if size.node._expr.is_Symbol:
-                    self.dims.setdefault(size.node._expr, dim)
+                if _internals.as_created(size).is_Symbol:
+                    self.dims.setdefault(_internals.as_created(size), dim)
 
-    def _sources(self, call: Call) -> dict[str, _Seed]:
+    @contextlib.contextmanager
+    def lowering(self) -> Iterator[None]:
+        """In it, guards get their lines, and PyTorch's operators keep sizes symbolic."""
+        with _lock, holding(_SEEDING), PYTORCH.hooked([symbolic_sizes.OPERATORS]):
+            outer, _thread.trace = _thread.trace, self
+            try:
+                yield
+            finally:
+                _thread.trace = outer
+
+    def _sources_of(self, call: Call) -> dict[str, _Seed]:
         """The seeds under the names that either kind of export gives their dimensions."""
-        prefixes = non_strict_utils.make_sourced_prefixes(self._declared.function, *call)
+        prefixes = _internals.make_sourced_prefixes(self._declared.function, *call)
         paths = pytree.tree_leaves_with_path(call)
         sources = {}
         for (position, axis), seed in self._seeds.items():
             path, leaf = paths[position]
             step = f".size()[{axis}]" if isinstance(leaf, torch.Tensor) else ""
-            sources[non_strict_utils.key_path_to_source(path, prefixes).name + step] = seed
+            sources[_internals.key_path_to_source(path, prefixes).name + step] = seed
             sources[f"L['flat_args'][{position}]{step}"] = seed
         return sources
 
-    @contextlib.contextmanager
-    def _seeding(self, call: Call) -> Iterator[None]:
+    def symbol_for(self, env: ShapeEnv, size: Any, source: Any, create: Method) -> Any:
         """Starts each symbol with its declared range and ties. `Dim`s would do that too, but then
         PyTorch refuses every guard that narrows them."""
-        stock = symbolic_shapes.ShapeEnv.create_symbol
-        sources, thread = self._sources(call), threading.get_ident()
+        seed = self._sources.get(source.name)
+        if seed is None or type(size) is not int or size != seed.size:
+            return create()
+        if env is not self.shape_env:  # Dynamo may start afresh
+            self.shape_env, self.dims, self._facts = env, {}, [*self._declared.facts]
+        if twin := next((own for own, dim in self.dims.items() if dim == seed.dim), None):
+            if source not in env.var_to_sources[twin]:
+                env.var_to_sources[twin].append(source)
+            env.source_to_var[source.name] = twin
+            return twin
+        low, high = seed.range
+        # SymPy would decide `n == 0` for a positive symbol, and leave no guard.
+        symbol = create(positive=None) if low == 0 else create()
+        if getattr(symbol, "is_Symbol", False):
+            env.var_to_range[symbol] &= ValueRanges(low, int_oo if high is None else high)
+            declared_ranges.setdefault(env, {})[symbol] = seed.range
+            self.dims[symbol] = seed.dim
+            self._state_facts(env)
+        return symbol
 
-        @functools.wraps(stock)
-        def create_symbol(env: ShapeEnv, val: Any, source: Any, *args: Any, **options: Any) -> Any:
-            seed = sources.get(source.name) if threading.get_ident() == thread else None
-            if seed is None or type(val) is not int or val != seed.size:
-                return stock(env, val, source, *args, **options)
-            if env is not self.shape_env:  # Dynamo may start afresh
-                self.shape_env, self.dims = env, {}
-                env.guards = _LoggedGuards(env.guards, self._lines)
-            if twin := next((own for own, dim in self.dims.items() if dim == seed.dim), None):
-                if source not in env.var_to_sources[twin]:
-                    env.var_to_sources[twin].append(source)
-                env.source_to_var[source.name] = twin
-                return twin
-            low, high = seed.range
-            if low == 0:  # SymPy would decide `n == 0` for a positive symbol, and leave no guard
-                options["positive"] = None
-            symbol = stock(env, val, source, *args, **options)
-            if getattr(symbol, "is_Symbol", False):
-                env.var_to_range[symbol] &= ValueRanges(low, int_oo if high is None else high)
-                self.dims[symbol] = seed.dim
-            return symbol
+    def _state_facts(self, env: ShapeEnv) -> None:
+        """Makes a guard of each declared fact whose sizes all exist by now."""
+        seeded = {symbol.name for seed in self._seeds.values() for symbol in seed.dim.free_symbols}
+        sizes: Json = {name: size for name, size in self.point.items() if name not in seeded}
+        for symbol, dim in self.dims.items() if self._facts else ():
+            if dim.is_Symbol:
+                sizes[dim.name] = env.create_symintnode(symbol, hint=self.point[dim.name])
+        for fact in [own for own in self._facts if names_in(own) & seeded <= sizes.keys()]:
+            self._facts.remove(fact)
+            # The daemon writes it in Python's syntax, with nothing but arithmetic.
+            code = self._client.simplify(fact, symbols={name: {} for name in self.point})
+            with contextlib.suppress(AttributeError, TypeError):  # SymInt lacks an operator
+                bool(eval(code, dict(_FUNCTIONS), sizes))
 
-        symbolic_shapes.ShapeEnv.create_symbol = create_symbol
-        try:
-            yield
-        finally:
-            symbolic_shapes.ShapeEnv.create_symbol = stock
-            if self.shape_env:
-                self.shape_env.guards = list(self.shape_env.guards)
+    def note(self, guard: Expr) -> None:
+        """Of a guard that is being made."""
+        self._lines.setdefault(guard, running_line())
+        frame = running_frame() if isinstance(guard, sympy.Eq) and guard.rhs.is_Number else None
+        if frame and symbolic_sizes.converts(frame):
+            self.converting.append(frame.f_globals)
 
     def input_sizes(self) -> Iterator[tuple[Expr, Any]]:
         """Each declared dimension, with what the program has in its place."""
@@ -197,11 +257,15 @@ class Trace:
 
     def require(self, condition: Expr, line: Json | None) -> None:
         """Adds a guard that PyTorch left out, so that the program refuses by itself."""
-        assert self.program is not None
         self._lines.setdefault(condition, line)
-        place = symbolic_shapes.SLoc("shapeguard", None)
-        self.shape_env.guards.append(symbolic_shapes.ShapeGuard(condition, place, False))
-        self.program._guards_code = _convert_guards_to_code(self.program.graph_module)
+        add_guard(self.shape_env, condition)
+        self.update_guards()
+
+    def update_guards(self) -> None:
+        """Has the program check all that its ShapeEnv has by now."""
+        assert self.program is not None
+        code = _internals.convert_guards_to_code(self.program.graph_module)
+        _internals.set_guards_code(self.program, code)
 
     def require_minimums(self, line: Json | None) -> None:
         """A program checks no minimum below 3, although its trace has relied on it."""
@@ -213,12 +277,10 @@ class Trace:
                 if 0 < low < 3:
                     self.require(sympy.Ge(size, int(low), evaluate=False), line)
 
-    def finish(self) -> ExportedProgram:
-        """The program, ready to be lowered."""
-        assert self.program is not None
+    def finish(self) -> None:
+        """Makes the program ready to be lowered."""
         if self.is_oblivious and self.shape_env:
             stay_oblivious(self.shape_env)
-        return self.program
 
     def text(self, expr: Expr) -> str | None:
         """An expression of the program's, in the declared symbols."""

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import array
 import dataclasses
+import itertools
 import keyword
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,16 +12,27 @@ from typing import Any
 
 import sympy
 import torch
-from torch.export import dynamic_shapes as stock
-from torch.utils import _pytree as pytree
+from torch.export import AdditionalInputs, Dim, ShapesCollection
 
-from shapeguard._errors import InvalidRequestError
+from shapeguard._client import Client
+from shapeguard._errors import InvalidRequestError, UnknownSymbolError
 from shapeguard._ranges import Range, read_range
 from shapeguard._results import Json, Point
+from shapeguard.covering import Shapes, Space
+from shapeguard.covering.space import substituted
+from shapeguard.covering.words import point_text
+from shapeguard.torch._internals import (
+    DimHint,
+    IntWrapper,
+    StaticDim,
+    check_dynamic_shapes,
+    combine_args,
+    pytree,
+    tree_map_with_path,
+)
 from shapeguard.torch._ranges.inputs import named_arguments, named_leaves
 from shapeguard.torch._symbolic.printer import Expr, printed
 
-Shapes = dict[str, list[int]]
 Call = tuple[tuple[Any, ...], dict[str, Any]]
 
 
@@ -70,7 +83,7 @@ class Declared:
         self.leaves, self.spec = pytree.tree_flatten(call)
         self.sizes: dict[str, Size] = {}
         self.inputs: list[Input] = []
-        self.conditions: list[Expr] = []
+        self.facts: list[str] = []  # about the symbols
         self._symbols: dict[str, str] = {}  # by the name of the Dim
         names = [name for name, _ in named_leaves(named_arguments(function, *call))]
         specs = self._specs(call, dynamic_shapes)
@@ -79,7 +92,7 @@ class Declared:
             spec = specs.get(position)
             if isinstance(leaf, torch.Tensor):
                 given = spec if isinstance(spec, Mapping) else dict(enumerate(spec or ()))
-            elif isinstance(spec, stock._DimHint) and spec.type != stock._DimHintType.STATIC:
+            elif isinstance(spec, DimHint) and spec.type != Dim.STATIC.type:
                 given = {0: spec}
             else:
                 continue
@@ -91,43 +104,66 @@ class Declared:
             ]
             self.inputs.append(Input(name, position, dims))
 
-    def _by_parameter(self) -> tuple[Json, dict[int, int], list[Any]]:
-        """The arguments as `dynamic_shapes` mirrors them, and each leaf's position by its id. The
-        last item keeps those ids alive."""
-        leaves = pytree.tree_map_only(torch.Tensor, torch.Tensor.detach, self.leaves)
-        leaves = [stock._IntWrapper(leaf) if type(leaf) is int else leaf for leaf in leaves]
-        combined = stock._combine_args(self.function, *pytree.tree_unflatten(leaves, self.spec))
-        return combined, {id(leaf): position for position, leaf in enumerate(leaves)}, leaves
+    def _by_parameter(self, call: Call) -> tuple[Json, list[int]]:
+        """The arguments as `dynamic_shapes` mirrors them, and the position of each leaf in that.
+
+        Leaves are counted rather than told by identity: a cache object copies what it is built of.
+        """
+        counted = itertools.count()
+
+        def places(argument: Any) -> array.array[int]:  # which is a leaf itself
+            return array.array("q", (next(counted) for _ in pytree.tree_leaves(argument)))
+
+        args = tuple(map(places, call[0]))
+        kwargs = {name: places(value) for name, value in call[1].items()}
+        groups = pytree.tree_leaves(combine_args(self.function, args, kwargs))
+        return dict(combine_args(self.function, *call)), [at for group in groups for at in group]
 
     def _specs(self, call: Call, dynamic_shapes: Any) -> dict[int, Any]:
-        if isinstance(dynamic_shapes, stock.ShapesCollection | stock.AdditionalInputs):
+        if isinstance(dynamic_shapes, ShapesCollection | AdditionalInputs):
             dynamic_shapes = dynamic_shapes.dynamic_shapes(self.function, *call)
         if not dynamic_shapes:
             return {}
-        combined, positions, _leaves = self._by_parameter()
+        leaves = [IntWrapper(leaf) if type(leaf) is int else leaf for leaf in self.leaves]
+        combined, positions = self._by_parameter(pytree.tree_unflatten(leaves, self.spec))
         if isinstance(dynamic_shapes, dict):  # it may list the items of `**options` by themselves
             for name in combined.keys() - dynamic_shapes.keys() - call[1].keys():
                 if isinstance(combined[name], dict) and combined[name].keys() <= call[1].keys():
                     combined |= combined.pop(name)
-        stock._check_dynamic_shapes(combined, dynamic_shapes)
+        check_dynamic_shapes(combined, dynamic_shapes)
         tree: Any = combined
         if not isinstance(dynamic_shapes, dict):
             tree = type(dynamic_shapes)(combined.values())
-        specs: dict[int, Any] = {}
-
-        def note(_: object, leaf: object, spec: object) -> None:
-            if id(leaf) in positions:
-                specs[positions[id(leaf)]] = spec
-
-        stock._tree_map_with_path(note, tree, dynamic_shapes, tree_name="inputs")
-        return specs
-
-    def dynamic_shapes(self, specs: Mapping[int, Any]) -> Any:
-        """What tells `torch.export` these specs, which are given by the leaves' positions."""
-        combined, positions, _leaves = self._by_parameter()
-        return stock._tree_map_with_path(
-            lambda _, leaf: specs.get(positions.get(id(leaf), -1)), combined
+        specs: list[Any] = []
+        tree_map_with_path(
+            lambda _, __, spec: specs.append(spec), tree, dynamic_shapes, tree_name="inputs"
         )
+        return dict(zip(positions, specs, strict=True))
+
+    def dynamic_shapes(self, call: Call, specs: Mapping[int, Any]) -> Any:
+        """What tells `torch.export` these specs, which are given by the leaves' positions."""
+        combined, positions = self._by_parameter(call)
+        remaining = iter(positions)
+        return tree_map_with_path(lambda *_: specs.get(next(remaining)), combined)
+
+    def assume(self, client: Client, facts: str | Sequence[str]) -> None:
+        """Adds facts about the Dims, by their names. The example has to keep them."""
+        renames = {dim: own for dim, own in self._symbols.items() if dim != own}
+        for fact in [facts] if isinstance(facts, str) else facts:
+            if not isinstance(fact, str):
+                raise TypeError(f'`assume` takes strings, such as "t == s + p", and not {fact!r}')
+            text = substituted(fact, renames)
+            try:
+                is_broken = self.space(client).broken([(text, None)], self.example)
+            except UnknownSymbolError as error:
+                names = ", ".join(self.sizes) or "none"
+                raise UnknownSymbolError(
+                    f"in `assume`, {fact}: {error}; the Dims are {names}"
+                ) from None
+            if is_broken:
+                example = point_text(self.example)
+                raise InvalidRequestError(f"the example has {example}, which breaks {fact}")
+            self.facts.append(text)
 
     def _declare(self, wanted: str, size: Size) -> str:
         name = re.sub(r"\W", "_", wanted, flags=re.ASCII)
@@ -139,16 +175,16 @@ class Declared:
 
     def _read(self, dim: Any, size: int, name: str, axis: int) -> Expr:
         place = f"{name}.shape[{axis}] is {size} in the example"
-        if isinstance(dim, stock._DimHint):
-            is_auto = dim.type == stock._DimHintType.AUTO
+        if isinstance(dim, DimHint):
+            is_auto = dim.type == Dim.AUTO.type
             is_bounded = dim.min is not None or dim.max is not None
-            if dim.type == stock._DimHintType.STATIC or (is_auto and size < 2 and not is_bounded):
+            if dim.type == Dim.STATIC.type or (is_auto and size < 2 and not is_bounded):
                 return sympy.Integer(size)
             low, high = read_range(name, (min(size, 1) if dim.min is None else dim.min, dim.max))
             if not Size(low, high, size).allows(size):
                 raise InvalidRequestError(f"{place}, which is outside its range")
             return symbol_of(self._declare(f"{name}_{axis}", Size(low, high, size, dim)))
-        if dim is None or isinstance(dim, int | stock._StaticDim):
+        if dim is None or isinstance(dim, int | StaticDim):
             if dim is not None and getattr(dim, "value", dim) != size:
                 raise InvalidRequestError(f"{place}, and declared as {getattr(dim, 'value', dim)}")
             return sympy.Integer(size)
@@ -178,9 +214,9 @@ class Declared:
         size = self.sizes.pop(name)
         for item in self.inputs:
             item.dims = [dim.xreplace({symbol_of(name): value}) for dim in item.dims]
-        conditions = [value >= size.low, *([] if size.high is None else [value <= size.high])]
-        conditions += [old.xreplace({symbol_of(name): value}) for old in self.conditions]
-        self.conditions = [item for item in conditions if not self._is_evident(item)]
+        bounds = [value >= size.low, *([] if size.high is None else [value <= size.high])]
+        self.facts = [substituted(fact, {name: text_of(value)}) for fact in self.facts]
+        self.facts += [text_of(bound) for bound in bounds if not self._is_evident(bound)]
 
     def _is_evident(self, condition: Expr) -> bool:
         """Whether SymPy sees that the symbols' minimums imply it."""
@@ -194,24 +230,8 @@ class Declared:
     def example(self) -> Point:
         return {name: size.example for name, size in self.sizes.items()}
 
-    def allows(self, point: Point) -> bool:
-        return (
-            all(self.sizes[name].allows(value) for name, value in point.items())
-            and all(value_at(condition, point) for condition in self.conditions)
-            and all(value_at(dim, point) >= 0 for _, _, dim in self.dims())
-        )
-
     def shapes_at(self, point: Point) -> Shapes:
         return {item.name: [int(value_at(dim, point)) for dim in item.dims] for item in self.inputs}
-
-    def point_of(self, shapes: Mapping[str, Sequence[int]]) -> Point:
-        """The inverse of `shapes_at`."""
-        point: Point = {}
-        for item, axis, dim in self.dims():
-            if len(dim.free_symbols) == 1 and (line := _as_line(dim)):
-                name, factor, offset = line
-                point[name] = (shapes[item.name][axis] - offset) // factor
-        return {name: point[name] for name in self.sizes}
 
     def range_of(self, dim: Expr) -> Range:
         """Holds every size that the dimension can have."""
@@ -222,17 +242,17 @@ class Declared:
         low, high = self.sizes[name].low, self.sizes[name].high
         return max(factor * low + offset, 0), None if high is None else factor * high + offset
 
-    def scope(self, *, hints: bool = False) -> Json:
-        """As the daemon takes it."""
-        symbols: Json = {}
-        for name, size in self.sizes.items():
-            symbols[name] = {"min": size.low} | ({} if size.high is None else {"max": size.high})
-            symbols[name] |= {"hint": size.example} if hints else {}
+    def space(self, client: Client, timeout_ms: int = 60_000) -> Space:
+        symbols = {
+            name: {"min": size.low} | ({} if size.high is None else {"max": size.high})
+            for name, size in self.sizes.items()
+        }
         inputs = {
             item.name: [int(dim) if dim.is_Integer else text_of(dim) for dim in item.dims]
             for item in self.inputs
         }
-        return {"symbols": symbols, "inputs": inputs, "assume": [*map(text_of, self.conditions)]}
+        scope = {"symbols": symbols, "inputs": inputs, "assume": [*self.facts]}
+        return Space(client, scope, self.example, timeout_ms)
 
 
 def _is_free(name: str) -> bool:

@@ -3,18 +3,29 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import threading
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 import torch
-from torch._dynamo.decorators import _DimRange
 from torch.fx.experimental.symbolic_shapes import ConstraintViolationError
-from torch.utils._sympy.numbers import int_oo
+
+from shapeguard import covering
+from shapeguard.torch._internals import (
+    DYNAMIC_DIMS,
+    DYNAMIC_RANGES,
+    IS_MARKED,
+    STATIC_DIMS,
+    UNBACKED_DIMS,
+    WEAK_DIMS,
+    DimRange,
+    int_oo,
+)
 
 
-class OutOfRangeError(ConstraintViolationError):  # type: ignore[misc]
-    """A size lies outside the range that its own tensor declares."""
+class OutOfRangeError(covering.OutOfRangeError, ConstraintViolationError):  # type: ignore[misc]
+    """A size lies outside the range that was declared for it."""
 
 
 class Mark(NamedTuple):
@@ -28,13 +39,7 @@ class Mark(NamedTuple):
 
 Marks = tuple[Mark, ...]
 
-_ATTRIBUTES = (
-    "_dynamo_dynamic_indices",
-    "_dynamo_dynamic_range",
-    "_dynamo_weak_dynamic_indices",
-    "_dynamo_static_indices",
-    "_has_dynamo_dim_marking",
-)
+_ATTRIBUTES = (DYNAMIC_DIMS, DYNAMIC_RANGES, WEAK_DIMS, STATIC_DIMS, IS_MARKED)
 
 _lock = threading.Lock()
 # By id, the tensors that carry other marks just now: their own, and how many calls use them.
@@ -68,21 +73,18 @@ def read_marks(tensor: torch.Tensor, name: str) -> Marks:
     with _lock:
         own = _own_attributes(tensor)
     rank = tensor.dim()
-    unbacked = {
-        *getattr(tensor, "_dynamo_unbacked_indices", ()),
-        *getattr(tensor, "_dynamo_strict_unbacked_indices", ()),
-    }
+    unbacked = {dim for name in UNBACKED_DIMS for dim in getattr(tensor, name, ())}
 
     def mark(dim: int, size: int) -> Mark:
         spellings = {dim, dim - rank}
         if dim in unbacked:
             return Mark("unbacked", 0)
-        if not spellings.isdisjoint(own.get("_dynamo_dynamic_indices", ())):
-            ranges = [r for r in own.get("_dynamo_dynamic_range", ()) if r.dim in spellings]
+        if not spellings.isdisjoint(own.get(DYNAMIC_DIMS, ())):
+            ranges = [r for r in own.get(DYNAMIC_RANGES, ()) if r.dim in spellings]
             return _ranged(ranges, size, f"{name}.shape[{dim}]")
-        if size >= 2 and not spellings.isdisjoint(own.get("_dynamo_weak_dynamic_indices", ())):
+        if size >= 2 and not spellings.isdisjoint(own.get(WEAK_DIMS, ())):
             return Mark("weak")
-        is_static = not spellings.isdisjoint(own.get("_dynamo_static_indices", ()))
+        is_static = not spellings.isdisjoint(own.get(STATIC_DIMS, ()))
         return Mark("static" if is_static else "plain", size, size)
 
     return tuple(mark(dim, size) for dim, size in enumerate(tensor.shape))
@@ -99,10 +101,22 @@ def as_attributes(marks: Marks) -> dict[str, Any]:
             return None, None  # guards may narrow it, as without shapeguard
         return mark.min, int_oo if mark.max is None else mark.max
 
-    ranges = {_DimRange(dim, *bounds(marks[dim])) for dim in dims("dynamic")}
+    ranges = {DimRange(dim, *bounds(marks[dim])) for dim in dims("dynamic")}
     values = (dims("dynamic"), ranges, dims("weak"), dims("static"))
     named = zip(_ATTRIBUTES, (*values, any(values)), strict=True)
     return {name: value for name, value in named if value}
+
+
+def pass_for(tensor: torch.Tensor, attributes: dict[str, Any]) -> dict[str, Any] | None:
+    """A copy of all of the tensor's attributes, if they are only marks, and Dynamo takes them for
+    those that the code was compiled with. It asks no more than that they are among those."""
+    with _lock:
+        own = _own_attributes(tensor)
+        if id(tensor) in _borrowed or own.keys() != vars(tensor).keys():
+            return None
+    sets = [name for name in (DYNAMIC_DIMS, WEAK_DIMS, STATIC_DIMS) if name in own]
+    fits = all(name in attributes and own[name] <= attributes[name] for name in sets)
+    return {name: copy.copy(value) for name, value in own.items()} if fits else None
 
 
 def _set_attributes(tensor: torch.Tensor, attributes: dict[str, Any]) -> None:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import enum
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-from torch._subclasses.fake_tensor import FakeTensorMode, is_fake
-from torch.utils import _pytree as pytree
 
 from shapeguard._errors import InvalidRequestError
 from shapeguard._results import Point
+from shapeguard.torch._internals import FakeTensorMode, is_fake, pytree
 from shapeguard.torch._ranges.declared import Call, Declared, shape_of
 
 # Takes the size of each Dim by name, and gives `args` or `(args, kwargs)`.
@@ -19,6 +20,15 @@ Supplier = Callable[[Point], Any]
 _Maker = Callable[[torch.Tensor, Sequence[int]], torch.Tensor]
 
 _LARGEST_KEPT = 1 << 16  # elements of a tensor that a program keeps as its example
+
+
+class Filling(enum.Enum):
+    """The values of a real tensor that has a dynamic dimension."""
+
+    VARIED = enum.auto()  # the example's, with noise on floats that are all the same
+    EXAMPLE = enum.auto()
+    ZEROS = enum.auto()  # but floats are 1
+    ONES = enum.auto()
 
 
 def _empty(like: torch.Tensor, shape: Sequence[int], order: Sequence[int]) -> torch.Tensor:
@@ -44,6 +54,17 @@ def _repeated(like: torch.Tensor, shape: Sequence[int]) -> torch.Tensor:
     return result.copy_(values)
 
 
+def _filled(filling: Filling, like: torch.Tensor, shape: Sequence[int]) -> torch.Tensor:
+    result = _repeated(like, shape)
+    if filling is Filling.VARIED and result.is_floating_point() and not result.is_meta:
+        noise = torch.rand(shape, generator=torch.Generator().manual_seed(0))
+        is_constant = result.numel() and bool((result == result.flatten()[0]).all())
+        return result.add_(noise.to(result)) if is_constant else result
+    if filling in (Filling.ZEROS, Filling.ONES):
+        return result.fill_(result.is_floating_point() or filling is Filling.ONES)
+    return result
+
+
 def _kept(like: torch.Tensor, shape: Sequence[int]) -> torch.Tensor:
     if max(math.prod(shape), *shape) <= _LARGEST_KEPT:
         return _repeated(like, shape)
@@ -67,9 +88,14 @@ class Samples:
 
         return self._call(point, make)
 
-    def real(self, point: Point) -> Call:
+    @property
+    def are_made_up(self) -> bool:
+        """Whether the values of real tensors are ours, so that they may not be valid."""
+        return self._supplier is None
+
+    def real(self, point: Point, filling: Filling = Filling.EXAMPLE) -> Call:
         """To run the model on, which may write to them."""
-        return self._call(point, _repeated, copies_all=True)
+        return self._call(point, functools.partial(_filled, filling), copies_all=True)
 
     def kept(self, point: Point) -> Call:
         """For a program's `example_inputs`. A large tensor is one zero, expanded."""
@@ -77,7 +103,8 @@ class Samples:
 
     def _call(self, point: Point, make: _Maker, *, copies_all: bool = False) -> Call:
         if self._supplier:
-            return self._supplied(self._supplier, point)
+            given = self._supplied(self._supplier, point)
+            return pytree.tree_map_only(torch.Tensor, torch.clone, given) if copies_all else given
         leaves, shapes = list(self._declared.leaves), self._declared.shapes_at(point)
         for item in self._declared.inputs:
             like, shape = leaves[item.position], shapes[item.name]

@@ -7,13 +7,15 @@ import re
 import sys
 import sysconfig
 import traceback
-from collections.abc import Iterable
+import types
+from collections.abc import Iterable, Iterator
 
 import sympy
 import torch
 
 import shapeguard
 from shapeguard._results import Json
+from shapeguard.torch._internals import TracingContext
 
 _OWN = os.path.dirname(shapeguard.__file__) + os.sep
 _TORCH = os.path.dirname(torch.__file__) + os.sep
@@ -22,6 +24,7 @@ _LIBRARIES = (_OWN, _TORCH, os.path.dirname(sympy.__file__) + os.sep, "<frozen",
 _STANDARD = sysconfig.get_path("stdlib") + os.sep
 _STARTS_OF_A_TRACE = (
     (os.path.join(_OWN, "torch", "_export", "tracing.py"), "run"),
+    (os.path.join(_OWN, "torch", "_export", "tracer.py"), "_finish"),
     (os.path.join(_TORCH, "export", "_trace.py"), "_export"),
     (os.path.join(_TORCH, "_dynamo", "convert_frame.py"), "_compile"),
 )
@@ -42,16 +45,23 @@ def _choose(places: Iterable[tuple[str, int | None]]) -> Json | None:
     return layer
 
 
-def running_line() -> Json | None:
-    """Looks no further out than the start of the trace."""
-    if followed := torch._guards.TracingContext.extract_stack():  # by Dynamo
-        return _choose((frame.filename, frame.lineno) for frame in reversed(followed))
-    places = []
-    for frame, line in traceback.walk_stack(sys._getframe(1)):
+def _running_frames() -> Iterator[types.FrameType]:
+    """From the innermost, and no further out than the start of the trace."""
+    for frame, _ in traceback.walk_stack(sys._getframe(1)):
         if (frame.f_code.co_filename, frame.f_code.co_name) in _STARTS_OF_A_TRACE:
-            break
-        places.append((frame.f_code.co_filename, line))
-    return _choose(places)
+            return
+        yield frame
+
+
+def running_frame() -> types.FrameType | None:
+    """The innermost one of the model's own code."""
+    return next((own for own in _running_frames() if not _is_library(own.f_code.co_filename)), None)
+
+
+def running_line() -> Json | None:
+    if followed := TracingContext.extract_stack():  # by Dynamo
+        return _choose((frame.filename, frame.lineno) for frame in reversed(followed))
+    return _choose((frame.f_code.co_filename, frame.f_lineno) for frame in _running_frames())
 
 
 def raising_line(error: BaseException) -> Json | None:

@@ -14,6 +14,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import sympy
+from torch.fx.experimental.symbolic_shapes import ShapeGuard, SLoc
 
 from shapeguard._client import Client
 from shapeguard._environment import Environment
@@ -33,6 +34,15 @@ _ASSUMED_MINIMUM = 2
 declared_ranges: weakref.WeakKeyDictionary[ShapeEnv, dict[Expr, Range]] = (
     weakref.WeakKeyDictionary()
 )
+
+# By ShapeEnv, the quotients that stand for longer sizes. Only the daemon may settle a question on
+# one, since PyTorch would leave out sizes 0 and 1.
+short_quotients: weakref.WeakKeyDictionary[ShapeEnv, set[Expr]] = weakref.WeakKeyDictionary()
+
+
+def has_short_quotient(shape_env: ShapeEnv, expr: Expr) -> bool:
+    quotients = short_quotients.get(shape_env) if short_quotients else None
+    return bool(quotients and expr.has_xfree(quotients))
 
 
 class Open(enum.Enum):
@@ -56,6 +66,11 @@ def hints_of(shape_env: ShapeEnv) -> dict[Expr, Expr]:
     """The example value of each symbol that has one."""
     hints: dict[Expr, Expr] | None = getattr(shape_env, "backed_var_to_val", None)
     return shape_env.var_to_val if hints is None else hints
+
+
+def add_guard(shape_env: ShapeEnv, condition: Expr) -> None:
+    """As it is: PyTorch would leave out one that its assumption about sizes 0 and 1 implies."""
+    shape_env.guards.append(ShapeGuard(condition, SLoc("shapeguard", None), False))
 
 
 def _within(inner: Range, outer: Range) -> bool:

@@ -35,6 +35,7 @@ _OPERATORS = {
     "BitwiseFn_bitwise_xor": " ^ ",
     "IntTrueDiv": "/",
     "FloatTrueDiv": "/",
+    "FloatPow": "**",
     "Equality": " == ",
     "Unequality": " != ",
     "LessThan": " <= ",
@@ -50,7 +51,9 @@ _CALL_NAMES = (
     "Piecewise ToFloat TruncToInt FloorToInt CeilToInt RoundToInt OpaqueUnaryFn_sqrt"
 )
 _CALLS = frozenset(_CALL_NAMES.split())
-_MAKE_FLOATS = frozenset(("IntTrueDiv", "FloatTrueDiv", "ToFloat", "OpaqueUnaryFn_sqrt"))
+_MAKE_FLOATS = frozenset(
+    ("FloatPow", "IntTrueDiv", "FloatTrueDiv", "ToFloat", "OpaqueUnaryFn_sqrt")
+)
 _NO_SYMBOLS: frozenset[Expr] = frozenset()
 
 

@@ -14,7 +14,8 @@ import torch
 from torch.fx.experimental import proxy_tensor, sym_node, symbolic_shapes
 from torch.fx.experimental.sym_node import SymNode
 
-from shapeguard.torch._assist.sessions import Hook, Method, Patch, expect
+from shapeguard.patching import Hook, Method, Patch, expect
+from shapeguard.torch._internals import SYM_NODE
 from shapeguard.torch._symbolic.mirror import ShapeEnv
 from shapeguard.torch._symbolic.printer import Expr
 
@@ -218,7 +219,6 @@ def _check() -> None:
     expect(hasattr(torch._logging._internal, "GET_DTRACE_STRUCTURED"), "draft export has its flag")
 
 
-_NODE = f"{sym_node.__name__}:SymNode"
 _COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 _RING = ("add", "sub", "mul")
 _BINARY = (*_RING, *_COMPARISONS, "mod", "int_floordiv", "sym_min", "sym_max", "and_", "or_")
@@ -227,19 +227,20 @@ _TRUTHS = ("guard_bool", "guard_or_false", "guard_or_true", "expect_true", "stat
 OPERATIONS = Hook(
     "repeated arithmetic",
     [
-        *(Patch(f"{_NODE}.{name}", _binary, "self other") for name in _BINARY),
-        Patch(f"{_NODE}.wrap_int", _wrap_int, "self num"),
+        *(Patch(f"{SYM_NODE}.{name}", _binary, "self other") for name in _BINARY),
+        Patch(f"{SYM_NODE}.wrap_int", _wrap_int, "self num"),
         *(Patch(f"torch:SymInt.__{name}__", _operator(name)) for name in (*_RING, *_COMPARISONS)),
         *(Patch(f"torch:SymInt.__r{name}__", _operator(name, reflected=True)) for name in _RING),
     ],
     _check,
     _forget,
+    only_saves_time=True,
 )
 CONSTANTS = Hook(
     "constant conditions",
     [
-        *(Patch(f"{_NODE}.{name}", _truth_of_node, "self file line") for name in _TRUTHS),
-        Patch(f"{_NODE}.maybe_as_int", _maybe_as_int, "self"),
+        *(Patch(f"{SYM_NODE}.{name}", _truth_of_node, "self file line") for name in _TRUTHS),
+        Patch(f"{SYM_NODE}.maybe_as_int", _maybe_as_int, "self"),
         Patch(f"{symbolic_shapes.__name__}:_guard_or", _guard_or, "a default"),
     ],
     _check,

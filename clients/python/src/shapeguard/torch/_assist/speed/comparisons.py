@@ -11,7 +11,7 @@ from typing import Any
 
 import sympy
 
-from shapeguard.torch._assist.sessions import Hook, Method, Patch
+from shapeguard.patching import Hook, Method, Patch
 from shapeguard.torch._assist.speed.least_values import settled
 from shapeguard.torch._assist.speed.probes import differences, samples
 from shapeguard.torch._symbolic.printer import Expr
@@ -69,4 +69,5 @@ COMPARISONS = Hook(
         Patch("sympy.core.relational:is_eq", _decide(sympy.Eq, _equality_varies), _TAKES),
     ],
     forget=samples.cache_clear,
+    only_saves_time=True,
 )

@@ -1,5 +1,4 @@
-"""Sees that a tensor is contiguous, and views it, without comparing its sizes, which would guard on
-each."""
+"""Views a contiguous tensor without comparing its sizes, which would guard on each."""
 
 from __future__ import annotations
 
@@ -11,11 +10,10 @@ from typing import Any
 
 import sympy
 import torch
-from torch._subclasses.fake_tensor import FakeTensor
 from torch.fx.experimental.proxy_tensor import get_proxy_mode
-from torch.utils._sympy.functions import Max
 
-from shapeguard.torch._assist.sessions import Hook, Method, Patch, expect
+from shapeguard.patching import Hook, Method, Patch, expect
+from shapeguard.torch._internals import FakeTensor, Max
 from shapeguard.torch._symbolic.printer import Expr
 
 
@@ -47,13 +45,6 @@ def _is_plainly_contiguous(a: Any) -> bool:
     return all(expr is not None for expr in sizes + strides) and in_row_order(sizes, strides)
 
 
-def _is_contiguous(stock: Method) -> Method:
-    def hook(a: Any, *args: Any, **options: Any) -> Any:
-        return _is_plainly_contiguous(a) or stock(a, *args, **options)
-
-    return hook
-
-
 def _view_in_steps(stock: Method) -> Method:
     """A contiguous tensor takes any shape with as many elements, which the caller has checked.
 
@@ -81,12 +72,6 @@ def _check() -> None:
     expect(hasattr(FakeTensor, "_has_symbolic_sizes_strides"), "a tensor says if it is symbolic")
 
 
-CONTIGUITY = Hook(
-    "tests for contiguity",
-    [Patch("torch._prims_common:is_contiguous", _is_contiguous, "a")],
-    _check,
-    in_row_order.cache_clear,
-)
 VIEWS = Hook(
     "views of contiguous tensors",
     [Patch("torch._refs:_reshape_view_helper_core_alg", _view_in_steps, "a shape allow_copy")],

@@ -11,10 +11,11 @@ import operator
 from typing import Any
 
 import sympy
-from torch.utils._sympy import functions
 
-from shapeguard.torch._assist.sessions import Hook, Method, Patch, active_session, expect
+from shapeguard.patching import Hook, Method, Patch, expect
+from shapeguard.torch._assist.session import active_session
 from shapeguard.torch._assist.speed.probes import samples
+from shapeguard.torch._internals import functions
 from shapeguard.torch._symbolic.printer import Expr
 
 
@@ -97,4 +98,5 @@ QUOTIENTS = Hook(
         Patch(f"{functions.__name__}:PythonMod.eval", _eval_mod, "cls p q"),
     ],
     _check,
+    only_saves_time=True,
 )

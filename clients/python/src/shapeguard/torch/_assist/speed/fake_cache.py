@@ -12,9 +12,9 @@ import sys
 from typing import Any
 
 import torch
-from torch._subclasses import fake_tensor
 
-from shapeguard.torch._assist.sessions import Hook, Method, Patch, expect
+from shapeguard.patching import Hook, Method, Patch, expect
+from shapeguard.torch._internals import fake_tensor
 
 _TRIAL = "_get_output_info_for_cache_entry"
 _MOST_SCALARS = 64
@@ -80,4 +80,5 @@ TRIALS = Hook(
     ],
     _check,
     _scalars.clear,
+    only_saves_time=True,
 )

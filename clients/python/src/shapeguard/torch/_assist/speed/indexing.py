@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from typing import Any
 
 import sympy
-from torch.utils._sympy.functions import FloorDiv, ModularIndexing
 
-from shapeguard.torch._assist.sessions import Hook, Method, Patch, expect
+from shapeguard.patching import Hook, Method, Patch, expect
 from shapeguard.torch._assist.speed.probes import samples, value_at
+from shapeguard.torch._internals import FloorDiv, ModularIndexing
 from shapeguard.torch._symbolic.mirror import hints_of
 from shapeguard.torch._symbolic.printer import Expr, symbols_of
 
@@ -161,5 +161,5 @@ INDICES = Hook(
         Patch("torch.utils._sympy.value_ranges:ValueRanges.__and__", _intersection, "self other"),
     ],
     forget=_forget,
-    for_inductor=True,
+    only_saves_time=True,
 )

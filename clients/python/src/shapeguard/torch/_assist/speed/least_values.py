@@ -13,10 +13,11 @@ from collections.abc import Callable
 from typing import Any
 
 import sympy
-from torch.fx.experimental import symbolic_shapes
 
-from shapeguard.torch._assist.sessions import Hook, Method, Patch, active_session
-from shapeguard.torch._symbolic.mirror import ShapeEnv
+from shapeguard.patching import Hook, Method, Patch
+from shapeguard.torch._assist.session import active_session
+from shapeguard.torch._internals import SHAPE_ENV
+from shapeguard.torch._symbolic.mirror import ShapeEnv, has_short_quotient
 from shapeguard.torch._symbolic.printer import Expr
 
 Floor = Callable[[Expr], int | None]  # the least value of a symbol
@@ -81,7 +82,7 @@ def _maybe_evaluate_static(stock: Method) -> Method:
         plain = all(value is None or value is False for value in options.values())
         if plain and type(expr) in _WHEN_ABOVE and active_session():
             truth = settled(type(expr), expr.lhs, expr.rhs, functools.partial(_floor_in, self))
-            if truth is not None:
+            if truth is not None and not has_short_quotient(self, expr):
                 return truth
         return stock(self, expr, **options)
 
@@ -92,9 +93,10 @@ LEAST_VALUES = Hook(
     "comparisons with constants",
     [
         Patch(
-            f"{symbolic_shapes.__name__}:ShapeEnv._maybe_evaluate_static",
+            f"{SHAPE_ENV}._maybe_evaluate_static",
             _maybe_evaluate_static,
             "self expr",
         )
     ],
+    only_saves_time=True,
 )

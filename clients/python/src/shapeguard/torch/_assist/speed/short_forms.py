@@ -2,7 +2,10 @@
 
 Padding that depends on a size mentions that size again, so each such layer multiplies the length of
 an expression. Samples suggest a shorter one, and it is taken if the daemon proves the two equal at
-every size from 0. No guard or assert is used for that, except for the bounds on sizes below.
+every size from 0. No guard or assert is used for that, and an exported program gains none.
+
+PyTorch could prove more of a short form than of the long one, from its assumption that sizes are at
+least 2, and would then drop guards that 0 and 1 need. So it is not asked about such a form.
 """
 
 from __future__ import annotations
@@ -13,23 +16,27 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
-from torch.fx.experimental import sym_node
 from torch.fx.experimental.proxy_tensor import get_proxy_mode
-from torch.utils._sympy.functions import FloorDiv
 
-from shapeguard.torch._assist.session import Session
-from shapeguard.torch._assist.sessions import Hook, Method, Patch, active_session
+from shapeguard.patching import Hook, Method, Patch
+from shapeguard.torch._assist.session import Session, active_session
 from shapeguard.torch._assist.speed.probes import differences, samples, value_at
-from shapeguard.torch._symbolic.mirror import Range, ShapeEnv, as_range, declared_ranges, hints_of
+from shapeguard.torch._internals import SYM_NODE, CompileContext, FloorDiv
+from shapeguard.torch._symbolic.mirror import (
+    Range,
+    ShapeEnv,
+    as_range,
+    declared_ranges,
+    has_short_quotient,
+    hints_of,
+    short_quotients,
+)
 from shapeguard.torch._symbolic.printer import Expr, printed
 
-# PyTorch proves more about a short form from its assumption that sizes are at least 2, and would
-# drop guards that 0 and 1 need. It checks no minimum below this one in an exported program.
-_SMALLEST_SIZE = 3
 # ceil(n / 2) is (n + 1) // 2 only while floats are exact.
 _LARGEST_SIZE = 1 << 48
 # An expression that mentions its size this often is about to become too long to trace.
-_MENTIONS_WORTH_A_GUARD = 6
+_MANY_MENTIONS = 6
 _FAR = 1 << 44
 _LARGEST_DIVISOR = 1 << 20
 
@@ -61,62 +68,49 @@ def _guesses(expr: Expr, size: Expr) -> Iterator[Expr]:
         yield quotient
 
 
-def _fits(values: Range, bounds: Range) -> bool:
-    (least, most), (low, high) = values, bounds
-    return (least or 0) >= (low or 0) and (high is None or (most is not None and most <= high))
+def _is_compiling() -> bool:
+    """`torch.compile` guards on what it assumes, and compiles again where a guard fails."""
+    return bool(CompileContext.try_get()) and not torch.compiler.is_exporting()
 
 
 def _can_be_less_than_assumed(shape_env: ShapeEnv, size: Expr) -> bool:
     low = as_range(shape_env.var_to_range[size])[0] or 0
     assumed = max(low, 1) if size.is_positive else low
-    compiling = torch._guards.CompileContext.try_get() and not torch.compiler.is_exporting()
-    if low < _SMALLEST_SIZE and not compiling:  # `torch.compile` guards on its assumption
+    if low <= 2 and not _is_compiling():  # an exported program checks no lower minimum
         low = declared_ranges.get(shape_env, {}).get(size, (0, None))[0] or 0
     return low < assumed
 
 
-def _missing_bounds(shape_env: ShapeEnv, size: Expr, has_floats: bool) -> Range:
-    """Those that a short form needs and the size does not have yet."""
-    high = as_range(shape_env.var_to_range[size])[1]
-    return (
-        _SMALLEST_SIZE if _can_be_less_than_assumed(shape_env, size) else None,
-        _LARGEST_SIZE if has_floats and (high is None or high > _LARGEST_SIZE) else None,
-    )
-
-
-def _may_guard(shape_env: ShapeEnv, size: Expr, bounds: Range) -> bool:
-    """Whether guards would hold and be checked, and would break no range that the user declared.
-
-    A declared size with the same example may yet turn out to be this one.
-    """
+def _may_be_named(shape_env: ShapeEnv, size: Expr) -> bool:
+    """Whether a guard on it could break a declared range. A declared size with the same example
+    may yet turn out to be this one."""
     hints = hints_of(shape_env)
-    example = int(hints[size])
-    if shape_env.frozen or shape_env._suppress_guards_tls():
-        return False
-    if bounds[0] is not None and shape_env.var_to_range[size].lower == 0:
-        return False  # `backed_size_oblivious` asks for sizes 0 and 1
-    return _fits((example, example), bounds) and all(
-        _fits(declared, bounds)
-        for symbol, declared in declared_ranges.get(shape_env, {}).items()
-        if hints.get(symbol) == example or size in shape_env.replace(symbol).free_symbols
+    return any(
+        hints.get(symbol) == hints[size] or size in shape_env.replace(symbol).free_symbols
+        for symbol in declared_ranges.get(shape_env, {})
     )
 
 
-def _equal(session: Session, shape_env: ShapeEnv, expr: Expr, guess: Expr, size: Expr) -> bool:
+def _takes(session: Session, shape_env: ShapeEnv, expr: Expr, guess: Expr, size: Expr) -> bool:
     long, short = printed(expr), printed(guess)
     if not long or not short:
         return False
-    low, high = bounds = _missing_bounds(shape_env, size, long.has_floats)
-    if (low or high) and not (
-        _mentions(expr) >= _MENTIONS_WORTH_A_GUARD and _may_guard(shape_env, size, bounds)
+    high = as_range(shape_env.var_to_range[size])[1]
+    needs_maximum = long.has_floats and (high is None or high > _LARGEST_SIZE)
+    needs_care = _can_be_less_than_assumed(shape_env, size)
+    if (needs_maximum or needs_care) and (
+        _mentions(expr) < _MANY_MENTIONS or _may_be_named(shape_env, size)
     ):
         return False
+    may_guard = _is_compiling() and not (shape_env.frozen or shape_env._suppress_guards_tls())
+    if (needs_maximum and not may_guard) or (needs_care and not guess.has(FloorDiv)):
+        return False
     sizes: dict[str, Range] = {size.name: (0, _LARGEST_SIZE if long.has_floats else None)}
-    return bool(
-        session.always(f"{long.text} == {short.text}", sizes)
-        and (low is None or shape_env.evaluate_expr(size >= low))
-        and (high is None or shape_env.evaluate_expr(size <= high))
-    )
+    if not session.always(f"{long.text} == {short.text}", sizes):
+        return False
+    if needs_care:
+        short_quotients.setdefault(shape_env, set()).update(guess.atoms(FloorDiv))
+    return not needs_maximum or bool(shape_env.evaluate_expr(size <= _LARGEST_SIZE))
 
 
 def shortened(session: Session, shape_env: ShapeEnv, expr: Expr) -> Expr:
@@ -130,7 +124,7 @@ def shortened(session: Session, shape_env: ShapeEnv, expr: Expr) -> Expr:
         guesses = [guess for guess in _guesses(expr, size) if not any(differences(expr, guess))]
     except ArithmeticError:
         return expr
-    proved = (guess for guess in guesses if _equal(session, shape_env, expr, guess, size))
+    proved = (guess for guess in guesses if _takes(session, shape_env, expr, guess, size))
     return next(proved, expr)
 
 
@@ -141,6 +135,8 @@ def _operation(stock: Method) -> Method:
         # While a graph is recorded, the result may be an operand, or have been here already.
         if session and type(getattr(node, "_hint", None)) is int and not get_proxy_mode():
             try:
+                if has_short_quotient(node.shape_env, self._expr):  # PyTorch may have folded it
+                    short_quotients[node.shape_env].update(node._expr.atoms(FloorDiv))
                 node._expr = shortened(session, node.shape_env, node._expr)
             except Exception as error:
                 session.stop(error)
@@ -152,8 +148,9 @@ def _operation(stock: Method) -> Method:
 SHORT_FORMS = Hook(
     "the length of sizes",
     [
-        Patch(f"{sym_node.__name__}:SymNode.{name}", _operation, "self other")
+        Patch(f"{SYM_NODE}.{name}", _operation, "self other")
         for name in ("int_floordiv", "sym_max", "sym_min")
     ],
     forget=_mentions.cache_clear,
+    only_saves_time=True,
 )

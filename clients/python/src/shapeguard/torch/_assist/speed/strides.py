@@ -6,10 +6,10 @@ import functools
 from typing import Any
 
 import sympy
-from torch.utils._sympy.functions import FloorDiv, ModularIndexing
 
-from shapeguard.torch._assist.sessions import Hook, Method, Patch
+from shapeguard.patching import Hook, Method, Patch
 from shapeguard.torch._assist.speed.indexing import expanded
+from shapeguard.torch._internals import FloorDiv, ModularIndexing
 from shapeguard.torch._symbolic.printer import Expr, symbols_of
 
 
@@ -89,5 +89,5 @@ STRIDES = Hook(
         )
     ],
     forget=stride.cache_clear,
-    for_inductor=True,
+    only_saves_time=True,
 )

@@ -6,9 +6,9 @@ import functools
 from typing import Any
 
 import sympy
-from torch.fx.experimental import sym_node
 
-from shapeguard.torch._assist.sessions import Hook, Method, Patch
+from shapeguard.patching import Hook, Method, Patch
+from shapeguard.torch._internals import SYM_NODE
 from shapeguard.torch._symbolic.printer import Expr
 
 _SUMS_AND_PRODUCTS = (sympy.Add, sympy.Mul)
@@ -47,7 +47,8 @@ TRAVERSALS = Hook(
     "walks over expressions",
     [
         Patch("sympy:Basic.free_symbols", _free_symbols, "self"),
-        Patch(f"{sym_node.__name__}:SymNode.str", _str, "self"),
+        Patch(f"{SYM_NODE}.str", _str, "self"),
     ],
     forget=_forget,
+    only_saves_time=True,
 )
