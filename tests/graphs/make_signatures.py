@@ -66,7 +66,10 @@ def row_of(schema, kernels, has_function):
     places = {p.name: names[variable(p)] for p in (*schema.inputs, *schema.outputs)} | names
     found = set()
     for kernel in kernels:
-        if kernel.version_range[0] <= schema.since_version <= kernel.version_range[1]:
+        first, last = kernel.version_range
+        # A kernel with an open range serves only the version that it starts at.
+        is_open = last > NEWEST_OPSET and schema.since_version < NEWEST_OPSET
+        if first <= schema.since_version <= (first if is_open else last):
             own = dict(enumerate(types))
             for name, taken in kernel.type_constraints.items():
                 if name in places:

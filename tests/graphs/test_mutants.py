@@ -161,7 +161,9 @@ def change_opset(chance):
 
 def cut_weight(chance):
     model, ranges = layered(chance)
-    weight = chance.choice(model.graph.initializer)
+    read = {name for node in model.graph.node for name in node.input}
+    weights = model.graph.initializer
+    weight = chance.choice([own for own in weights if own.name in read] or weights)
     del (weight.float_data or weight.int64_data or weight.int32_data)[-1]
     return model, ranges
 

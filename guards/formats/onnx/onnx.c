@@ -23,7 +23,7 @@ static void require_inputs(sg_work *work, const sg_onnx_start *start) {
     }
 }
 
-sg_model sg_read_onnx(sg_work *work, const sg_file *file, const sg_read_options *options) {
+sg_onnx_model *sg_open_onnx(sg_work *work, const sg_file *file) {
     sg_onnx_model *onnx = sg_decode(sg_open_wire(work, file), &sg_model_schema);
     if (!onnx->graph)
         sg_fail(work, SG_INVALID, "is cut short, or no ONNX model: it has no graph");
@@ -32,6 +32,11 @@ sg_model sg_read_onnx(sg_work *work, const sg_file *file, const sg_read_options 
     onnx->load = sg_load_onnx_numbers;
     onnx->locate = locate;
     sg_link_onnx(work, onnx);
+    return onnx;
+}
+
+sg_model sg_read_onnx(sg_work *work, const sg_file *file, const sg_read_options *options) {
+    sg_onnx_model *onnx = sg_open_onnx(work, file);
     sg_model model = sg_model_new(work, options);
     model.contract.framework = SG_ONNX;
     model.contract.runtime = options->runtime;

@@ -9,6 +9,9 @@ enum {
     SG_MAX_CALLED_NODES = 250000 /* that all calls of local functions add to a model together */
 };
 
+/* Decodes and links it. The file must stay open while the model is in use. */
+sg_onnx_model *sg_open_onnx(sg_work *work, const sg_file *file);
+
 sg_model sg_read_onnx(sg_work *work, const sg_file *file, const sg_read_options *options);
 
 /* Puts the nodes of every graph in an order in which they can run, and finds the functions that

@@ -18,6 +18,10 @@ static sg_size share_of(const sg_node *node, const sg_tensor *x, sg_size hidden,
 /* (batch, heads, length, width), or (batch, length, heads*width) with the heads as an attribute. */
 static heads heads_of(const sg_node *node, size_t index, const char *attribute) {
     const sg_tensor *x = sg_in(node, index);
+    if (x->rank == 4 && sg_integer_attribute(node, attribute, 0) &&
+        strcmp(attribute, "num_heads") != 0)
+        sg_require(node, sg_eq(x->dims[1], count_attribute(node, attribute)),
+                   "gets %T, and has %S heads,", x, count_attribute(node, attribute));
     if (x->rank == 4)
         return (heads){x->dims[0], x->dims[1], x->dims[2], x->dims[3]};
     sg_in_of_rank(node, index, 3);

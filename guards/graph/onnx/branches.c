@@ -57,7 +57,7 @@ typedef struct fork {
     sg_node *node;
     sg_size condition;
     branch yes, no;
-    bool merges;
+    bool merges, has_two_ranks;
 } fork;
 
 static void run_both(sg_walk *walk, void *data) {
@@ -72,16 +72,23 @@ static void run_both(sg_walk *walk, void *data) {
         const sg_tensor *no = (no_ends ? job->no : job->yes).outputs.items[i];
         node->outputs[i] = (sg_tensor *)sg_either(node, job->condition, yes, no);
         job->merges &= node->outputs[i] != NULL;
+        job->has_two_ranks |= !node->outputs[i] && yes->rank != no->rank;
     }
 }
 
 void sg_onnx_branch(sg_node *node) {
     sg_size condition = sg_ne(sg_single(node, sg_in(node, 0)), 0);
-    fork job = {
-        node, condition, {node, .name = "then_branch"}, {node, .name = "else_branch"}, true};
+    fork job = {node,
+                condition,
+                {node, .name = "then_branch"},
+                {node, .name = "else_branch"},
+                .merges = true};
     bool varies = condition && !sg_size_proved(condition) && !sg_size_proved(sg_not(condition));
     if (varies && sg_tentatively(node->walk, run_both, &job, &job.merges))
         return;
+    if (job.has_two_ranks && sg_version(node) < 11)
+        sg_remark_on(node->walk, node, SG_UNFOLLOWED,
+                     "its branches give two ranks, which may not load before opset 11");
     branch *taken = sg_split_on(node, condition) ? &job.yes : &job.no;
     run_branch(node->walk, taken);
     for (size_t i = 0; i < node->output_count; i++)

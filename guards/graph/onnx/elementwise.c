@@ -48,6 +48,8 @@ void sg_onnx_combine(sg_node *node) {
         sg_give_view(node, result, sg_shape_of(result));
     for (size_t i = 1; i < node->input_count; i++) {
         const sg_tensor *next = sg_in(node, i);
+        if (sg_version(node) < 8 && strstr(" Max Mean Min Sum ", node->op))
+            sg_require_shape(node, next, sg_shape_of(result), "operand");
         sg_shape shape = broadcast_pair(node, result, next);
         if ((op == SG_OVER || op == SG_MODULO || op == SG_REMAINDER) && sg_is_integral(next->type))
             sg_require_divisors(node, next, shape);

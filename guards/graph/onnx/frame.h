@@ -19,10 +19,10 @@ typedef SG_VECTOR(const sg_onnx_step *) sg_onnx_steps;
 struct sg_binding {
     const char *name;
     const sg_tensor *tensor;
-    const sg_onnx_step *maker;          /* NULL for an input or a weight */
+    const sg_onnx_step *maker;     /* NULL for an input or a weight */
     const sg_onnx_shape *declared; /* or NULL */
     const struct sg_graph_run *graph;
-    sg_onnx_steps readers;                /* a node stands for the readers in its subgraphs */
+    sg_onnx_steps readers;           /* a node stands for the readers in its subgraphs */
     bool is_result;                  /* of its graph */
     bool is_constant;                /* the optimiser can fold it */
     const struct sg_belief *beliefs; /* see runtime/beliefs.h */
@@ -42,6 +42,7 @@ typedef struct sg_graph_run {
 typedef struct sg_run {
     sg_walk *walk;
     const sg_onnx_model *model;
+    const sg_onnx_start *start;
     sg_names operators[SG_DOMAIN_COUNT];
     size_t nested_steps;  /* that subgraphs have run */
     sg_bindings bindings; /* all, in the order of their making */

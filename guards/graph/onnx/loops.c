@@ -419,6 +419,10 @@ void sg_onnx_loop(sg_node *node) {
     self.limit = sg_maybe(node, 0) ? sg_single(node, sg_in(node, 0)) : sg_number(node, INT64_MAX);
     if (!self.limit || sg_size_is_real(self.limit))
         sg_malformed(node, "its limit is no integer");
+    const sg_onnx_values *taken = &sg_subgraph(node, "body")->inputs;
+    const sg_onnx_shape *declared = taken->count > 1 ? sg_declared_shape(taken->items[1]) : NULL;
+    if (declared && sg_maybe(node, 1))
+        sg_in_of_rank(node, 1, declared->dims.count);
     run_loop(&self,
              sg_ne(sg_maybe(node, 1) ? sg_single(node, sg_in(node, 1)) : sg_number(node, 1), 0));
 }

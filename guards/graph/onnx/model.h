@@ -175,6 +175,9 @@ typedef struct sg_onnx_start {
     sg_names sizes;    /* the term for each `dim_param` of the inputs */
     sg_names values;   /* the term for the value of each scalar input that was given one */
     sg_strings stated; /* what the user says of the caller's data, each as `INPUT=VALUES` */
+    /* If set, runs each operator in place of `sg_run_node`. It may change the node's inputs. */
+    void (*run_node)(sg_node *node, sg_rule_body *rule, void *data);
+    void *run_data;
 } sg_onnx_start;
 
 /* Takes an `sg_onnx_start`. */

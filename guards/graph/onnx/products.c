@@ -93,9 +93,32 @@ void sg_onnx_fused_matmul(sg_node *node) {
     if (sg_integer_attribute(node, "transA", 0) || sg_integer_attribute(node, "transBatchA", 0) ||
         sg_integer_attribute(node, "transBatchB", 0))
         node->variant = TURNED;
+    if (a->rank != b->rank && (sg_integer_attribute(node, "transBatchA", 0) ||
+                               sg_integer_attribute(node, "transBatchB", 0)))
+        sg_refuse(node, "turns the batches of %T and %T", a, b);
     if (node->variant == TURNED)
         sg_require_elements(node, a);
     sg_give(node, 0, sg_in(node, 0)->type, sg_matrix_product(node, a, b));
+}
+
+/* Each column's weights are packed in blocks, each with a scale and perhaps a zero point. */
+static void require_blocks(const sg_node *node, sg_size rows, sg_size columns) {
+    int64_t block = sg_positive_attribute(node, "block_size"),
+            bits = sg_integer_attribute(node, "bits", 4);
+    sg_size blocks = sg_ceil_div(rows, sg_number(node, block));
+    sg_require_shape(node, sg_in(node, 1),
+                     SG_SHAPE(columns, blocks, sg_div(sg_mul(sg_number(node, block), bits), 8)),
+                     "weights");
+    for (size_t i = 2; i < 4; i++) {
+        const sg_tensor *own = sg_maybe(node, i);
+        sg_size each = own && own->type.kind == SG_UNSIGNED
+                           ? sg_div(sg_add(sg_mul(blocks, bits), 7), 8)
+                           : blocks;
+        sg_require_shape(node, own,
+                         own && own->rank == 1 ? SG_SHAPE(sg_mul(columns, each))
+                                               : SG_SHAPE(columns, each),
+                         i == 2 ? "scales" : "zero points");
+    }
 }
 
 void sg_onnx_matmul_few_bits(sg_node *node) {
@@ -105,6 +128,8 @@ void sg_onnx_matmul_few_bits(sg_node *node) {
     if (!sg_integer_attribute(node, "transB", 1))
         sg_give_up(node, "its weights are not transposed");
     sg_require_shape(node, sg_maybe(node, 5), SG_SHAPE(weights.items[1]), "bias");
+    if (strcmp(node->op, "MatMulNBits") == 0)
+        require_blocks(node, weights.items[0], weights.items[1]);
     sg_give(node, 0, a->type, sg_matrix_product(node, a, sg_shown(node, weights)));
 }
 

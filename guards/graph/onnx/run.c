@@ -230,10 +230,13 @@ static void run_operator(sg_node *node) {
     const operator_in_use *found = operator_of(sg_frame_of(node)->run, node->source);
     for (size_t i = 0; found->ranks[i]; i++) {
         const sg_tensor *input = found->ranks[i] == '.' ? NULL : sg_maybe(node, i);
-        if (input && found->ranks[i] != 's')
+        if (input && sg_is_digit(found->ranks[i]))
             sg_in_of_rank(node, i, (size_t)(found->ranks[i] - '0'));
         else if (input && input->rank > 1)
-            sg_refuse(node, "gets %T where it needs one number", input);
+            sg_refuse(node, "gets %T where it needs a scalar or a vector", input);
+        else if (input && found->ranks[i] == 's')
+            sg_require(node, sg_eq(sg_element_count(input), 1), "gets %T where it needs one number",
+                       input);
     }
     found->row->rule(node);
 }
@@ -272,7 +275,12 @@ static void run_step(sg_frame *frame, sg_node *node, sg_binding **bindings) {
         if (!found && node->inputs[i] == &sg_lost) /* so it is named even if it follows another */
             node->inputs[i] = NULL;
     }
-    sg_run_node(node, !found ? lack_rule : *found->ranks ? run_operator : step->rule);
+    sg_rule_body *rule = found && *found->ranks ? run_operator : step->rule;
+    const sg_onnx_start *start = frame->run->start;
+    if (start->run_node)
+        start->run_node(node, rule, start->run_data);
+    else
+        sg_run_node(node, rule);
     bool is_constant = node->output_count && node->input_count + (step->rule == sg_onnx_constant) &&
                        can_be_folded(step);
     for (size_t i = 0; i < node->output_count; i++)
@@ -330,11 +338,11 @@ static const sg_tensor *model_input(sg_frame *frame, const sg_onnx_start *start,
     return tensor;
 }
 
-static sg_run *run_of(sg_walk *walk, const sg_onnx_model *model) {
+static sg_run *run_of(sg_walk *walk, const sg_onnx_start *start) {
     static const row *const tables[] = {default_rows, runtime_rows, learning_rows};
     sg_work *work = sg_walk_work(walk);
     sg_run *run = SG_NEW(work, sg_run, 1);
-    *run = (sg_run){walk, .model = model};
+    *run = (sg_run){walk, start->model, .start = start};
     for (size_t domain = 0; domain < SG_DOMAIN_COUNT; domain++) {
         for (const row *next = tables[domain]; next->name; next++) {
             operator_in_use entry = {next, NULL};
@@ -350,8 +358,7 @@ void sg_walk_onnx(sg_walk *walk, void *data) {
     const sg_onnx_graph *graph = start->model->graph;
     sg_work *work = sg_walk_work(walk);
     sg_frame *frame = SG_NEW(work, sg_frame, 1);
-    *frame =
-        (sg_frame){run_of(walk, start->model), .version = sg_opset_of(&start->model->opsets, "")};
+    *frame = (sg_frame){run_of(walk, start), .version = sg_opset_of(&start->model->opsets, "")};
     if (frame->version < SG_OLDEST_OPSET || frame->version > SG_NEWEST_OPSET)
         sg_remark_on(walk, NULL, SG_UNFOLLOWED,
                      sg_format(work, "the model has opset %lld, and the rules are for %d to %d",

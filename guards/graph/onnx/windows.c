@@ -31,8 +31,9 @@ static window window_of(const sg_node *node, size_t index, size_t count, sg_size
                      zero};
     result.reach =
         sg_add(sg_mul(sg_sub(result.kernel, 1), listed(node, "dilations", index, count, 1)), 1);
+    sg_size before = listed(node, "pads", index, 2 * count, 0);
     if (!pads_to_same(node) && !sg_attribute_is(node, "auto_pad", "VALID")) {
-        result.before = listed(node, "pads", index, 2 * count, 0);
+        result.before = before;
         result.pads = sg_add(result.before, listed(node, "pads", count + index, 2 * count, 0));
     }
     return result;

@@ -243,10 +243,6 @@ static void load_node(names *self, const sg_onnx_node *source) {
         sg_match_signature(&node);
     if (self->loader->has_external_data)
         require_inline_operands(self, &node);
-    const sg_onnx_attribute *fmod = sg_find_attribute(&node.attributes, "fmod");
-    if (inputs && strcmp(source->op, "Mod") == 0 && strchr("fhdg", types[0].letter) &&
-        !(fmod && fmod->integer))
-        sg_refuse_node(&node, SG_SPECIFICATION, "takes floats without `fmod`");
     for (size_t i = 0; i < outputs; i++) {
         if (self->outer && strcmp(source->op, "Constant") != 0 &&
             find_type(self->outer, source->outputs.items[i]))

@@ -44,4 +44,7 @@ const char *sg_type_name(char letter);
 /* Holds the node to its signature, and gives each output that is still unknown its type. */
 void sg_match_signature(sg_loaded_node *node);
 
+/* What is refused of a node whose parts each suit its signature. */
+void sg_match_combinations(const sg_loaded_node *node);
+
 #endif

@@ -232,7 +232,7 @@ static void match_kernel(const match *self) {
         if (self->bound[i].letter != '?')
             sg_text_printf(work, &types, "%s%s", types.length ? " and " : "on ",
                            sg_type_name(self->bound[i].letter));
-        is_common &= strchr("?fhilo", self->bound[i].letter) != NULL;
+        is_common &= strchr("?filo", self->bound[i].letter) != NULL;
     }
     bool has_function = strchr(signature->row->flags, 'f');
     if (has_function && is_common)
@@ -310,4 +310,5 @@ void sg_match_signature(sg_loaded_node *node) {
         bind_variable(&self, parameter, node->outputs[i], "output", i);
     }
     match_kernel(&self);
+    sg_match_combinations(node);
 }

@@ -44,7 +44,8 @@ const sg_onnx_signature *sg_find_signature(sg_work *work, const char *domain, co
 /* What no schema states in a form that can be read. */
 typedef struct sg_demands {
     const char *op;
-    /* For each input: its rank, or `s` for one number in a scalar or a vector, or `.` for any. */
+    /* For each input: its rank, `v` for a scalar or a vector, `s` for one number in either, or `.`
+     * for any. */
     const char *ranks;
     /* Of attributes: `name=a|b` lists the texts or integers, and `name>0` and `name>-1` bound each
      * number from below. */

@@ -62,6 +62,17 @@ typedef struct evidence {
     bool knows_sizes; /* and each of their axes is a number */
 } evidence;
 
+/* Whether the input is a list of axes or sizes, whose own shape says nothing of the result's. */
+static bool is_operand(const sg_onnx_step *step, size_t index) {
+    sg_rule_body *rule = step->rule;
+    const sg_tensor *tensor = step->inputs[index]->tensor;
+    bool has_peers = rule == sg_onnx_combine || rule == sg_onnx_compare || rule == sg_onnx_where ||
+                     rule == sg_onnx_concat || rule == sg_onnx_gather;
+    return !has_peers && (sg_is_integral(tensor->type) || rule == sg_onnx_resize) &&
+           tensor->rank < 2 &&
+           (index || rule == sg_onnx_constant_of_shape || rule == sg_onnx_range);
+}
+
 static evidence evidence_at(const sg_beliefs *all, const sg_onnx_step *step) {
     const sg_node *node = step->node;
     bool has_graph =
@@ -75,9 +86,9 @@ static evidence evidence_at(const sg_beliefs *all, const sg_onnx_step *step) {
             continue;
         found.knows_rank &= input->beliefs != NULL;
         has_operand |=
-            input->maker && input->maker->rule != sg_onnx_constant && !input->tensor->from_data &&
-            (i || step->rule == sg_onnx_constant_of_shape || step->rule == sg_onnx_range);
-        for (size_t axis = 0; input->beliefs && axis < input->tensor->rank; axis++) {
+            is_operand(step, i) && input->maker && input->maker->rule != sg_onnx_constant;
+        for (size_t axis = 0; input->beliefs && !is_operand(step, i) && axis < input->tensor->rank;
+             axis++) {
             found.knows_sizes &= input->beliefs[axis].is_certain;
             SG_PUSH(node->work, found.sizes,
                     (sg_believed){input->tensor->dims[axis], input->beliefs[axis]});
@@ -111,7 +122,7 @@ static bool copy_aligned(const sg_onnx_step *step, const sg_tensor *result, size
         for (size_t i = 0; i < step->node->input_count; i++) {
             const sg_binding *input = step->inputs[i];
             size_t own = from_end && input ? input->tensor->rank - (result->rank - axis) : axis;
-            if (!input || !input->beliefs || own >= input->tensor->rank ||
+            if (!input || !input->beliefs || is_operand(step, i) || own >= input->tensor->rank ||
                 input->tensor->dims[own] != result->dims[axis])
                 continue;
             *belief = graver(*belief, input->beliefs[own]);
@@ -156,7 +167,7 @@ static sg_belief inferred_belief(const evidence *known, const sg_tensor *result,
     if (result->inferred_dims && sg_size_constant(result->inferred_dims[axis], &number) &&
         !sg_size_is(size, number))
         return (sg_belief){NULL, size, number, known->knows_rank};
-    bool is_constant = sg_size_constant(size, &number);
+    bool is_constant = sg_size_constant(size, &number) && sg_size_is(size, number);
     bool moves = known->step->rule == sg_onnx_transpose || known->step->rule == sg_onnx_unsqueeze ||
                  known->step->rule == sg_onnx_squeeze;
     bool is_found = !moves && copy_aligned(known->step, result, axis, &belief),
@@ -165,13 +176,20 @@ static sg_belief inferred_belief(const evidence *known, const sg_tensor *result,
         const sg_believed *other = &known->sizes.items[i];
         if (other->size == size && (moves || !is_constant))
             belief = graver(belief, other->belief);
-        is_certain |= other->size == size && other->belief.is_certain;
+        is_certain |=
+            other->size == size && other->belief.is_certain && known->step->rule != sg_onnx_slice;
     }
     if (!belief.name && !belief.basis && !is_found)
         belief = is_constant ? (sg_belief){NULL, size, number, is_certain}
                              : computed_belief(known, size);
     else if (!belief.name && !belief.basis && is_constant)
         belief = (sg_belief){NULL, size, number, false};
+    const sg_binding *first = known->step->node->input_count ? known->step->inputs[0] : NULL;
+    if (is_constant && !is_found && !moves && first && first->beliefs &&
+        first->tensor->rank == result->rank && is_doubtful(&first->beliefs[axis]) &&
+        first->tensor->dims[axis] != size && known->step->rule != sg_onnx_reduce &&
+        known->step->rule != sg_onnx_global_pool && known->step->rule != sg_onnx_reshape)
+        belief.is_certain = false; /* what has been required may have made it a constant */
     belief.is_certain &= known->knows_rank;
     return belief;
 }

@@ -3,6 +3,8 @@
  * before they run. */
 #include "guards/graph/onnx/runtime/beliefs.h"
 
+#include <stdlib.h>
+
 enum {
     MOST_ORDERS_TRIED =
         16 /* for one pair of counts; beyond them the buffer is taken to be shared */
@@ -22,26 +24,33 @@ static bool is_view(const sg_onnx_step *step) {
            rule == sg_onnx_flatten || rule == sg_onnx_identity;
 }
 
-/* NULL if the planner matches it with no other. */
-static const char *believed_shape(sg_work *work, const sg_binding *binding) {
+static int compare_texts(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* NULL if the planner matches it with no other. Where Transposes are moved about, the axes may end
+ * in any order, and a result may become the input of one. */
+static const char *believed_shape(sg_work *work, const sg_binding *binding, bool in_any_order) {
     const sg_tensor *tensor = binding->tensor;
-    if (!binding->beliefs || !tensor->rank || binding->is_result || is_view(binding->maker) ||
-        binding->maker->rule == sg_onnx_constant)
+    if (!binding->beliefs || !tensor->rank ||
+        (binding->is_result && (!in_any_order || !sg_follows_transpose(binding, NULL))) ||
+        is_view(binding->maker) || binding->maker->rule == sg_onnx_constant)
         return NULL;
-    sg_text key = {0};
-    sg_text_printf(work, &key, "%d", tensor->type.bits);
+    const char *axes[SG_MAX_RANK];
     for (size_t axis = 0; axis < tensor->rank; axis++) {
         const sg_belief *belief = &binding->beliefs[axis];
-        if (belief->name)
-            sg_text_printf(work, &key, " %zu:%s", strlen(belief->name), belief->name);
-        else if (belief->basis)
-            sg_text_printf(work, &key, " %lld%s", (long long)belief->number,
-                           belief->basis == tensor->dims[axis]
-                               ? ""
-                               : sg_format(work, "@%p", (const void *)tensor->dims[axis]));
-        else
+        const void *unknown = belief->basis == tensor->dims[axis] ? NULL : tensor->dims[axis];
+        if (!belief->name && !belief->basis)
             return NULL;
+        axes[axis] = belief->name ? sg_format(work, "%zu:%s", strlen(belief->name), belief->name)
+                                  : sg_format(work, "%lld@%p", (long long)belief->number, unknown);
     }
+    if (in_any_order)
+        qsort(axes, tensor->rank, sizeof *axes, compare_texts);
+    sg_text key = {0};
+    sg_text_printf(work, &key, "%d", tensor->type.bits);
+    for (size_t axis = 0; axis < tensor->rank; axis++)
+        sg_text_printf(work, &key, " %s", axes[axis]);
     return key.data;
 }
 
@@ -107,10 +116,14 @@ static void require_shared_buffers(const sg_graph_run *graph) {
     sg_work *work = graph->steps.items[0]->node->work;
     sg_names by_shape = {0};
     SG_VECTOR(look_alikes *) groups = {0};
+    bool has_transposes = false;
+    for (size_t i = 0; i < graph->steps.count; i++)
+        has_transposes |= graph->steps.items[i]->rule == sg_onnx_transpose;
     for (size_t i = 0; i < graph->steps.count; i++) {
         const sg_onnx_step *step = graph->steps.items[i];
         for (size_t j = 0; j < step->node->output_count; j++) {
-            const char *key = step->outputs[j] ? believed_shape(work, step->outputs[j]) : NULL;
+            const char *key =
+                step->outputs[j] ? believed_shape(work, step->outputs[j], has_transposes) : NULL;
             look_alikes *group = key ? sg_names_get(&by_shape, key) : NULL;
             if (key && !group) {
                 group = SG_NEW_ZEROED(work, look_alikes, 1);

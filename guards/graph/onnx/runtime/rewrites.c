@@ -94,6 +94,10 @@ static void make_slice(const sg_onnx_step *step) {
         return;
     const sg_node *range = step->node, *gather = next->node;
     const sg_tensor *x = sg_in(gather, 0);
+    for (size_t i = 0; i < 3; i++)
+        sg_require_by(gather, SG_OPTIMISER,
+                      sg_size_truth(sg_walk_sizes(range->walk), !sg_in(range, i)->rank),
+                      "becomes a Slice, which needs a scalar in place of %T,", sg_in(range, i));
     sg_size start = sg_single(range, sg_in(range, 0)), end = sg_single(range, sg_in(range, 1));
     sg_size count = sg_slice_length(x->dims[sg_axis_attribute(gather, 0, x->rank)], start, end,
                                     sg_single(range, sg_in(range, 2)));
@@ -103,26 +107,26 @@ static void make_slice(const sg_onnx_step *step) {
                       end);
 }
 
-static bool permutes_as(const sg_onnx_step *step, const int64_t *order) {
-    sg_integers own = step && step->rule == sg_onnx_transpose
-                          ? sg_integers_attribute(step->node, "perm")
-                          : (sg_integers){0};
-    return own.count == 4 && memcmp(own.items, order, 4 * sizeof *order) == 0;
+static bool follows_transpose(const sg_binding *binding, const int64_t *order, unsigned depth) {
+    static sg_rule_body *const passed[] = {
+        sg_onnx_unary,  sg_onnx_fraction, sg_onnx_combine, sg_onnx_cast,   sg_onnx_clip,
+        sg_onnx_pad,    sg_onnx_slice,    sg_onnx_concat,  sg_onnx_resize, sg_onnx_softmax,
+        sg_onnx_reduce, sg_onnx_where,    sg_onnx_split,   sg_onnx_tile};
+    const sg_onnx_step *maker = binding ? sg_true_maker(binding) : NULL;
+    sg_rule_body *rule = maker ? maker->rule : NULL;
+    if (rule == sg_onnx_transpose) {
+        sg_integers own = sg_integers_attribute(maker->node, "perm");
+        return !order || (own.count == 4 && memcmp(own.items, order, 4 * sizeof *order) == 0);
+    }
+    for (size_t k = 0; maker && depth && k < SG_COUNT_OF(passed); k++)
+        for (size_t i = 0; passed[k] == rule && i < maker->node->input_count && i < 2; i++)
+            if (follows_transpose(maker->inputs[i], order, depth - 1))
+                return true;
+    return false;
 }
 
-/* Transposes move down through the operators that do not care for the order of axes. */
-static bool follows_channels_last(const sg_binding *binding, unsigned depth) {
-    const sg_onnx_step *maker = binding ? sg_true_maker(binding) : NULL;
-    if (!maker || permutes_as(maker, (const int64_t[]){0, 3, 1, 2}))
-        return maker;
-    sg_rule_body *rule = maker->rule;
-    bool is_passed = rule == sg_onnx_unary || rule == sg_onnx_fraction || rule == sg_onnx_combine ||
-                     rule == sg_onnx_cast || rule == sg_onnx_clip || rule == sg_onnx_pad ||
-                     rule == sg_onnx_slice || rule == sg_onnx_concat || rule == sg_onnx_resize;
-    for (size_t i = 0; is_passed && depth && i < maker->node->input_count && i < 2; i++)
-        if (follows_channels_last(maker->inputs[i], depth - 1))
-            return true;
-    return false;
+bool sg_follows_transpose(const sg_binding *binding, const int64_t *order) {
+    return follows_transpose(binding, order, 8);
 }
 
 static bool is_quantized(const sg_onnx_step *step) {
@@ -140,7 +144,8 @@ static void move_resize(const sg_onnx_step *step) {
     const sg_tensor *x = sg_in(node, 0), *result = step->outputs[0]->tensor;
     if (x->rank != 4 || !sg_attribute_is(node, "mode", "cubic") ||
         sg_integer_attribute(node, "antialias", 0) ||
-        (!follows_channels_last(step->inputs[0], 6) && !is_quantized(step)))
+        (!sg_follows_transpose(step->inputs[0], (const int64_t[]){0, 3, 1, 2}) &&
+         !is_quantized(step)))
         return;
     sg_size enlarges =
         sg_and(sg_ge(result->dims[2], x->dims[2]), sg_ge(result->dims[3], x->dims[3]));

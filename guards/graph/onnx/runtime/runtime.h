@@ -22,6 +22,10 @@ const sg_onnx_step *sg_sole_reader(const sg_binding *binding);
 /* The node that makes the value, in the same sense; or NULL. */
 const sg_onnx_step *sg_true_maker(const sg_binding *binding);
 
+/* Whether the optimiser may move a Transpose down to this value, through the operators that do not
+ * care for the order of axes. `order` is its four axes, or NULL for any. */
+bool sg_follows_transpose(const sg_binding *binding, const int64_t *order);
+
 /* Rewrites that change what a graph needs of its sizes. */
 void sg_require_of_rewrites(const sg_graph_run *graph);
 
