@@ -11,7 +11,7 @@
 #include <string.h>
 
 enum {
-    DEFAULT_TIMEOUT_MS = 10000
+    DEFAULT_EFFORT = 10000
 };
 
 const sg_option sg_intent_options[] = {
@@ -155,7 +155,7 @@ cJSON *sg_load_contracts(sg_cli *cli, const sg_intents *intents) {
 
 cJSON *sg_file_params(sg_work *work) {
     cJSON *params = sg_json_object(work);
-    sg_json_put(params, "timeout_ms", sg_json_size(work, DEFAULT_TIMEOUT_MS));
+    sg_json_put(params, "effort", sg_json_size(work, DEFAULT_EFFORT));
     return params;
 }
 

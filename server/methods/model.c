@@ -4,11 +4,9 @@
 #include "guards/base/blame.h"
 #include "guards/contract/contract_json.h"
 #include "guards/read/project.h"
-#include "server/limits.h"
 #include "server/rpc/message.h"
 #include "server/rpc/request.h"
 #include "server/state/state.h"
-#include "solver/z3/threads.h"
 
 bool sg_is_model(const cJSON *json) {
     return cJSON_IsString(json) || sg_json_member(json, "path") || sg_json_member(json, "bytes");
@@ -49,20 +47,13 @@ const char *sg_callers_path(sg_call *call, const char *path) {
     return path;
 }
 
-/* The default budget is meant for one question, and not for a whole model. */
-static void allow_time_for_a_model(sg_call *call) {
-    if (!call->reads_models && !sg_request_param(call->request, "timeout_ms").start)
-        call->work->deadline += (int64_t)SG_MODEL_TIMEOUT_MS * SG_NANOSECONDS_PER_MS;
-    call->reads_models = true;
-}
-
 void sg_with_model_file(sg_call *call, const cJSON *json, sg_file_user *use, void *data) {
     sg_work *work = call->work;
     const cJSON *path = cJSON_IsString(json) ? json : sg_json_member(json, "path");
     const cJSON *bytes = sg_json_member(json, "bytes");
     if (!path == !bytes)
         sg_fail(work, SG_INVALID, "give either `path` or `bytes`");
-    allow_time_for_a_model(call);
+    sg_call_allow_for_model(call);
     if (path) {
         sg_with_file(work, sg_callers_path(call, sg_read_string(work, path, "`path`")),
                      call->service->options.opens_any_file ? SG_ANY_FILES : SG_REGULAR_FILES, use,
@@ -101,15 +92,7 @@ static cJSON *import(sg_call *call) {
 }
 
 const sg_param sg_model_param_list[] = {
-    {"path", "{'type':'string'}", "A model or a contract file.", false},
-    {"bytes", "{'type':'string'}", "Or its contents in base64. It needs no weights.", false},
-    {"dims", "@dims", "The ranges that it is meant for.", false},
-    {"assume", "@expressions", "Other facts about its sizes.", false},
-    {"values", "{'type':'object'}", "What an integer input holds: LO..HI, mask or full.", false},
-    {"runtime", "{'enum':['onnxruntime','spec']}", "What an ONNX model must run on.", false},
-    {"max_elements", "@integer", "Adds the guards that no tensor has more elements.", false},
-    {"max_bytes", "@integer", "Adds the guards that the live activations take no more.", false},
-    {"name", "{'type':'string'}", "What errors call it.", false},
+    SG_MODEL_PARAMS,
     {0},
 };
 

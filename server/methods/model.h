@@ -21,6 +21,18 @@ void sg_with_model_file(sg_call *call, const cJSON *json, sg_file_user *use, voi
 const char *sg_callers_path(sg_call *call, const char *path);
 
 /* Of the methods whose params are one model. */
+// clang-format off
+#define SG_MODEL_PARAMS \
+    {"path", "{'type':'string'}", "A model or a contract file.", false}, \
+    {"bytes", "{'type':'string'}", "Or its contents in base64. It needs no weights.", false}, \
+    {"dims", "@dims", "The ranges that it is meant for.", false}, \
+    {"assume", "@expressions", "Other facts about its sizes.", false}, \
+    {"values", "{'type':'object'}", "What an integer input holds: LO..HI, mask or full.", false}, \
+    {"runtime", "{'enum':['onnxruntime','spec']}", "What an ONNX model must run on.", false}, \
+    {"max_elements", "@integer", "Adds the guards that no tensor has more elements.", false}, \
+    {"max_bytes", "@integer", "Adds the guards that the live activations take no more.", false}, \
+    {"name", "{'type':'string'}", "What errors call it.", false}
+// clang-format on
 extern const sg_param sg_model_param_list[];
 
 #endif

@@ -141,7 +141,7 @@ def test_what_cannot_be_followed_is_listed_and_does_not_pass():
 def test_a_target_that_cannot_be_followed_is_listed():
     constant = model(ints("a", 4, 3) + "t = custom.Mystery(a) y = Reshape(x, t)")
     assert check(constant, BATCH).status == "unproved"
-    given = model("y = Reshape(x, t)", "float[batch, 3] x, int64[2] t")
+    given = model("y = Gather<axis = 1>(x, t)", "float[batch, 3] x, int64[2] t")
     assert check(given, BATCH).unchecked
     assert check(given, BATCH, strict=True).status == "unproved"
 
@@ -193,17 +193,17 @@ def test_a_grid_beside_a_wildcard_is_baked_in():
 
 
 def test_a_false_claim_is_a_note():
-    report = check(model("y = Concat<axis = 0>(x, x)", output="float[batch, 3] y"), BATCH)
+    report = check(model("y = Concat<axis = 0>(x, x)", output="float[2, 3] y"), BATCH)
     assert report
-    assert report.json["notes"] == ["axis 0 of `y` is declared as batch, but is 2*batch"]
+    assert report.json["notes"] == ["axis 0 of `y` is declared as 2, but is 2*batch"]
 
 
-@pytest.mark.parametrize(("location", "status"), [("data", "ok"), ("../data", "unproved")])
+@pytest.mark.parametrize(("location", "status"), [("data", "ok"), ("../data", "violated")])
 def test_external_numbers_are_read_only_from_the_models_folder(tmp_path, location, status):
     parsed = model("y = Reshape(x, t)", "float[batch, 3] x, int64[2] t")
     target = parsed.graph.initializer.add(name="t", data_type=7, dims=[2], data_location=1)
     target.external_data.add(key="location", value=location)
     (tmp_path / "inner").mkdir()
-    (tmp_path / "inner" / location).write_bytes(np.array([-1, 3], "<i8").tobytes())
+    (tmp_path / "inner" / location).write_bytes(np.array([-1, 2], "<i8").tobytes())
     (tmp_path / "inner" / "model.onnx").write_bytes(parsed.SerializeToString())
     assert check(tmp_path / "inner" / "model.onnx", BATCH).status == status

@@ -32,14 +32,6 @@ static const sg_term *declare_like(declarer *self, const char *text) {
     return declare(self, sg_fresh_name(self->work, self->scope, text));
 }
 
-/* NULL for a fixed size, and for what converters write where a size has no name. */
-static const char *name_of(const sg_onnx_dim *dim) {
-    const char *name = dim->has_value && dim->value >= 0 ? NULL : dim->name;
-    bool is_blank = !name || !*name || strcmp(name, "?") == 0 || strcmp(name, "None") == 0 ||
-                    strcmp(name, "-1") == 0;
-    return is_blank ? NULL : name;
-}
-
 /* `past + 1` becomes `past_1`. */
 static const char *stem_of(sg_work *work, const char *label) {
     sg_text stem = {0};
@@ -53,7 +45,7 @@ static void declare_names(declarer *self, bool plain) {
     for (size_t i = 0; i < self->inputs.count; i++) {
         const sg_onnx_shape *shape = sg_declared_shape(self->inputs.items[i]);
         for (size_t axis = 0; axis < shape->dims.count; axis++) {
-            const char *name = name_of(shape->dims.items[axis]);
+            const char *name = sg_name_of_dim(shape->dims.items[axis]);
             if (!name || sg_is_identifier(name) != plain || sg_names_get(&self->facts.names, name))
                 continue;
             sg_names_set(self->work, &self->facts.names, name,
@@ -71,7 +63,7 @@ static void add_input(declarer *self, const sg_onnx_value *input) {
         const sg_onnx_dim *dim = shape->dims.items[axis];
         if (dim->has_value && dim->value >= 0)
             dims[axis] = sg_term_small(work, &self->scope->terms, dim->value);
-        else if (name_of(dim))
+        else if (sg_name_of_dim(dim))
             dims[axis] = sg_names_get(&self->facts.names, dim->name);
         else
             dims[axis] = declare_like(self, sg_format(work, "%s_%zu", input->name, axis));

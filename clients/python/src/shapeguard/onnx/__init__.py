@@ -63,12 +63,11 @@ def check(
     dims: Dims | None = None,
     *,
     client: Client | None = None,
-    timeout_ms: int = 10_000,
     **options: Any,
 ) -> Report:
     """Does the model run at every size in its range? Anything unread keeps it from passing."""
     code = {**model_params(_source(model)), **take_model_options(options)}
-    return (client or default_client).check(code, dims, timeout_ms=timeout_ms, **options)
+    return (client or default_client).check(code, dims, **options)
 
 
 def shapes(
