@@ -141,7 +141,7 @@ def test_what_cannot_be_followed_is_listed_and_does_not_pass():
 def test_a_target_that_cannot_be_followed_is_listed():
     constant = model(ints("a", 4, 3) + "t = custom.Mystery(a) y = Reshape(x, t)")
     assert check(constant, BATCH).status == "unproved"
-    given = model("y = Gather<axis = 1>(x, t)", "float[batch, 3] x, int64[2] t")
+    given = model("y = Reshape(x, t)", "float[batch, 3] x, int64[2] t")
     assert check(given, BATCH).unchecked
     assert check(given, BATCH, strict=True).status == "unproved"
 
@@ -200,7 +200,7 @@ def test_a_false_claim_is_a_note():
 
 @pytest.mark.parametrize(("location", "status"), [("data", "ok"), ("../data", "violated")])
 def test_external_numbers_are_read_only_from_the_models_folder(tmp_path, location, status):
-    parsed = model("y = Reshape(x, t)", "float[batch, 3] x, int64[2] t")
+    parsed = model("y = Gather<axis = 1>(x, t)", "float[batch, 3] x, int64[2] t")
     target = parsed.graph.initializer.add(name="t", data_type=7, dims=[2], data_location=1)
     target.external_data.add(key="location", value=location)
     (tmp_path / "inner").mkdir()

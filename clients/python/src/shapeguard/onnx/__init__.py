@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import os
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from shapeguard._client import Client, default_client
@@ -12,7 +15,7 @@ from shapeguard._results import Json, Report
 if TYPE_CHECKING:
     import onnx
 
-__all__ = ["check", "contract", "shapes"]
+__all__ = ["Repair", "check", "contract", "repair", "shapes"]
 
 _MOST_WEIGHT_BYTES = 1 << 12
 _MOST_INDEX_BYTES = 1 << 20
@@ -79,3 +82,59 @@ def shapes(
 ) -> Json:
     """The shape of each tensor as formulas, and what the model costs."""
     return (client or default_client).shapes(_source(model), dims, **options)
+
+
+@dataclass(frozen=True)
+class Repair:
+    """What `repair` did, or what stood in its way. It is true if the new model was proved."""
+
+    json: Json
+
+    def __bool__(self) -> bool:
+        return self.status == "ok"
+
+    @property
+    def status(self) -> str:
+        """`ok`, `refused` or `unproved`."""
+        return str(self.json["status"])
+
+    @property
+    def changes(self) -> list[Json]:
+        """Each has a `kind`, an `origin`, and the `old` and the `new` as text."""
+        return list(self.json["changes"])
+
+    @property
+    def obstacles(self) -> list[Json]:
+        """Each has a `kind`, an `origin`, a `message`, and `remedies` as flags."""
+        return list(self.json["obstacles"])
+
+    def __repr__(self) -> str:
+        found = "; ".join(obstacle["message"] for obstacle in self.obstacles)
+        return f"<{self.status}: {found or f'{len(self.changes)} changes'}>"
+
+
+def repair(
+    model: onnx.ModelProto | ModelSource,
+    dims: Dims | None = None,
+    output: str | os.PathLike[str] | None = None,
+    *,
+    keep: str | Sequence[str] = (),
+    set: str | Sequence[str] = (),
+    client: Client | None = None,
+    **options: Any,
+) -> Repair:
+    """Writes a model that is proved to run over `dims`, or lists the obstacles and writes nothing.
+
+    Without an `output` it is a dry run. `keep`, `set` and the options `batch`, `assume` and `allow`
+    say what those flags do. A model with external data must be given by its path.
+    """
+    options |= {"dry_run": True} if output is None else {"output": os.path.abspath(output)}
+    with tempfile.NamedTemporaryFile(suffix=".onnx") as saved:
+        if isinstance(model, str | os.PathLike):
+            params = model_params(model, dims)
+        else:
+            saved.write(model if isinstance(model, bytes) else model.SerializeToString())
+            saved.flush()
+            params = {**model_params(saved.name, dims), "name": "the model"}
+        call = (client or default_client).call
+        return Repair(call("repair", **params, keep=keep, set=set, **options))

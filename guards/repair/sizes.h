@@ -1,0 +1,100 @@
+/* Frees the sizes other than the batch. No theorem says what the model would be at other sizes, so
+ * the graph is walked with symbols, and each constant that meets one must have a single reading. */
+#ifndef SG_REPAIR_SIZES_H
+#define SG_REPAIR_SIZES_H
+
+#include "guards/repair/axes.h"
+
+/* A constant that may be a size stands in the walk as a symbol of its own, until a later node
+ * leaves it one meaning. */
+typedef struct sg_doubt {
+    sg_draft_node *node;
+    size_t symbol;
+    sg_size size, meaning; /* the second is NULL while it is open */
+    int64_t example;
+} sg_doubt;
+
+/* An operand that is to get new elements, or to be cut to 1 along `axis`. */
+typedef struct sg_size_edit {
+    sg_draft_node *node;
+    size_t operand, axis;
+    const sg_tensor *old;
+    sg_shape sizes, from; /* the second is set for a Reshape */
+    bool is_cut, is_inverted;
+} sg_size_edit;
+
+/* A size that follows the freed ones, and its value in the example. */
+typedef struct sg_moving_size {
+    sg_size size;
+    int64_t example;
+} sg_moving_size;
+
+typedef struct sg_product {
+    sg_size size;
+    sg_shape factors; /* none if it has been made in two ways */
+} sg_product;
+
+/* What is known of a value beyond its shape. */
+typedef struct sg_traits {
+    sg_shape *factors;  /* for each axis, the axes that were merged into it, in order; or NULL */
+    uint64_t even_axes; /* along which it is the same, however long they are */
+    int64_t summed;     /* how many elements were added up for it in the example, if that moves */
+} sg_traits;
+
+typedef struct sg_freeing {
+    sg_job *job;
+    sg_work *work;
+    sg_survey *survey;
+    SG_VECTOR(sg_int) example; /* by symbol of the walk; infinite where it is not known */
+    SG_VECTOR(bool) moves;
+    SG_VECTOR(sg_moving_size) seen;
+    SG_VECTOR(sg_product) products;
+    SG_VECTOR(sg_doubt) doubts;
+    SG_VECTOR(sg_size_edit) edits;
+    sg_names traits, readers;
+} sg_freeing;
+
+static inline sg_draft_node *sg_source_of(const sg_node *node) {
+    return (sg_draft_node *)node->source;
+}
+
+/* Whether the size follows one that is being freed. */
+bool sg_moves(const sg_freeing *freeing, sg_size size);
+
+/* Leaves `*value` alone if it is not known. */
+bool sg_example_of(const sg_freeing *freeing, sg_size size, int64_t *value);
+
+/* The symbol moves from now on. */
+void sg_give_example(sg_freeing *freeing, size_t symbol, int64_t value);
+
+/* A moving size that has been seen with this value in the example, or NULL. */
+sg_size sg_size_with_example(const sg_freeing *freeing, int64_t value);
+
+sg_traits *sg_traits_of(sg_freeing *freeing, const char *name);
+
+/* The size with each settled doubt replaced by its meaning. */
+sg_size sg_as_settled(const sg_freeing *freeing, sg_size size);
+
+/* The node runs with these elements in the operand, and the draft is to get them. */
+sg_size_edit *sg_edit_operand(sg_freeing *freeing, sg_node *node, size_t operand, sg_shape sizes);
+
+/* An obstacle that `--keep` settles, and `--set` too if `formulas` is not NULL. */
+void sg_doubtful(sg_freeing *freeing, const sg_onnx_node *node, sg_obstacle_kind kind,
+                 const char *message, const char *formulas);
+
+/* Gives a Reshape the one target that its old one can mean. */
+void sg_read_reshape(sg_freeing *freeing, sg_node *node);
+
+/* After any node has run: passes on the factors of merged axes. */
+void sg_inherit_factors(sg_freeing *freeing, const sg_node *node);
+
+const sg_onnx_nodes *sg_readers_of(sg_freeing *freeing, const char *name);
+
+/* Looks at the node's other constants before it runs. */
+void sg_question_constants(sg_freeing *freeing, sg_node *node);
+void sg_question_numbers(sg_freeing *freeing, const sg_node *node);
+
+/* Stands in for a constant, from 1 up to `most` unless that is NULL. */
+sg_size sg_doubt_about(sg_freeing *freeing, sg_node *node, int64_t example, sg_size most);
+
+#endif
