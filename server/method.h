@@ -93,6 +93,8 @@ const cJSON *sg_call_scope_param(sg_call *call, const char *name);
     { "symbols", "@symbols", "The integer variables and their bounds.", false }
 #define SG_INPUTS_PARAM                                                                            \
     { "inputs", "@inputs", "Tensors and their dimensions.", false }
+#define SG_LET_PARAM                                                                               \
+    { "let", "@definitions", "Names for expressions. Each may use the earlier ones.", false }
 #define SG_ASSUME_PARAM(required)                                                                  \
     { "assume", "@expressions", "What is known to be true.", required }
 #define SG_DIALECT_PARAM                                                                           \

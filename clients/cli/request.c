@@ -52,7 +52,7 @@ static cJSON *request_from_inputs(sg_work *work, const sg_strings *given) {
 }
 
 static cJSON *scope_of(sg_work *work, cJSON *contract) {
-    static const char *const members[] = {"symbols", "inputs", "assume"};
+    static const char *const members[] = {"symbols", "inputs", "let", "assume"};
     cJSON *scope = sg_json_object(work);
     for (size_t i = 0; i < SG_COUNT_OF(members); i++)
         if (sg_json_member(contract, members[i]))

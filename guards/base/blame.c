@@ -1,5 +1,7 @@
 #include "guards/base/blame.h"
 
+#include <string.h>
+
 static bool blames_input(sg_status status) {
     return status == SG_INVALID || status == SG_SYNTAX || status == SG_UNKNOWN_SYMBOL ||
            status == SG_CONTRADICTION || status == SG_LIMIT;
@@ -17,8 +19,7 @@ void sg_in_place(sg_work *work, const char *place, void (*body)(sg_work *, void 
         return;
     sg_error cause = work->error;
     sg_describe_failure(work, cause.status, "%s: %s", place, cause.message);
-    work->error.expression = cause.expression;
-    work->error.column = cause.column;
-    work->error.suggestion = cause.suggestion;
+    memcpy(cause.message, work->error.message, sizeof cause.message);
+    work->error = cause;
     sg_fail_again(work);
 }

@@ -113,6 +113,37 @@ void sg_shrink_in_order(sg_work *work, const sg_scope *scope, const sg_term *goa
     }
 }
 
+/* Towards 0, without changing the symbol's sign. Returns whether the end that it reached is proved.
+ */
+static bool descend_on_own_side(sg_work *work, descent *walk, sg_int low, sg_int high) {
+    sg_scope_set_bounds(work, walk->scope, walk->symbol, low, high);
+    bool negative = sg_int_sign((*walk->point)[walk->symbol]) < 0;
+    descend(work, walk, negative ? sg_int_min(high, sg_int_of(-1)) : sg_int_max(low, sg_int_of(0)));
+    return sg_int_equal(walk->proved_end, (*walk->point)[walk->symbol]);
+}
+
+bool sg_shrink_to_zero(sg_work *work, const sg_scope *scope, const sg_term *goal,
+                       const sg_int **point) {
+    descent walk = {.scope = sg_scope_fork(work, scope), .goal = goal, .point = point};
+    bool proved = true;
+    lower_bystanders(work, &walk);
+    for (; walk.symbol < scope->symbols.count; walk.symbol++) {
+        const sg_symbol *symbol = &scope->symbols.items[walk.symbol];
+        sg_int low = sg_symbol_low(symbol), high = sg_symbol_high(symbol);
+        proved &= descend_on_own_side(work, &walk, low, high);
+        sg_int mirror = sg_int_neg(work, (*point)[walk.symbol]);
+        bool is_negative = sg_int_sign(mirror) > 0;
+        sg_int from = is_negative ? sg_int_of(0) : sg_int_max(low, sg_int_plus(work, mirror, 1));
+        sg_int to = is_negative ? sg_int_min(high, mirror) : sg_int_of(-1);
+        sg_outcome across = sg_int_less(to, from) ? SG_NONE : look_between(work, &walk, from, to);
+        proved &=
+            across == SG_FOUND ? descend_on_own_side(work, &walk, low, high) : across == SG_NONE;
+        sg_scope_set_bounds(work, walk.scope, walk.symbol, (*point)[walk.symbol],
+                            (*point)[walk.symbol]);
+    }
+    return proved;
+}
+
 /* Each value off the lattice so far at least halves the modulus, so few searches are needed. */
 static sg_int largest_modulus(sg_work *work, const sg_scope *scope, const sg_term *goal,
                               size_t symbol, sg_int value, sg_int modulus) {

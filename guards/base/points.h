@@ -17,6 +17,11 @@ static inline void sg_shrink(sg_work *work, const sg_scope *scope, const sg_term
     sg_shrink_in_order(work, scope, goal, point, false);
 }
 
+/* The same, where a negative value that is nearer to 0 goes before a positive one. Returns whether
+ * it is proved that no point comes earlier. */
+bool sg_shrink_to_zero(sg_work *work, const sg_scope *scope, const sg_term *goal,
+                       const sg_int **point);
+
 /* A range that holds every value of a bounded symbol at which `goal` is true, as `point` is. If
  * every search ends, the bounds are reached and the modulus is the largest. */
 sg_range sg_tight_range(sg_work *work, const sg_scope *scope, const sg_term *goal, size_t symbol,

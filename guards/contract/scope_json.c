@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-const char *const sg_dialect_names[] = {"python", "sympy", "jax", NULL};
+const char *const sg_dialect_names[] = {"python", "sympy", "jax", "c", "mlir", NULL};
 static const char *const mode_names[] = {"strict", "relaxed", "static", NULL};
 
 /* Messages are put together only for a value that is wrong. */
@@ -82,6 +82,11 @@ sg_scope_spec sg_read_scope(sg_work *work, const cJSON *json) {
     const cJSON *input = first_member(work, sg_json_member(json, "inputs"), "`inputs`");
     for (; input; input = input->next)
         SG_PUSH(work, spec.inputs, read_input(work, input));
+    const cJSON *named = first_member(work, sg_json_member(json, "let"), "`let`");
+    for (; named; named = named->next)
+        SG_PUSH(work, spec.let,
+                (sg_definition){.name = named->string,
+                                .text = sg_read_expression(work, named, "an expression in `let`")});
     const cJSON *assume = sg_json_member(json, "assume");
     SG_EACH (fact, assume) {
         SG_PUSH(work, spec.assume, sg_read_expression(work, fact, "an assumption"));
@@ -156,6 +161,10 @@ cJSON *sg_scope_json(sg_work *work, const sg_scope *scope, const sg_strings *tex
     }
     if (inputs->child)
         sg_json_put(json, "inputs", inputs);
+    sg_strings defined = sg_print_definitions(work, scope);
+    cJSON *let = defined.count ? sg_json_put(json, "let", sg_json_object(work)) : NULL;
+    for (size_t i = 0; i < defined.count; i++)
+        sg_json_put(let, scope->definitions.items[i].name, sg_json_string(work, defined.items[i]));
     if (assume->child)
         sg_json_put(json, "assume", assume);
     return json;

@@ -106,13 +106,13 @@ static sg_code has_value(sg_work *work, const sg_step *operation, const translat
             return truth_code(true);
         return compare_with_zero(work, SG_NE, &done[operation->args[1]].value);
     }
-    if (operation->term->op == SG_MATH || operation->term->op == SG_ISQRT)
-        return compare_with_zero(work, SG_GE, &done[operation->args[0]].value);
     /* The exponent of a power may have made these look like operations on floats. */
     sg_op op = operation->term->op;
-    if (op == SG_FLOOR_DIV || op == SG_MOD || op == SG_SHIFT_LEFT || op == SG_SHIFT_RIGHT)
-        return compare_with_zero(work, op == SG_FLOOR_DIV || op == SG_MOD ? SG_NE : SG_GE,
-                                 &done[operation->args[1]].value);
+    const sg_c_value *last = &done[operation->args[operation->term->count - 1]].value;
+    if (op == SG_MATH || sg_op_has(op, SG_NATURAL))
+        return compare_with_zero(work, SG_GE, last);
+    if (sg_op_has(op, SG_DIVIDES))
+        return compare_with_zero(work, SG_NE, last);
     return truth_code(true);
 }
 
@@ -125,32 +125,23 @@ static sg_c_value operation(sg_work *work, const sg_tape *tape, const sg_step *s
         return sg_c_truth(sg_code_infix(
             work, sg_code_call(work, SG_AS_INT, condition_of(work, first), NULL),
             sg_op_holds(term->op, 0) ? ">=" : "<", sg_code_atom("0"), SG_C_COMPARISON));
+    if (term->op == SG_NOT)
+        return sg_c_truth(sg_code_prefix(work, "!", condition_of(work, first)));
     switch (term->op) {
         SG_COMPARISON_OPS(SG_CASE)
         return sg_c_truth(comparison(work, term->op, &first->value, &done[step->args[1]].value));
         SG_BINARY_OPS(SG_CASE)
         return fold(work, tape, step, done);
+        SG_UNARY_OPS(SG_CASE)
+        if (is_real(&first->value) || sg_operators[term->op].result == SG_GIVES_FLOAT)
+            return sg_c_real_unary(work, term, &first->value);
+        return sg_op_has(term->op, SG_ROUNDS) ? first->value
+                                              : sg_c_integer_unary(work, term->op, &first->value);
     case SG_IF:
         return choice(work, condition_of(work, first), &done[step->args[1]].value,
                       &done[step->args[2]].value);
-    case SG_NOT:
-        return sg_c_truth(sg_code_prefix(work, "!", condition_of(work, first)));
     case SG_HAS_VALUE:
         return sg_c_truth(has_value(work, &tape->steps[step->args[0]], done));
-    case SG_TO_FLOAT:
-    case SG_MATH:
-        return sg_c_real_unary(work, term, &first->value);
-    case SG_FLOOR:
-    case SG_CEIL:
-    case SG_TRUNC:
-    case SG_ROUND:
-        return is_real(&first->value) ? sg_c_real_unary(work, term, &first->value) : first->value;
-    case SG_NEG:
-    case SG_ABS:
-    case SG_ISQRT:
-    case SG_BIT_LENGTH:
-        return is_real(&first->value) ? sg_c_real_unary(work, term, &first->value)
-                                      : sg_c_integer_unary(work, term->op, &first->value);
     case SG_AND:
     case SG_OR:
         SG_LEAF_OPS(SG_CASE)

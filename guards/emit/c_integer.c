@@ -324,20 +324,16 @@ sg_c_value sg_c_integer_binary(sg_work *work, sg_op op, const sg_c_value *a, con
         return common_divisor(work, a, b);
     case SG_LCM:
         return common_multiple(work, a, b);
-    case SG_TRUE_DIV:
-        SG_LEAF_OPS(SG_CASE)
-        SG_LAZY_OPS(SG_CASE)
-        SG_COMPARISON_OPS(SG_CASE)
-        SG_UNARY_OPS(SG_CASE)
-        break;
+    default:
+        sg_fail_in_c(work, sg_operators[op].spelling);
     }
-    SG_UNREACHABLE(work);
 }
 
 sg_c_value sg_c_integer_unary(sg_work *work, sg_op op, const sg_c_value *a) {
     if (op == SG_ISQRT || op == SG_BIT_LENGTH)
         return op == SG_ISQRT ? square_root(work, a) : bit_length(work, a);
-    assert(op == SG_NEG || op == SG_ABS);
+    if (op != SG_NEG && op != SG_ABS)
+        sg_fail_in_c(work, sg_operators[op].spelling);
     if (op == SG_ABS && never_negative(a))
         return *a;
     bool is_wide = a->type == SG_C_WIDE;

@@ -84,17 +84,9 @@ sg_c_value sg_c_real_unary(sg_work *work, const sg_term *term, const sg_c_value 
     case SG_TO_FLOAT:
         x.mixed = false;
         return x;
-    case SG_ISQRT:
-    case SG_BIT_LENGTH:
+    default:
         sg_fail_in_c(work, "a function of integers on a float");
-    case SG_NOT:
-        SG_LEAF_OPS(SG_CASE)
-        SG_LAZY_OPS(SG_CASE)
-        SG_COMPARISON_OPS(SG_CASE)
-        SG_BINARY_OPS(SG_CASE)
-        break;
     }
-    SG_UNREACHABLE(work);
 }
 
 /* Python divides two integers exactly, and rounds once. */

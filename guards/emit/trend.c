@@ -80,8 +80,6 @@ static sg_trend step_trend(sg_work *work, const sg_scope *box, const sg_step *st
         return second == SG_FLAT ? first : SG_WAVERING;
     case SG_POW:
         return second == SG_FLAT && sign_of(work, box, term->args[0]) > 0 ? first : SG_WAVERING;
-    case SG_ISQRT:
-        return first;
     case SG_BIT_LENGTH:
     case SG_ABS:
         return times_sign(first, sign_of(work, box, term->args[0]));
@@ -90,7 +88,7 @@ static sg_trend step_trend(sg_work *work, const sg_scope *box, const sg_step *st
     case SG_FLOOR_DIV:
         return quotient_trend(work, box, step, trends);
     default:
-        return SG_WAVERING;
+        return sg_op_has(term->op, SG_RISES) ? first : SG_WAVERING;
     }
 }
 

@@ -1,4 +1,5 @@
 /* decide, guard_or_true and guard_or_false. */
+#include "guards/questions/witness.h"
 #include "server/methods/environment.h"
 #include "server/methods/question.h"
 #include "solver/explain.h"
@@ -75,6 +76,11 @@ static void put_dialect_note(sg_work *work, cJSON *result, sg_question question)
                                                    sg_verdict_name(reading.verdict))));
 }
 
+static cJSON *witness_json(sg_work *work, const sg_scope *scope, const sg_term *goal,
+                           const sg_int *point) {
+    return sg_point_json(work, scope, sg_small_witness(work, scope, goal, point));
+}
+
 static cJSON *decide(sg_call *call) {
     sg_work *work = call->work;
     bool explain = sg_read_flag(work, sg_call_param(call, "explain"), "`explain`");
@@ -84,9 +90,13 @@ static cJSON *decide(sg_call *call) {
     cJSON *result = sg_json_object(work);
     put_decision(work, result, &decision);
     if (decision.verdict == SG_UNDECIDABLE && decision.reason == SG_VARIES) {
-        sg_json_put(result, "true_at", sg_point_json(work, question.scope, decision.true_at));
-        sg_json_put(result, "false_at", sg_point_json(work, question.scope, decision.false_at));
+        const sg_term *opposite = sg_term_negate(work, &question.scope->terms, question.term);
+        sg_json_put(result, "true_at",
+                    witness_json(work, question.scope, question.term, decision.true_at));
+        sg_json_put(result, "false_at",
+                    witness_json(work, question.scope, opposite, decision.false_at));
     }
+    sg_put_raising(work, result, question);
     if (explain)
         put_explanation(work, result, question, &decision);
     if (decision.verdict == SG_UNDECIDABLE)
@@ -117,6 +127,7 @@ static cJSON *guard_or(sg_call *call, bool otherwise) {
     sg_fallback found = sg_guard_or(work, question.scope, question.term, otherwise, use_hints);
     call->by = found.decision.by;
     cJSON *result = fallback_json(work, found.value, &found.decision);
+    sg_put_raising(work, result, question);
     if (explain)
         put_explanation(work, result, question, &found.decision);
     if (found.guard) {
@@ -151,7 +162,7 @@ static cJSON *false_too_late(sg_call *call) {
 #define DECISION_PROPERTIES                                                                        \
     "'verdict':{'enum':['true','false','undecidable']},"                                           \
     "'reason':{'enum':['varies','timeout','unsupported','worker_failed']},"                        \
-    "'by':{'type':'string','description':'The stage that answered.'},"                             \
+    "'by':{'type':'string','description':'The stage that answered.'}," SG_RAISING_PROPERTIES ","   \
     "'explanation':{'type':'object','required':['stage','assumptions','smtlib'],'properties':{"    \
     "'stage':{'type':'string'},'assumptions':{'type':'array','items':{'type':'string'}},"          \
     "'smtlib':{'type':'string'}}}"

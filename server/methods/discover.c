@@ -5,15 +5,16 @@
 #include <string.h>
 
 #define SCOPE_PROPERTIES                                                                           \
-    "'symbols':@symbols,'inputs':@inputs,'assume':@expressions,'dialect':@dialect"
+    "'symbols':@symbols,'inputs':@inputs,'let':@definitions,'assume':@expressions,'dialect':@"     \
+    "dialect"
 
 static const char *const shared_schemas[][2] = {
     {"integer", "{'description':'Exact at any size. A string holds decimal digits.',"
                 "'type':['integer','string']}"},
-    {"expression", "{'description':'In the syntax of Python.',"
+    {"expression", "{'description':'In the syntax of Python, or of the dialect.',"
                    "'type':['string','number','boolean']}"},
     {"expressions", "{'anyOf':[@expression,{'type':'array','items':@expression}]}"},
-    {"dialect", "{'enum':['python','sympy','jax']}"},
+    {"dialect", "{'enum':['python','sympy','jax','c','mlir']}"},
     {"symbol", "{'anyOf':[{'type':'string','description':'A range: 4..64 or VR[2, int_oo].'},"
                "{'type':'object','additionalProperties':false,'properties':{"
                "'min':{'anyOf':[@integer,{'type':'null'}]},"
@@ -23,6 +24,7 @@ static const char *const shared_schemas[][2] = {
                "'data_dependent':{'type':'boolean'}}}]}"},
     {"symbols", "{'type':'object','additionalProperties':@symbol}"},
     {"inputs", "{'type':'object','additionalProperties':@expressions}"},
+    {"definitions", "{'type':'object','additionalProperties':@expression}"},
     {"point", "{'type':'object','additionalProperties':{'type':'integer'}}"},
     {"shapes", "{'type':'object','additionalProperties':{'type':'array','items':@integer}}"},
     {"scope", "{'type':'object','properties':{" SCOPE_PROPERTIES "}}"},
@@ -63,8 +65,9 @@ static void add_params(sg_work *work, cJSON *list, const sg_param *params, bool 
 }
 
 static cJSON *method_json(sg_work *work, const sg_method *method) {
-    static const sg_param scope[] = {SG_SYMBOLS_PARAM, SG_INPUTS_PARAM, SG_ASSUME_PARAM(false),
-                                     SG_DIALECT_PARAM, SG_ENV_PARAM,    {0}};
+    static const sg_param scope[] = {
+        SG_SYMBOLS_PARAM, SG_INPUTS_PARAM, SG_LET_PARAM, SG_ASSUME_PARAM(false),
+        SG_DIALECT_PARAM, SG_ENV_PARAM,    {0}};
     static const sg_param budget[] = {
         {"timeout_ms", "{'type':'number','minimum':0}", "A budget by the clock.", false},
         {"effort", "{'type':'number','minimum':0}",

@@ -140,9 +140,12 @@ static const char depth_result[] = "{'type':'object','required':['depth'],'prope
 const sg_method sg_env_open_method = {
     .name = "env.open",
     .summary = "Opens an environment: a scope that lasts across requests and connections.",
-    .params =
-        (const sg_param[]){
-            SG_SYMBOLS_PARAM, SG_INPUTS_PARAM, SG_ASSUME_PARAM(false), SG_DIALECT_PARAM, {0}},
+    .params = (const sg_param[]){SG_SYMBOLS_PARAM,
+                                 SG_INPUTS_PARAM,
+                                 SG_LET_PARAM,
+                                 SG_ASSUME_PARAM(false),
+                                 SG_DIALECT_PARAM,
+                                 {0}},
     .result = "{'type':'object','required':['env'],'properties':{'env':{'type':'string'}}}",
     .stateful = true,
     .run = open_environment,
@@ -150,10 +153,14 @@ const sg_method sg_env_open_method = {
 
 const sg_method sg_env_declare_method = {
     .name = "env.declare",
-    .summary = "Adds symbols and inputs to an environment.",
-    .params =
-        (const sg_param[]){
-            ENV, SG_SYMBOLS_PARAM, SG_INPUTS_PARAM, SG_ASSUME_PARAM(false), SG_DIALECT_PARAM, {0}},
+    .summary = "Adds symbols, inputs and named expressions to an environment.",
+    .params = (const sg_param[]){ENV,
+                                 SG_SYMBOLS_PARAM,
+                                 SG_INPUTS_PARAM,
+                                 SG_LET_PARAM,
+                                 SG_ASSUME_PARAM(false),
+                                 SG_DIALECT_PARAM,
+                                 {0}},
     .result = depth_result,
     .run = extend,
 };
@@ -161,9 +168,13 @@ const sg_method sg_env_declare_method = {
 const sg_method sg_env_assume_method = {
     .name = "env.assume",
     .summary = "Adds assumptions to an environment. A contradiction changes nothing.",
-    .params =
-        (const sg_param[]){
-            ENV, SG_ASSUME_PARAM(true), SG_SYMBOLS_PARAM, SG_INPUTS_PARAM, SG_DIALECT_PARAM, {0}},
+    .params = (const sg_param[]){ENV,
+                                 SG_ASSUME_PARAM(true),
+                                 SG_SYMBOLS_PARAM,
+                                 SG_INPUTS_PARAM,
+                                 SG_LET_PARAM,
+                                 SG_DIALECT_PARAM,
+                                 {0}},
     .result = depth_result,
     .run = extend,
 };

@@ -15,7 +15,7 @@ static sg_scope *extended(sg_call *call, sg_scope *scope, const sg_key *key) {
             sg_json_put(json, members[i], sg_span_json(work, key->parts[i]));
     sg_scope_spec spec = sg_read_scope(work, json);
     spec.dialect = call->dialect;
-    if (spec.symbols.count || spec.inputs.count || spec.assume.count)
+    if (spec.symbols.count || spec.inputs.count || spec.let.count || spec.assume.count)
         sg_scope_apply(work, scope, &spec);
     return scope;
 }

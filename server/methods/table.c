@@ -9,6 +9,8 @@
     METHOD(reuse) \
     METHOD(bounds) \
     METHOD(simplify) \
+    METHOD(fits) \
+    METHOD(point) \
     METHOD(env_open) \
     METHOD(env_declare) \
     METHOD(env_assume) \

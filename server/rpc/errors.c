@@ -38,6 +38,10 @@ static cJSON *details(sg_work *work, const sg_error *error, const sg_error_kind 
         sg_json_put(data, "expression", sg_json_string(work, error->expression));
     if (error->suggestion)
         sg_json_put(data, "suggestion", sg_json_string(work, error->suggestion));
+    if (error->unknown)
+        sg_json_put(data, "unknown", sg_json_string(work, error->unknown));
+    if (error->dialect)
+        sg_json_put(data, "dialect", sg_json_string(work, error->dialect));
     return data;
 }
 
@@ -71,5 +75,7 @@ void sg_fail_with_json(sg_work *work, const cJSON *error) {
     work->error.column = place;
     work->error.expression = sg_json_member_text(data, "expression");
     work->error.suggestion = sg_json_member_text(data, "suggestion");
+    work->error.unknown = sg_json_member_text(data, "unknown");
+    work->error.dialect = sg_json_member_text(data, "dialect");
     sg_fail_again(work);
 }

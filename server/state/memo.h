@@ -7,7 +7,7 @@
 #include "server/state/index.h"
 
 enum {
-    SG_KEY_PARTS = 4
+    SG_KEY_PARTS = 5
 };
 
 /* Keys are equal if all their parts are, byte for byte. */

@@ -62,16 +62,21 @@ struct sg_form {
     bool listed;
 };
 
+/* The atoms that stand for an operator on one argument, which is not negative there. A row has the
+ * kind, the operator, and the function that gives its polynomial for any argument. */
+#define SG_FUNCTION_ATOMS(X)                                                                       \
+    X(SG_SQUARE_ROOT, SG_ISQRT, sg_square_root)                                                    \
+    X(SG_LENGTH, SG_BIT_LENGTH, sg_bit_length)
+
 typedef enum sg_atom_kind {
-    SG_VARIABLE,       /* a symbol, or a value that the algebra cannot express */
-    SG_QUOTIENT,       /* args[0] // args[1] */
-    SG_MAXIMUM,        /* of all args */
-    SG_CHOICE,         /* args[0] if condition else args[1] */
-    SG_POWER,          /* args[0] ** max(args[1], 0) */
-    SG_BITS,           /* args[0] & args[1] */
-    SG_COMMON_DIVISOR, /* math.gcd(args[0], args[1]) */
-    SG_SQUARE_ROOT,    /* math.isqrt(max(args[0], 0)) */
-    SG_LENGTH,         /* max(args[0], 0).bit_length() */
+    SG_VARIABLE,                     /* a symbol, or a value that the algebra cannot express */
+    SG_QUOTIENT,                     /* args[0] // args[1] */
+    SG_MAXIMUM,                      /* of all args */
+    SG_CHOICE,                       /* args[0] if condition else args[1] */
+    SG_POWER,                        /* args[0] ** max(args[1], 0) */
+    SG_BITS,                         /* args[0] & args[1] */
+    SG_COMMON_DIVISOR,               /* math.gcd(args[0], args[1]) */
+    SG_FUNCTION_ATOMS(SG_ENUMERATOR) /* of max(args[0], 0) */
 } sg_atom_kind;
 
 /* Hash-consed, except for variables. The arguments are in older atoms. */
@@ -109,6 +114,12 @@ typedef struct sg_clause {
 
 typedef SG_VECTOR(sg_clause) sg_clause_list;
 
+/* number == bit*(2*above + 1), where `bit` is a power of two. */
+typedef struct sg_lowest_bit {
+    sg_poly number, bit;
+    const sg_atom *above;
+} sg_lowest_bit;
+
 typedef struct sg_algebra {
     sg_work *work;
     const sg_scope *scope;
@@ -118,6 +129,7 @@ typedef struct sg_algebra {
     SG_VECTOR(sg_poly) factors;           /* sums that were multiplied out, and may cancel later */
     SG_VECTOR(const sg_form *) equations; /* products that are or were known to have one value */
     SG_VECTOR(const sg_bit_function *) bit_functions; /* results of &, | and ^, by their operands */
+    SG_VECTOR(sg_lowest_bit) lowest_bits;
     sg_clause_list clauses;
     SG_VECTOR(sg_change) trail;
     unsigned open_cases; /* the trail is kept only inside a case */

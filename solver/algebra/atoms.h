@@ -37,12 +37,18 @@ sg_poly sg_common_divisor(sg_algebra *algebra, sg_poly a, sg_poly b);
 /* The gcd or, for SG_LCM, the lcm, with `a` and `b` recorded as multiples of the gcd. */
 sg_poly sg_factored(sg_algebra *algebra, sg_op op, sg_poly a, sg_poly b);
 
-/* math.isqrt(max(a, 0)), and a.bit_length() */
-sg_poly sg_square_root(sg_algebra *algebra, sg_poly a);
-sg_poly sg_bit_length(sg_algebra *algebra, sg_poly a);
+/* Where the operator would raise, these give its value at 0. */
+#define SG_DECLARE_FUNCTION(kind, op, function) sg_poly function(sg_algebra *algebra, sg_poly a);
+SG_FUNCTION_ATOMS(SG_DECLARE_FUNCTION)
 
 /* `a & (a - 1)` for an `a` that is never 0. `both` is the atom of that. */
 sg_poly sg_without_lowest_bit(sg_algebra *algebra, sg_poly a, const sg_atom *both);
+
+/* `p`, with each number that is assumed to be a power of two written as one. */
+sg_poly sg_with_known_powers(sg_algebra *algebra, sg_poly p);
+
+/* `p` with fewer quotients, if it holds what is left of a number after halving it. */
+sg_poly sg_join_halves(sg_algebra *algebra, sg_poly p);
 
 /* Whether `p` is `2**exponent`. If not, it is still a multiple of that. The exponent is >= 0. */
 bool sg_twos_in(sg_algebra *algebra, sg_poly p, sg_poly *exponent);

@@ -313,6 +313,25 @@ sg_poly sg_quotient(sg_algebra *algebra, sg_poly a, sg_poly b) {
     return quotient_atom(algebra, a, b);
 }
 
+/* For any n and d > 0, n // d == n // (2*d) + (n + d) // (2*d): these are its lower and its upper
+ * half. So `x - x // 2` is one quotient again, and halving it once more can merge with that. */
+sg_poly sg_join_halves(sg_algebra *algebra, sg_poly p) {
+    for (size_t i = 0; p.count > 1 && p.count <= LARGEST_FACTOR && i < p.count; i++) {
+        const sg_atom *half = sg_lone_atom(&p.summands[i]);
+        if (!half || half->kind != SG_QUOTIENT || half->args[1].count ||
+            !sg_int_is(p.summands[i].coefficient, -1) ||
+            !sg_int_divides(algebra->work, sg_int_of(2), half->args[1].constant))
+            continue;
+        sg_poly n = half->args[0], d = sg_poly_shrink(algebra, half->args[1], sg_int_of(2));
+        sg_poly rest =
+            sg_poly_sub(algebra, sg_poly_without(algebra, p, i), sg_quotient(algebra, n, d));
+        if (rest.count + 1 < p.count)
+            return sg_poly_add(algebra, rest,
+                               sg_quotient(algebra, sg_poly_add(algebra, n, d), half->args[1]));
+    }
+    return p;
+}
+
 /* Rounding half up and half down differ only at a tie, where they are neighbours. The even one is
  * then the upper one rounded down to even. */
 sg_poly sg_round_half_even(sg_algebra *algebra, sg_poly a, sg_poly b) {

@@ -136,9 +136,28 @@ static sg_poly seen_through(sg_algebra *algebra, sg_poly a, sg_poly mask) {
     return sg_remainder(algebra, a, sg_poly_int(unit));
 }
 
+/* A power of two divided by another is 0 or a power of two, and so is a product of such. */
+static bool has_one_bit_at_most(sg_algebra *algebra, sg_poly p) {
+    sg_poly exponent;
+    if (p.count != 1 || p.constant.small ||
+        !sg_twos_in(algebra, sg_poly_int(p.summands->coefficient), &exponent))
+        return false;
+    for (size_t i = 0; i < p.summands->monomial->degree; i++) {
+        const sg_atom *atom = p.summands->monomial->atoms[i];
+        if (!is_shift(atom) &&
+            (atom->kind != SG_QUOTIENT ||
+             !sg_twos_in(algebra, sg_with_known_powers(algebra, atom->args[0]), &exponent) ||
+             !sg_twos_in(algebra, sg_with_known_powers(algebra, atom->args[1]), &exponent)))
+            return false;
+    }
+    return true;
+}
+
 static sg_poly bits_atom(sg_algebra *algebra, sg_poly a, sg_poly b) {
     sg_poly gap = sg_poly_sub(algebra, a, b), greater = sg_poly_is(gap, 1) ? a : b;
     bool adjacent = sg_poly_is(gap, 1) || sg_poly_is(gap, -1);
+    if (adjacent && has_one_bit_at_most(algebra, greater))
+        return sg_poly_small(0);
     if (!adjacent) {
         a = seen_through(algebra, a, b);
         b = seen_through(algebra, b, a);

@@ -74,6 +74,10 @@ static sg_spelling number(sg_readback *r, sg_int value) {
 
 static sg_spelling read_atom(sg_readback *r, const sg_atom *atom);
 
+#define SPELL(kind, op, function)                                                                  \
+    case kind:                                                                                     \
+        return apply(r, op, NULL, args + 1, 1);
+
 static sg_spelling spell_atom(sg_readback *r, const sg_atom *atom) {
     if (atom->kind == SG_VARIABLE) {
         if (atom->term && atom->term->op == SG_SYMBOL)
@@ -99,10 +103,7 @@ static sg_spelling spell_atom(sg_readback *r, const sg_atom *atom) {
         return apply(r, SG_IF, NULL, args, 3);
     case SG_COMMON_DIVISOR:
         return binary(r, SG_GCD, args[1], args[2]);
-    case SG_SQUARE_ROOT:
-        return apply(r, SG_ISQRT, NULL, args + 1, 1);
-    case SG_LENGTH:
-        return apply(r, SG_BIT_LENGTH, NULL, args + 1, 1);
+        SG_FUNCTION_ATOMS(SPELL)
     case SG_POWER: /* a shift raises for a negative count, where a power would give a float */
         return sg_poly_is(atom->args[0], 2)
                    ? binary(r, SG_SHIFT_LEFT, number(r, sg_int_of(1)), args[2])

@@ -142,6 +142,8 @@ static sg_meaning division(sg_algebra *algebra, const sg_term *term, bool remain
                            const sg_meaning *a, sg_poly b) {
     sg_work *work = algebra->work;
     sg_poly p = sg_quotient_if_defined(algebra, a->poly, b);
+    if (!remainder && sg_poly_is(b, 2))
+        p = sg_join_halves(algebra, p);
     if (remainder && !sg_poly_can_multiply(b, p))
         return sg_unknown_integer(algebra, term, sg_range_all());
     if (remainder)
@@ -181,7 +183,8 @@ static sg_meaning absolute(sg_algebra *algebra, const sg_meaning *a) {
 }
 
 static sg_meaning bitwise(sg_algebra *algebra, sg_op op, sg_poly a, sg_poly b) {
-    sg_poly p = sg_bitwise(algebra, op, a, b);
+    sg_poly p =
+        sg_bitwise(algebra, op, sg_with_known_powers(algebra, a), sg_with_known_powers(algebra, b));
     sg_range range = sg_poly_tight_range(algebra, p);
     return within(algebra, p, &range);
 }
@@ -198,6 +201,10 @@ static sg_meaning round_digits(sg_algebra *algebra, const sg_term *term,
         algebra, sg_poly_scale(
                      algebra, sg_round_half_even(algebra, args[0]->poly, sg_poly_int(unit)), unit));
 }
+
+#define TRANSLATE(kind, op, function)                                                              \
+    case op:                                                                                       \
+        return sg_meaning_of(algebra, function(algebra, a));
 
 static sg_meaning integer_operation(sg_algebra *algebra, const sg_term *term,
                                     const sg_meaning *const *args) {
@@ -228,10 +235,7 @@ static sg_meaning integer_operation(sg_algebra *algebra, const sg_term *term,
     case SG_GCD:
     case SG_LCM:
         return sg_meaning_of(algebra, sg_factored(algebra, term->op, a, b));
-    case SG_ISQRT:
-        return sg_meaning_of(algebra, sg_square_root(algebra, a));
-    case SG_BIT_LENGTH:
-        return sg_meaning_of(algebra, sg_bit_length(algebra, a));
+        SG_FUNCTION_ATOMS(TRANSLATE)
     case SG_ROUND_DIGITS:
         return round_digits(algebra, term, args);
     case SG_NEG:

@@ -76,5 +76,25 @@ sg_poly sg_without_lowest_bit(sg_algebra *algebra, sg_poly a, const sg_atom *bot
     sg_poly higher_bits =
         sg_poly_scale(algebra, sg_poly_mul(algebra, power, sg_poly_atom(above)), two);
     sg_learn(algebra, sg_poly_sub(algebra, rest, higher_bits), &zero, SG_FROM_FACT);
+    SG_PUSH(work, algebra->lowest_bits, (sg_lowest_bit){a, power, above});
     return higher_bits;
+}
+
+/* With no bits above its lowest, a number is that bit. If the number is k*x + rest for an atom x
+ * and k of 1 or -1, then x is k*(bit - rest). */
+sg_poly sg_with_known_powers(sg_algebra *algebra, sg_poly p) {
+    size_t count = algebra->lowest_bits.count;
+    for (size_t i = count > ATOMS_SEARCHED ? count - ATOMS_SEARCHED : 0; p.count && i < count;
+         i++) {
+        const sg_lowest_bit *known = &algebra->lowest_bits.items[i];
+        const sg_range *above = &known->above->form.known.range;
+        const sg_atom *atom = sg_lone_atom(known->number.summands);
+        sg_int sign = known->number.summands->coefficient;
+        if (!atom || sg_int_bits(sign) != 1 || !sg_range_single(above) || above->min.small)
+            continue;
+        sg_poly rest = sg_poly_without(algebra, known->number, 0);
+        p = sg_poly_substitute(
+            algebra, p, atom, sg_poly_scale(algebra, sg_poly_sub(algebra, known->bit, rest), sign));
+    }
+    return p;
 }

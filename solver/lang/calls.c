@@ -115,9 +115,7 @@ static sg_fraction trunc_to_float(const call *c) {
 }
 
 static sg_fraction ceil_div(const call *c) {
-    sg_fraction negated = sg_parser_unary(c->parser, SG_NEG, c->args[0]);
-    return sg_parser_unary(c->parser, SG_NEG,
-                           sg_parser_binary(c->parser, SG_FLOOR_DIV, negated, c->args[1]));
+    return sg_parser_ceil_div(c->parser, c->args[0], c->args[1]);
 }
 
 /* PyTorch's CeilDiv is `(a + b - 1) // b`, which rounds up only if b is positive, unless it sees
@@ -256,7 +254,7 @@ static const function functions[] = {
     {"Mod PythonMod mod floormod ", 2, 2, .op = SG_MOD},
     {"Eq Equality ", 2, 2, .op = SG_EQ},
     {"Ne Unequality ", 2, 2, .op = SG_NE},
-    {"FloorDiv CleanDiv floordiv ", 2, 2, .op = SG_FLOOR_DIV},
+    {"FloorDiv CleanDiv floordiv div_floor_integer ", 2, 2, .op = SG_FLOOR_DIV},
     {"Symbol Dummy ", 1, 1, .build = identity, .arguments = NAME},
     {"Integer Identity ", 1, 1, .build = identity},
     {"Add ", 1, MANY, .op = SG_ADD},
@@ -289,8 +287,6 @@ static const function functions[] = {
     {"ceildiv cdiv ceil_div ", 2, 2, .build = ceil_div},
     {"gcd ", 0, MANY, .build = common_divisor},
     {"lcm ", 0, MANY, .build = common_multiple},
-    {"isqrt ", 1, 1, .op = SG_ISQRT},
-    {"int.bit_length ", 1, 1, .op = SG_BIT_LENGTH},
     {"next_power_of_2 ", 1, 1, .build = next_power_of_two},
     {"ModularIndexing ", 3, 3, .build = modular_indexing},
     {"PowByNatural ", 2, 2, .op = SG_POW},
@@ -330,6 +326,24 @@ static const function *find_function(const char *name, size_t length) {
     return NULL;
 }
 
+/* The name of an operator that is written as a call, without its module; or NULL. */
+static const char *call_name(sg_op op) {
+    const char *spelling = sg_operators[op].spelling, *bare = sg_after(spelling, "math.");
+    spelling = bare ? bare : spelling;
+    return sg_operators[op].precedence == SG_P_ATOM && *spelling ? spelling : NULL;
+}
+
+static const function *find_operator(const char *name, size_t length, function *row) {
+    for (sg_op op = 0; op < (sg_op)SG_OP_COUNT; op++) {
+        const char *own = call_name(op);
+        if (own && strlen(own) == length && memcmp(own, name, length) == 0) {
+            *row = (function){"", (uint8_t)sg_op_arity(op), (uint8_t)sg_op_arity(op), .op = op};
+            return row;
+        }
+    }
+    return NULL;
+}
+
 static ptrdiff_t find_math_function(const char *name, size_t length) {
     (void)(drop_prefix(&name, &length, "OpaqueUnaryFn_") || drop_prefix(&name, &length, "_sym_") ||
            drop_prefix(&name, &length, "sym_"));
@@ -350,6 +364,9 @@ _Noreturn static void unknown_function(sg_parser *parser, const char *name, size
                                 sg_copy_string(work, &work->arena, word, strcspn(word, " ")));
     for (size_t i = 0; sg_math_functions[i].name; i++)
         sg_nearest_consider(&nearest, sg_math_functions[i].name);
+    for (sg_op op = 0; op < (sg_op)SG_OP_COUNT; op++)
+        if (call_name(op))
+            sg_nearest_consider(&nearest, call_name(op));
     sg_lexer_fail(&parser->lexer, SG_UNKNOWN_SYMBOL, place,
                   sg_format(work, "unknown function '%s'", nearest.misspelt), nearest.best);
 }
@@ -372,11 +389,11 @@ static const sg_term *parse_decimal(sg_parser *parser) {
     return negative ? sg_term_unary(parser->work, parser->terms, SG_NEG, term) : term;
 }
 
-static const sg_term *parse_quoted_symbol(sg_parser *parser) {
+static sg_fraction parse_quoted_symbol(sg_parser *parser) {
     sg_lexer *lexer = &parser->lexer;
     if (lexer->token != SG_T_STRING)
         sg_lexer_expected(lexer, "a name in quotes");
-    const sg_term *symbol =
+    sg_fraction symbol =
         sg_parse_symbol(parser, lexer->string, strlen(lexer->string), lexer->start);
     sg_lexer_advance(lexer);
     return symbol;
@@ -410,8 +427,8 @@ static size_t parse_arguments(sg_parser *parser, arguments form) {
     size_t first = parser->operands.count, listed = 0;
     sg_lexer_advance(lexer);
     if (form == NAME || form == DECIMAL) {
-        sg_parser_push(
-            parser, sg_whole(form == NAME ? parse_quoted_symbol(parser) : parse_decimal(parser)));
+        sg_parser_push(parser, form == NAME ? parse_quoted_symbol(parser)
+                                            : sg_whole(parse_decimal(parser)));
         skip_keywords(parser);
     }
     while (form != NAME && form != DECIMAL && lexer->token != SG_T_CLOSE) {
@@ -432,7 +449,9 @@ sg_fraction sg_parse_call(sg_parser *parser, const char *name, size_t length, co
     (void)(drop_prefix(&name, &length, "math.") || drop_prefix(&name, &length, "torch.") ||
            drop_prefix(&name, &length, "sympy.") || drop_prefix(&name, &length, "triton.") ||
            drop_prefix(&name, &length, "tl."));
+    function row;
     const function *called = find_function(name, length);
+    called = called ? called : find_operator(name, length, &row);
     ptrdiff_t math = called ? -1 : find_math_function(name, length);
     if (!called && math < 0)
         unknown_function(parser, name, length, place);

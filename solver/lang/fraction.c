@@ -113,6 +113,8 @@ static const sg_term *round_to_even(const builder *b, sg_fraction x) {
 
 /* The result has no top if the operator has no exact meaning. */
 static sg_fraction apply_unary(const builder *b, sg_op op, sg_fraction x) {
+    if (sg_op_has(op, SG_ON_INTEGERS))
+        return sg_whole(unary(b, op, sg_fraction_if_whole(b->work, b->terms, x)));
     switch (op) {
     case SG_NEG:
         return negate(b, x);
@@ -120,9 +122,6 @@ static sg_fraction apply_unary(const builder *b, sg_op op, sg_fraction x) {
         return (sg_fraction){unary(b, SG_ABS, x.top), unary(b, SG_ABS, x.bottom)};
     case SG_NOT:
         return sg_whole(compare(b, SG_EQ, x, sg_whole(number(b, 0))));
-    case SG_ISQRT:
-    case SG_BIT_LENGTH:
-        return sg_whole(unary(b, op, sg_fraction_if_whole(b->work, b->terms, x)));
     case SG_FLOOR:
         return sg_whole(floor_of(b, x));
     case SG_CEIL:
@@ -138,6 +137,9 @@ static sg_fraction apply_unary(const builder *b, sg_op op, sg_fraction x) {
 }
 
 static sg_fraction apply_binary(const builder *b, sg_op op, sg_fraction x, sg_fraction y) {
+    if (sg_op_has(op, SG_ON_INTEGERS))
+        return sg_whole(binary(b, op, sg_fraction_if_whole(b->work, b->terms, x),
+                               sg_fraction_if_whole(b->work, b->terms, y)));
     switch (op) {
     case SG_ADD:
         return add(b, x, y);
@@ -149,15 +151,6 @@ static sg_fraction apply_binary(const builder *b, sg_op op, sg_fraction x, sg_fr
         return sg_whole(floor_of(b, divide(b, x, y)));
     case SG_MOD:
         return add(b, x, negate(b, multiply(b, y, sg_whole(floor_of(b, divide(b, x, y))))));
-    case SG_GCD:
-    case SG_LCM:
-    case SG_BIT_AND:
-    case SG_BIT_OR:
-    case SG_BIT_XOR:
-    case SG_SHIFT_LEFT:
-    case SG_SHIFT_RIGHT:
-        return sg_whole(binary(b, op, sg_fraction_if_whole(b->work, b->terms, x),
-                               sg_fraction_if_whole(b->work, b->terms, y)));
     case SG_MIN:
         return choose(b, compare(b, SG_LE, x, y), x, y);
     case SG_MAX:

@@ -48,8 +48,8 @@ bool sg_is_identifier(const char *text) {
     return starts_name(*text) && !*end && name_or_keyword(text, (size_t)(end - text)) == SG_T_NAME;
 }
 
-void sg_lexer_fail(sg_lexer *lexer, sg_status status, const char *place, const char *message,
-                   const char *suggestion) {
+void sg_lexer_describe(sg_lexer *lexer, sg_status status, const char *place, const char *message,
+                       const char *suggestion) {
     sg_work *work = lexer->work;
     size_t column = 1;
     for (const char *c = lexer->text; c < place; c++)
@@ -62,11 +62,45 @@ void sg_lexer_fail(sg_lexer *lexer, sg_status status, const char *place, const c
     work->error.expression = lexer->text;
     work->error.column = column;
     work->error.suggestion = suggestion;
-    sg_fail_again(work);
+}
+
+void sg_lexer_fail(sg_lexer *lexer, sg_status status, const char *place, const char *message,
+                   const char *suggestion) {
+    sg_lexer_describe(lexer, status, place, message, suggestion);
+    sg_fail_again(lexer->work);
+}
+
+bool sg_lexer_at(const sg_lexer *lexer, const char *name) {
+    return lexer->token == SG_T_NAME && strlen(name) == (size_t)(lexer->end - lexer->start) &&
+           memcmp(lexer->start, name, strlen(name)) == 0;
+}
+
+static sg_token mlir_operator(const sg_lexer *lexer) {
+    return sg_lexer_at(lexer, "floordiv")  ? SG_T_TWO_SLASHES
+           : sg_lexer_at(lexer, "ceildiv") ? SG_T_CEILDIV
+           : sg_lexer_at(lexer, "mod")     ? SG_T_PERCENT
+                                           : lexer->token;
+}
+
+/* Whether what cannot be read here is one of C's spellings. */
+static bool looks_like_c(const sg_lexer *lexer) {
+    const char *at = lexer->start, *suffix = at + strspn(at, "0123456789");
+    size_t letters = strspn(suffix, "uUlL");
+    return *at == '?' || (*at == '!' && at[1] != '=') || (*at == ':' && at[1] == ':') ||
+           ((*at == '&' || *at == '|') && at > lexer->text && at[-1] == *at) ||
+           (suffix > at && letters && end_of_name(suffix) == suffix + letters);
 }
 
 _Noreturn static void syntax_error(sg_lexer *lexer, const char *message) {
-    sg_lexer_fail(lexer, SG_SYNTAX, lexer->start, message, NULL);
+    const char *dialect = lexer->dialect != SG_C && looks_like_c(lexer) ? "c"
+                          : mlir_operator(lexer) != lexer->token        ? "mlir"
+                                                                        : NULL;
+    if (dialect)
+        message = sg_format(lexer->work, "%s; this looks like %s, which needs the dialect '%s'",
+                            message, *dialect == 'c' ? "C" : "MLIR", dialect);
+    sg_lexer_describe(lexer, SG_SYNTAX, lexer->start, message, NULL);
+    lexer->work->error.dialect = dialect;
+    sg_fail_again(lexer->work);
 }
 
 void sg_lexer_expected(sg_lexer *lexer, const char *description) {
@@ -139,6 +173,33 @@ static void read_any_number(sg_lexer *lexer) {
         syntax_error(lexer, "an integer cannot start with 0");
 }
 
+/* As the preprocessor does, this takes all that could be a number, and then reads it. */
+static void read_c_number(sg_lexer *lexer) {
+    sg_text text = {0};
+    const char *next = lexer->start;
+    bool is_hex = base_of(next) == 16;
+    for (; starts_name(*next) || is_digit(*next) || *next == '.' || (*next == '\'' && next[1]) ||
+           ((*next == '+' || *next == '-') && (next[-1] | 0x20) == (is_hex ? 'p' : 'e'));
+         next++)
+        if (*next != '\'')
+            sg_text_add_bytes(lexer->work, &text, next, 1);
+    lexer->end = next;
+    lexer->token = strpbrk(text.data, is_hex ? ".pP" : ".eE") ? SG_T_REAL : SG_T_INTEGER;
+    if (lexer->token == SG_T_REAL) {
+        if (strchr("fFlL", text.data[text.length - 1]))
+            syntax_error(lexer, "only doubles are modelled, so a float cannot have a suffix");
+        lexer->real = read_double(lexer, text.data);
+        return;
+    }
+    while (strchr("uUlLzZ", text.data[text.length - 1]))
+        text.length--;
+    int base = base_of(text.data);
+    size_t prefix = base == 10 ? 0 : 2;
+    if (!sg_int_parse(lexer->work, text.data + prefix, text.length - prefix,
+                      base == 10 && text.data[0] == '0' ? 8 : base, &lexer->integer))
+        syntax_error(lexer, "this is not a number");
+}
+
 static void read_number(sg_lexer *lexer) {
     enum {
         DIGITS_IN_A_WORD = 18
@@ -209,11 +270,34 @@ static void read_punctuation(sg_lexer *lexer) {
     lexer->end = start + 1 + (token != SG_T_END);
     if (token == SG_T_END)
         token = tokens[(unsigned char)*start];
+    lexer->token = token;
     if (token == SG_T_END)
         syntax_error(lexer, *start > ' ' && *start < 0x7F
                                 ? sg_format(lexer->work, "unexpected character '%c'", *start)
                                 : sg_format(lexer->work, "unexpected character U+%04X", *start));
-    lexer->token = token == SG_T_CARET && lexer->caret_is_power ? SG_T_POWER : token;
+    lexer->token = token == SG_T_CARET && lexer->dialect == SG_JAX ? SG_T_POWER : token;
+}
+
+/* False if what starts here is spelt as in Python. */
+static bool read_c_punctuation(sg_lexer *lexer) {
+    static const struct {
+        const char *text;
+        sg_token token;
+    } tokens[] = {{"&&", SG_T_AND}, {"||", SG_T_OR},      {"!=", SG_T_NE},
+                  {"!", SG_T_NOT},  {"?", SG_T_QUESTION}, {":", SG_T_COLON}};
+    if (sg_after(lexer->start, "++") || sg_after(lexer->start, "--"))
+        syntax_error(lexer, "an expression cannot change a variable");
+    if (sg_after(lexer->start, "//"))
+        syntax_error(lexer, "in C '//' is no division; write '/', or floordiv(a, b) to round down");
+    for (size_t i = 0; i < SG_COUNT_OF(tokens); i++) {
+        const char *end = sg_after(lexer->start, tokens[i].text);
+        if (end) {
+            lexer->token = tokens[i].token;
+            lexer->end = end;
+            return true;
+        }
+    }
+    return false;
 }
 
 static const char *skip_blanks(const char *next) {
@@ -227,20 +311,38 @@ static const char *skip_blanks(const char *next) {
     }
 }
 
+/* Comments, and the namespaces before a name. */
+static const char *skip_in_c(const char *next) {
+    for (;;) {
+        const char *comment_end = sg_after(next, "/*") ? strstr(next + 2, "*/") : NULL;
+        const char *name = starts_name(*next) ? sg_after(end_of_name(next), "::") : NULL;
+        if (!comment_end && !name)
+            return next;
+        next = skip_blanks(name ? name : comment_end + 2);
+    }
+}
+
 void sg_lexer_advance(sg_lexer *lexer) {
-    const char *start = lexer->start = skip_blanks(lexer->end);
+    bool in_c = lexer->dialect == SG_C;
+    const char *start = skip_blanks(lexer->passed = lexer->end);
+    lexer->start = start = in_c ? skip_in_c(start) : start;
     if (starts_name(*start)) {
         lexer->end = end_of_name(start + 1);
         lexer->token = name_or_keyword(start, (size_t)(lexer->end - start));
+        if (lexer->dialect == SG_MLIR)
+            lexer->token = mlir_operator(lexer);
     } else if (is_digit(*start) || (*start == '.' && is_digit(start[1]))) {
-        read_number(lexer);
+        if (in_c)
+            read_c_number(lexer);
+        else
+            read_number(lexer);
     } else if (*start == '\'' || *start == '"') {
         read_string(lexer);
-    } else if (*start) {
-        read_punctuation(lexer);
-    } else {
+    } else if (!*start) {
         lexer->token = SG_T_END;
         lexer->end = start;
+    } else if (!in_c || !read_c_punctuation(lexer)) {
+        read_punctuation(lexer);
     }
     sg_tick(lexer->work, 1);
 }

@@ -2,7 +2,7 @@
 #ifndef SG_LEXER_H
 #define SG_LEXER_H
 
-#include "solver/lang/term.h"
+#include "solver/lang/scope.h"
 
 typedef enum sg_token {
     SG_T_END,
@@ -46,16 +46,20 @@ typedef enum sg_token {
     SG_T_TWO_SLASHES,
     SG_T_PERCENT,
     SG_T_POWER,
+    SG_T_CEILDIV,
+    SG_T_QUESTION,
+    SG_T_COLON,
     SG_TOKEN_COUNT,
 } sg_token;
 
 typedef struct sg_lexer {
     sg_work *work;
     const char *text;
-    bool caret_is_power;
+    sg_dialect dialect;
 
     sg_token token;
     const char *start, *end; /* of the token */
+    const char *passed;      /* the end of the token before it */
     sg_int integer;
     double real;
     const char *string; /* without its quotes and escapes */
@@ -78,6 +82,13 @@ _Noreturn void sg_lexer_expected(sg_lexer *lexer, const char *description);
 /* Fails with the column of `place`. The suggestion may be NULL. */
 _Noreturn void sg_lexer_fail(sg_lexer *lexer, sg_status status, const char *place,
                              const char *message, const char *suggestion);
+
+/* The same without failing, so that the caller can add to the error. */
+void sg_lexer_describe(sg_lexer *lexer, sg_status status, const char *place, const char *message,
+                       const char *suggestion);
+
+/* Whether the token is this name. */
+bool sg_lexer_at(const sg_lexer *lexer, const char *name);
 
 /* Whether the text is one name, and no keyword. */
 bool sg_is_identifier(const char *text);

@@ -30,25 +30,37 @@ _Noreturn static void unknown_name(sg_parser *parser, bool input, const char *na
                             input ? scope->inputs.items[i].name : scope->symbols.items[i].name);
         sg_tick(parser->work, 8);
     }
-    const char *message =
-        sg_format(parser->work, "unknown %s '%s'", input ? "input" : "symbol", name);
+    for (size_t i = 0; !input && i < scope->definitions.count; i++) {
+        sg_nearest_consider(&nearest, scope->definitions.items[i].name);
+        sg_tick(parser->work, 8);
+    }
+    const char *unknown = input ? "input" : "symbol";
+    const char *message = sg_format(parser->work, "unknown %s '%s'", unknown, name);
     if (!input && sg_scope_find_input(scope, name, strlen(name)) >= 0) {
         message = sg_format(parser->work, "'%s' is an input, not a size", name);
         nearest.best = sg_input_expression(parser->work, name, ".shape[0]");
     }
-    sg_lexer_fail(&parser->lexer, SG_UNKNOWN_SYMBOL, place, message, nearest.best);
+    sg_lexer_describe(&parser->lexer, SG_UNKNOWN_SYMBOL, place, message, nearest.best);
+    parser->work->error.unknown = unknown;
+    sg_fail_again(parser->work);
 }
 
-const sg_term *sg_parse_symbol(sg_parser *parser, const char *name, size_t length,
-                               const char *place) {
+sg_fraction sg_parse_symbol(sg_parser *parser, const char *name, size_t length, const char *place) {
     ptrdiff_t index = sg_scope_find_symbol(parser->scope, name, length);
     if (index >= 0)
-        return sg_term_symbol(parser->work, parser->terms, (size_t)index);
+        return sg_whole(sg_term_symbol(parser->work, parser->terms, (size_t)index));
+    index = sg_scope_find_definition(parser->scope, name, length);
+    if (index >= 0) {
+        const sg_definition *definition = &parser->scope->definitions.items[index];
+        if (parser->mentioned)
+            SG_PUSH(parser->work, *parser->mentioned, (size_t)index);
+        return (sg_fraction){definition->top, definition->bottom};
+    }
     const sg_term *constant = named_constant(parser, name, length);
     if (!constant)
         unknown_name(parser, false,
                      sg_copy_string(parser->work, &parser->work->arena, name, length), place);
-    return constant;
+    return sg_whole(constant);
 }
 
 /* An integer between the brackets that start here, as an axis of the input. */
@@ -177,8 +189,8 @@ static sg_fraction parse_path(sg_parser *parser, const char *root, size_t length
         if (sg_lexer_accept(lexer, SG_T_OPEN_SQUARE)) {
             parse_key(parser, &path);
         } else if (sg_parse_bit_length(parser)) {
-            const sg_term *symbol = sg_parse_symbol(parser, path.data, path.length, root);
-            return sg_parser_unary(parser, SG_BIT_LENGTH, sg_whole(symbol));
+            sg_fraction symbol = sg_parse_symbol(parser, path.data, path.length, root);
+            return sg_parser_unary(parser, SG_BIT_LENGTH, symbol);
         } else if (sg_lexer_accept(lexer, SG_T_DOT)) {
             const char *name = lexer->start;
             size_t name_length = (size_t)(lexer->end - name);
@@ -190,7 +202,7 @@ static sg_fraction parse_path(sg_parser *parser, const char *root, size_t length
         } else if (lexer->token == SG_T_OPEN) {
             return sg_parse_call(parser, path.data, path.length, root);
         } else {
-            return sg_whole(sg_parse_symbol(parser, path.data, path.length, root));
+            return sg_parse_symbol(parser, path.data, path.length, root);
         }
     }
 }
@@ -204,5 +216,5 @@ sg_fraction sg_parse_name(sg_parser *parser) {
         return parse_path(parser, name, length);
     if (lexer->token == SG_T_OPEN)
         return sg_parse_call(parser, name, length, name);
-    return sg_whole(sg_parse_symbol(parser, name, length, name));
+    return sg_parse_symbol(parser, name, length, name);
 }

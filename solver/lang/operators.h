@@ -2,7 +2,7 @@
  *
  * A switch that gives operators a meaning has no `default`. It names those that it handles, and
  * dismisses whole families with `SG_UNARY_OPS(SG_CASE)`, so the compiler finds a forgotten one.
- * Only an analysis whose `default` is "nothing is known" may have one. */
+ * Only one whose `default` is "nothing is known", or a refusal, may have one. */
 #ifndef SG_OPERATORS_H
 #define SG_OPERATORS_H
 
@@ -12,7 +12,8 @@
 
 /* Each means what it does in Python. `a - b` is SG_ADD of `a` and SG_NEG of `b`; `~a` is `a ^ -1`;
  * a chained comparison is SG_AND. A row has the name in a guard's JSON form, the spelling in
- * Python, the precedence (that of an atom for a call), the type of the result, and traits. */
+ * Python, the precedence (that of an atom for a call), the type of the result, and traits. The
+ * parser reads a call by its spelling here, so calls.c needs only the names that others give it. */
 // clang-format off
 #define SG_LEAF_OPS(X) \
     X(SG_CONSTANT,     "int",      "",           ATOM,        OWN,        0) \
@@ -41,13 +42,13 @@
     X(SG_MOD,          "mod",      " % ",        PRODUCT,     ARITHMETIC, SG_CONVERTS | SG_DIVIDES) \
     X(SG_TRUE_DIV,     "truediv",  "/",          PRODUCT,     FLOAT,      SG_CONVERTS | SG_DIVIDES) \
     X(SG_POW,          "pow",      "**",         POWER,       POWER,      SG_CONVERTS) \
-    X(SG_SHIFT_LEFT,   "lshift",   " << ",       SHIFT,       INTEGER,    SG_CONVERTS | SG_NATURAL) \
-    X(SG_SHIFT_RIGHT,  "rshift",   " >> ",       SHIFT,       INTEGER,    SG_CONVERTS | SG_NATURAL) \
-    X(SG_BIT_AND,      "bitand",   " & ",        BIT_AND,     BITS,       SG_CONVERTS) \
-    X(SG_BIT_OR,       "bitor",    " | ",        BIT_OR,      BITS,       SG_CONVERTS) \
-    X(SG_BIT_XOR,      "bitxor",   " ^ ",        BIT_XOR,     BITS,       SG_CONVERTS) \
-    X(SG_GCD,          "gcd",      "math.gcd",   ATOM,        INTEGER,    SG_CONVERTS) \
-    X(SG_LCM,          "lcm",      "math.lcm",   ATOM,        INTEGER,    SG_CONVERTS) \
+    X(SG_SHIFT_LEFT,   "lshift",   " << ",       SHIFT,       INTEGER,    SG_CONVERTS | SG_NATURAL | SG_ON_INTEGERS) \
+    X(SG_SHIFT_RIGHT,  "rshift",   " >> ",       SHIFT,       INTEGER,    SG_CONVERTS | SG_NATURAL | SG_ON_INTEGERS) \
+    X(SG_BIT_AND,      "bitand",   " & ",        BIT_AND,     BITS,       SG_CONVERTS | SG_ON_INTEGERS) \
+    X(SG_BIT_OR,       "bitor",    " | ",        BIT_OR,      BITS,       SG_CONVERTS | SG_ON_INTEGERS) \
+    X(SG_BIT_XOR,      "bitxor",   " ^ ",        BIT_XOR,     BITS,       SG_CONVERTS | SG_ON_INTEGERS) \
+    X(SG_GCD,          "gcd",      "math.gcd",   ATOM,        INTEGER,    SG_CONVERTS | SG_ON_INTEGERS) \
+    X(SG_LCM,          "lcm",      "math.lcm",   ATOM,        INTEGER,    SG_CONVERTS | SG_ON_INTEGERS) \
     X(SG_ROUND_DIGITS, "round",    "round",      ATOM,        ARITHMETIC, SG_CONVERTS)
 /* SG_MATH has an `index` into `sg_math_functions`. */
 #define SG_UNARY_OPS(X) \
@@ -59,8 +60,8 @@
     X(SG_CEIL,         "ceil",     "math.ceil",  ATOM,        INTEGER,    SG_CONVERTS | SG_ROUNDS) \
     X(SG_TRUNC,        "trunc",    "int",        ATOM,        INTEGER,    SG_CONVERTS | SG_ROUNDS) \
     X(SG_ROUND,        "round",    "round",      ATOM,        INTEGER,    SG_CONVERTS | SG_ROUNDS) \
-    X(SG_ISQRT,        "isqrt",    "math.isqrt", ATOM,        INTEGER,    SG_CONVERTS | SG_NATURAL) \
-    X(SG_BIT_LENGTH,   "bit_length", "int.bit_length", ATOM,  INTEGER,    SG_CONVERTS) \
+    X(SG_ISQRT,        "isqrt",    "math.isqrt", ATOM,        INTEGER,    SG_CONVERTS | SG_NATURAL | SG_ON_INTEGERS | SG_RISES) \
+    X(SG_BIT_LENGTH,   "bit_length", "int.bit_length", ATOM,  INTEGER,    SG_CONVERTS | SG_ON_INTEGERS) \
     X(SG_MATH,         "",         "math.",      ATOM,        FLOAT,      SG_CONVERTS)
 // clang-format on
 
@@ -72,18 +73,25 @@
     SG_UNARY_OPS(X)
 #define SG_CASE(op, ...) case op:
 #define SG_ENUMERATOR(op, ...) op,
+#define SG_ONE_MORE(...) +1 /* NOLINT(bugprone-macro-parentheses) */
 
 typedef enum sg_op {
     SG_OPS(SG_ENUMERATOR)
 } sg_op;
 
+enum {
+    SG_OP_COUNT = 0 SG_OPS(SG_ONE_MORE)
+};
+
 typedef enum sg_trait {
-    SG_FOLDS = 1,    /* takes any number of arguments, from the left */
-    SG_BRANCHES = 2, /* only the first argument is always evaluated */
-    SG_CONVERTS = 4, /* may raise where an argument or the result is a float */
-    SG_DIVIDES = 8,  /* raises if the second argument is 0 */
-    SG_NATURAL = 16, /* raises if the last argument is negative */
-    SG_ROUNDS = 32,  /* turns a float into an integer, and leaves an integer alone */
+    SG_FOLDS = 1,        /* takes any number of arguments, from the left */
+    SG_BRANCHES = 2,     /* only the first argument is always evaluated */
+    SG_CONVERTS = 4,     /* may raise where an argument or the result is a float */
+    SG_DIVIDES = 8,      /* raises if the second argument is 0 */
+    SG_NATURAL = 16,     /* raises if the last argument is negative */
+    SG_ROUNDS = 32,      /* turns a float into an integer, and leaves an integer alone */
+    SG_ON_INTEGERS = 64, /* raises unless its arguments are integers */
+    SG_RISES = 128,      /* has one argument, and never falls as that grows */
 } sg_trait;
 
 typedef enum sg_result_rule {
@@ -109,6 +117,11 @@ extern const sg_operator sg_operators[];
 
 static inline bool sg_op_has(sg_op op, sg_trait trait) {
     return sg_operators[op].traits & trait;
+}
+
+/* 1 or 2, for an operator that is neither a leaf nor lazy, and does not fold. */
+static inline unsigned sg_op_arity(sg_op op) {
+    return op >= SG_NEG ? 1 : 2;
 }
 
 static inline bool sg_op_branches(sg_op op) {

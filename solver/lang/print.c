@@ -7,6 +7,10 @@
 #include <math.h>
 #include <string.h>
 
+enum {
+    LONGEST_IN_FULL = 500 /* operators and leaves */
+};
+
 /* Something still to be written: a term, which needs brackets if it binds more loosely than
  * `loosest`, or else a text. */
 typedef struct {
@@ -22,6 +26,7 @@ typedef struct {
     SG_VECTOR(piece) pending; /* a stack, because terms may be too deep for recursion */
     sg_text out;
     size_t open_brackets;
+    const char **defined; /* by the id of a term: the name that stands for it, or NULL; or NULL */
 } printer;
 
 static void queue_text(printer *p, const char *text) {
@@ -182,6 +187,10 @@ static void queue_parts(printer *p, const sg_term *term) {
 }
 
 static void expand(printer *p, piece next) {
+    if (p->defined && p->defined[next.term->id]) {
+        queue_text(p, p->defined[next.term->id]);
+        return;
+    }
     size_t first = p->pending.count;
     bool brackets = precedence_of(next.term) < next.loosest;
     if (brackets)
@@ -215,8 +224,55 @@ static const char *print(printer *p, const sg_term *term) {
     return sg_text_string(&p->out);
 }
 
+/* A subterm that is shared is written each time, so this can be exponential in the term's size. */
+static bool is_long_in_full(sg_work *work, const sg_term *term) {
+    sg_tape tape = sg_tape_of(work, &term, 1);
+    size_t *sizes = SG_NEW(work, size_t, tape.count);
+    for (size_t i = 0; i < tape.count; i++) {
+        sizes[i] = 1;
+        for (size_t k = 0; k < tape.steps[i].term->count; k++)
+            sizes[i] += sizes[tape.steps[i].args[k]];
+        if (sizes[i] > LONGEST_IN_FULL)
+            return true;
+    }
+    return false;
+}
+
+static void allow_name(printer *p, const sg_definition *definition, size_t ids) {
+    if (!definition->bottom && definition->top->count && definition->top->id < ids &&
+        !p->defined[definition->top->id])
+        p->defined[definition->top->id] = definition->name;
+}
+
 const char *sg_print(sg_work *work, const sg_scope *scope, const sg_term *term) {
-    return print(&(printer){.work = work, .scope = scope}, term);
+    printer p = {.work = work, .scope = scope};
+    if (scope->definitions.count && is_long_in_full(work, term)) {
+        p.defined = SG_NEW_ZEROED(work, const char *, term->id + 1);
+        for (size_t i = 0; i < scope->definitions.count; i++)
+            allow_name(&p, &scope->definitions.items[i], term->id + 1);
+        sg_tick(work, scope->definitions.count);
+    }
+    return print(&p, term);
+}
+
+static const char *print_next(printer *p, const sg_term *term) {
+    p->out = (sg_text){0};
+    return print(p, term);
+}
+
+sg_strings sg_print_definitions(sg_work *work, const sg_scope *scope) {
+    sg_strings texts = {0};
+    size_t ids = scope->definitions.count ? scope->terms.next_id : 0;
+    printer p = {.work = work, .scope = scope, .defined = SG_NEW_ZEROED(work, const char *, ids)};
+    for (size_t i = 0; i < scope->definitions.count; i++) {
+        const sg_definition *definition = &scope->definitions.items[i];
+        const char *text = print_next(&p, definition->top);
+        if (definition->bottom)
+            text = sg_format(work, "Rational(%s, %s)", text, print_next(&p, definition->bottom));
+        SG_PUSH(work, texts, text);
+        allow_name(&p, definition, ids);
+    }
+    return texts;
 }
 
 const char *sg_print_with_names(sg_work *work, const char *const *names, const sg_term *term) {

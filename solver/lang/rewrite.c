@@ -58,6 +58,25 @@ static const sg_term *own_condition(sg_work *work, sg_terms *terms, const sg_ter
                           sg_term_small(work, terms, 0));
 }
 
+static const sg_term *own_domain(sg_work *work, sg_terms *terms, const sg_term *term) {
+    const sg_term *last = term->args[term->count - 1], *zero = sg_term_small(work, terms, 0);
+    if (!sg_operator_may_raise(term))
+        return NULL;
+    if (sg_op_has(term->op, SG_DIVIDES))
+        return sg_term_binary(work, terms, SG_NE, last, zero);
+    if (sg_op_has(term->op, SG_NATURAL) || (term->op == SG_MATH && term->index == SG_MATH_SQRT))
+        return sg_term_binary(work, terms, SG_GE, last, zero);
+    if (term->op == SG_MATH && (term->index == SG_MATH_LOG || term->index == SG_MATH_LOG2))
+        return sg_term_binary(work, terms, SG_GT, last, zero);
+    if (term->op == SG_POW)
+        return sg_term_binary(work, terms, SG_OR,
+                              sg_term_binary(work, terms, SG_NE, term->args[0], zero),
+                              sg_term_binary(work, terms, SG_GE, last, zero));
+    return NULL;
+}
+
+typedef const sg_term *condition_rule(sg_work *work, sg_terms *terms, const sg_term *term);
+
 /* An argument of `and` or `or` needs a value only if the one before does not end the chain. */
 static const sg_term *short_circuit_condition(sg_work *work, sg_terms *terms, const sg_step *step,
                                               const sg_term *const *conditions) {
@@ -77,7 +96,7 @@ static const sg_term *short_circuit_condition(sg_work *work, sg_terms *terms, co
 }
 
 static const sg_term *condition_of(sg_work *work, sg_terms *terms, const sg_step *step,
-                                   const sg_term *const *conditions) {
+                                   const sg_term *const *conditions, condition_rule *own) {
     const sg_term *term = step->term;
     if (term->op == SG_AND || term->op == SG_OR)
         return short_circuit_condition(work, terms, step, conditions);
@@ -92,20 +111,44 @@ static const sg_term *condition_of(sg_work *work, sg_terms *terms, const sg_step
     const sg_term *condition = NULL;
     for (size_t k = 0; k < term->count; k++)
         condition = both(work, terms, condition, conditions[step->args[k]]);
-    return both(work, terms, condition, own_condition(work, terms, term));
+    return both(work, terms, condition, own(work, terms, term));
 }
 
-const sg_term *sg_defined(sg_work *work, sg_terms *terms, const sg_term *term) {
+static const sg_term *condition_by(sg_work *work, sg_terms *terms, const sg_term *term,
+                                   condition_rule *own) {
     if (!term->may_raise)
         return sg_term_truth(work, terms, true);
     sg_tape tape = sg_tape_of(work, &term, 1);
     const sg_term **conditions = SG_NEW(work, const sg_term *, tape.count);
     for (size_t i = 0; i < tape.count; i++) {
         const sg_step *step = &tape.steps[i];
-        conditions[i] = step->term->may_raise ? condition_of(work, terms, step, conditions) : NULL;
+        conditions[i] =
+            step->term->may_raise ? condition_of(work, terms, step, conditions, own) : NULL;
         sg_tick(work, 2);
     }
     return or_true(work, terms, conditions[tape.roots[0]]);
+}
+
+const sg_term *sg_defined(sg_work *work, sg_terms *terms, const sg_term *term) {
+    return condition_by(work, terms, term, own_condition);
+}
+
+const sg_term *sg_in_domain(sg_work *work, sg_terms *terms, const sg_term *term) {
+    return condition_by(work, terms, term, own_domain);
+}
+
+/* Where the signs differ, the quotient or remainder of the opposite dividend has the other sign. */
+const sg_term *sg_truncated(sg_work *work, sg_terms *terms, sg_op op, const sg_term *a,
+                            const sg_term *b) {
+    const sg_term *zero = sg_term_small(work, terms, 0);
+    const sg_term *alike = sg_term_binary(work, terms, SG_GE, a, zero);
+    if (b->op != SG_CONSTANT || b->integer.small <= 0)
+        alike =
+            sg_term_binary(work, terms, SG_EQ, alike, sg_term_binary(work, terms, SG_GT, b, zero));
+    const sg_term *opposite =
+        sg_term_binary(work, terms, op, sg_term_unary(work, terms, SG_NEG, a), b);
+    return sg_term_if(work, terms, alike, sg_term_binary(work, terms, op, a, b),
+                      sg_term_unary(work, terms, SG_NEG, opposite));
 }
 
 const sg_term *sg_holds(sg_work *work, sg_terms *terms, const sg_term *term) {

@@ -18,6 +18,14 @@ const sg_term *sg_defined(sg_work *work, sg_terms *terms, const sg_term *term);
 /* A term that never raises, and is true exactly where `term` has a value that is true. */
 const sg_term *sg_holds(sg_work *work, sg_terms *terms, const sg_term *term);
 
+/* The same as `sg_defined`, but it takes no integer to be too large for a float, and no float to be
+ * infinite. So it fails where a divisor is 0 or an argument is outside a function's domain. */
+const sg_term *sg_in_domain(sg_work *work, sg_terms *terms, const sg_term *term);
+
+/* C's `a / b` for SG_FLOOR_DIV, and its `a % b` for SG_MOD, on integers: they round towards 0. */
+const sg_term *sg_truncated(sg_work *work, sg_terms *terms, sg_op op, const sg_term *a,
+                            const sg_term *b);
+
 typedef SG_VECTOR(size_t) sg_index_list;
 
 /* The symbols that `term` mentions, each once, in the order in which it does. */

@@ -23,18 +23,19 @@ sg_scope *sg_scope_fork(sg_work *work, const sg_scope *parent) {
     sg_scope *fork = sg_copy_in(work, &work->arena, parent, sizeof *parent);
     fork->terms = (sg_terms){&work->arena, &parent->terms, {0}, parent->terms.next_id};
     fork->parent = parent;
-    fork->symbol_names = fork->input_names = (sg_table){0};
-    fork->symbols.capacity = fork->inputs.capacity = 0;
+    fork->symbol_names = fork->input_names = fork->definition_names = (sg_table){0};
+    fork->symbols.capacity = fork->inputs.capacity = fork->definitions.capacity = 0;
     fork->facts.capacity = fork->point.capacity = fork->protected_values = 0;
     fork->mentions.extensible = false;
     return fork;
 }
 
-static ptrdiff_t find_name(const sg_scope *scope, bool input, const char *name, size_t length) {
+/* `table` is the offset of a table of names in a scope, and `count` the number of such things. */
+static ptrdiff_t find_name(const sg_scope *scope, size_t table, size_t count, const char *name,
+                           size_t length) {
     uint64_t hash = sg_hash_bytes(name, length);
-    size_t count = input ? scope->inputs.count : scope->symbols.count;
     for (; scope; scope = scope->parent) {
-        sg_probe probe = sg_table_probe(input ? &scope->input_names : &scope->symbol_names, hash);
+        sg_probe probe = sg_table_probe((const sg_table *)((const char *)scope + table), hash);
         for (const name_entry *entry; (entry = sg_probe_next(&probe));)
             if (entry->length == length && entry->index < count &&
                 memcmp(entry->text, name, length) == 0)
@@ -44,11 +45,16 @@ static ptrdiff_t find_name(const sg_scope *scope, bool input, const char *name, 
 }
 
 ptrdiff_t sg_scope_find_symbol(const sg_scope *scope, const char *name, size_t length) {
-    return find_name(scope, false, name, length);
+    return find_name(scope, offsetof(sg_scope, symbol_names), scope->symbols.count, name, length);
 }
 
 ptrdiff_t sg_scope_find_input(const sg_scope *scope, const char *name, size_t length) {
-    return find_name(scope, true, name, length);
+    return find_name(scope, offsetof(sg_scope, input_names), scope->inputs.count, name, length);
+}
+
+ptrdiff_t sg_scope_find_definition(const sg_scope *scope, const char *name, size_t length) {
+    size_t count = scope->definitions.count;
+    return count ? find_name(scope, offsetof(sg_scope, definition_names), count, name, length) : -1;
 }
 
 /* Returns the scope's own copy of the name. */
@@ -70,6 +76,8 @@ size_t sg_scope_declare(sg_work *work, sg_scope *scope, const sg_symbol *symbol)
                 symbol->name);
     if (sg_scope_find_symbol(scope, symbol->name, strlen(symbol->name)) >= 0)
         sg_fail(work, SG_INVALID, "the symbol '%s' is already declared", symbol->name);
+    if (sg_scope_find_definition(scope, symbol->name, strlen(symbol->name)) >= 0)
+        sg_fail(work, SG_INVALID, "'%s' already names an expression", symbol->name);
     if (sg_int_less(symbol->max, symbol->min))
         sg_fail(work, SG_CONTRADICTION, "'%s' has no value: its min %s is above its max %s",
                 symbol->name, sg_int_string(work, symbol->min), sg_int_string(work, symbol->max));
@@ -84,6 +92,24 @@ size_t sg_scope_declare(sg_work *work, sg_scope *scope, const sg_symbol *symbol)
     SG_PUSH_IN(work, arena, scope->symbols, kept);
     scope->settled = false;
     return scope->symbols.count - 1;
+}
+
+void sg_scope_define(sg_work *work, sg_scope *scope, const sg_definition *definition) {
+    sg_definition kept = *definition;
+    if (!sg_is_identifier(kept.name))
+        sg_fail(
+            work, SG_INVALID,
+            "'%s' cannot name an expression: use letters, digits and underscores, and no keyword",
+            kept.name);
+    if (sg_scope_find_symbol(scope, kept.name, strlen(kept.name)) >= 0 ||
+        sg_scope_find_definition(scope, kept.name, strlen(kept.name)) >= 0)
+        sg_fail(work, SG_INVALID, "`let` cannot use the name '%s', which is taken", kept.name);
+    if (scope->definitions.count >= SG_MAX_SYMBOLS)
+        sg_fail(work, SG_LIMIT, "a scope may name at most %d expressions", SG_MAX_SYMBOLS);
+    kept.name =
+        add_name(work, scope, &scope->definition_names, kept.name, scope->definitions.count);
+    kept.text = sg_copy_string(work, scope->terms.arena, kept.text, strlen(kept.text));
+    SG_PUSH_IN(work, scope->terms.arena, scope->definitions, kept);
 }
 
 /* A symbol to change in place. Borrowed symbols are copied first. */
@@ -233,6 +259,7 @@ void sg_scope_roll_back(sg_scope *scope, const sg_scope *earlier) {
     sg_table_roll_back(&scope->terms.table, &earlier->terms.table);
     sg_table_roll_back(&scope->symbol_names, &earlier->symbol_names);
     sg_table_roll_back(&scope->input_names, &earlier->input_names);
+    sg_table_roll_back(&scope->definition_names, &earlier->definition_names);
     sg_mentions_roll_back(&scope->mentions, &earlier->mentions);
     for (size_t i = scope->old_values.count; i-- > earlier->old_values.count;)
         if (scope->old_values.items[i].symbol < earlier->point.count)

@@ -8,7 +8,9 @@
 typedef enum sg_dialect {
     SG_PYTHON,
     SG_SYMPY,
-    SG_JAX
+    SG_JAX,
+    SG_C,
+    SG_MLIR
 } sg_dialect;
 
 /* Only contracts and requests for code give the modes a meaning. */
@@ -40,6 +42,13 @@ typedef struct sg_input {
     size_t rank;
 } sg_input;
 
+/* A name for an expression: `top`, or the exact fraction `top/bottom`. */
+typedef struct sg_definition {
+    const char *name, *text;
+    sg_dialect dialect; /* of the text */
+    const sg_term *top, *bottom;
+} sg_definition;
+
 enum {
     SG_IMPLICIT = -1
 };
@@ -62,11 +71,12 @@ struct sg_scope {
     sg_terms terms; /* its arena holds everything in the scope */
     SG_VECTOR(sg_symbol) symbols;
     SG_VECTOR(sg_input) inputs;
+    SG_VECTOR(sg_definition) definitions;
     SG_VECTOR(sg_fact) facts;
     size_t assumption_count;
     size_t sizes_marked; /* how often an input has set `is_size` */
     const struct sg_scope *parent;
-    sg_table symbol_names, input_names; /* without the parent's */
+    sg_table symbol_names, input_names, definition_names; /* without the parent's */
     sg_mentions mentions;
 
     /* What `sg_settle` found: values of the first `count` symbols, at which the first
@@ -91,6 +101,7 @@ typedef struct sg_input_spec {
 typedef struct sg_scope_spec {
     SG_VECTOR(sg_symbol) symbols;
     SG_VECTOR(sg_input_spec) inputs;
+    SG_VECTOR(sg_definition) let; /* only their names and texts */
     sg_strings assume;
     sg_dialect dialect;
 } sg_scope_spec;
@@ -105,6 +116,9 @@ sg_scope *sg_scope_fork(sg_work *work, const sg_scope *parent);
 /* Returns the symbol's index. Fails with SG_INVALID if the name is taken or, for a declared
  * symbol, no identifier, and with SG_CONTRADICTION if min > max. Copies what it keeps. */
 size_t sg_scope_declare(sg_work *work, sg_scope *scope, const sg_symbol *symbol);
+
+/* Fails with SG_INVALID if the name is taken or no identifier. Copies the name and the text. */
+void sg_scope_define(sg_work *work, sg_scope *scope, const sg_definition *definition);
 
 /* Gives a symbol another name, range or mode. It keeps its index, so terms stay valid. */
 void sg_scope_redeclare(sg_work *work, sg_scope *scope, size_t index, const sg_symbol *symbol);
@@ -131,9 +145,10 @@ void sg_scope_forget_assumptions(sg_work *work, sg_scope *scope);
  * `protected_values` must have covered its point. It costs as much as was added. */
 void sg_scope_roll_back(sg_scope *scope, const sg_scope *earlier);
 
-/* The index of the symbol or input with this name, or -1. */
+/* The index of the symbol, input or definition with this name, or -1. */
 ptrdiff_t sg_scope_find_symbol(const sg_scope *scope, const char *name, size_t length);
 ptrdiff_t sg_scope_find_input(const sg_scope *scope, const char *name, size_t length);
+ptrdiff_t sg_scope_find_definition(const sg_scope *scope, const char *name, size_t length);
 
 /* An expression for something of an input: `x.shape[1]` for "x" and ".shape[1]". */
 const char *sg_input_expression(sg_work *work, const char *input, const char *attribute);

@@ -118,13 +118,27 @@ static interval of_step(const sg_scope *scope, const sg_step *step, const interv
     return result;
 }
 
-bool sg_intervals_refute(sg_work *work, const sg_scope *scope, const sg_tape *tape) {
+/* NULL if a step may be a float. */
+static const interval *of_steps(sg_work *work, const sg_scope *scope, const sg_tape *tape) {
     interval *known = SG_NEW(work, interval, tape->count);
     for (size_t i = 0; i < tape->count; i++) {
         if (tape->steps[i].term->type == SG_NUMBER)
-            return false;
+            return NULL;
         known[i] = of_step(scope, &tape->steps[i], known);
         sg_tick(work, 1);
     }
-    return !may_be_nonzero(known[tape->roots[0]]);
+    return known;
+}
+
+bool sg_intervals_refute(sg_work *work, const sg_scope *scope, const sg_tape *tape) {
+    const interval *known = of_steps(work, scope, tape);
+    return known && !may_be_nonzero(known[tape->roots[0]]);
+}
+
+const bool *sg_intervals_refute_each(sg_work *work, const sg_scope *scope, const sg_tape *tape) {
+    const interval *known = of_steps(work, scope, tape);
+    bool *refuted = SG_NEW(work, bool, tape->root_count);
+    for (size_t i = 0; i < tape->root_count; i++)
+        refuted[i] = known && !may_be_nonzero(known[tape->roots[i]]);
+    return refuted;
 }

@@ -9,4 +9,7 @@
 /* Whether the tape's first root is shown to be true nowhere within the bounds of the symbols. */
 bool sg_intervals_refute(sg_work *work, const sg_scope *scope, const sg_tape *tape);
 
+/* The same for each root of the tape. */
+const bool *sg_intervals_refute_each(sg_work *work, const sg_scope *scope, const sg_tape *tape);
+
 #endif

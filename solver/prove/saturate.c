@@ -37,6 +37,10 @@ static sg_formula *refresh_formula(pass *p, sg_formula *old) {
     return image;
 }
 
+#define REBUILD(kind, op, function)                                                                \
+    case kind:                                                                                     \
+        return function(algebra, args[0]);
+
 static sg_poly rebuild(pass *p, sg_atom *atom) {
     sg_algebra *algebra = p->algebra;
     const sg_knowledge *known = &atom->form.known;
@@ -60,10 +64,7 @@ static sg_poly rebuild(pass *p, sg_atom *atom) {
         return sg_bit_and(algebra, args[0], args[1]);
     case SG_COMMON_DIVISOR:
         return sg_common_divisor(algebra, args[0], args[1]);
-    case SG_SQUARE_ROOT:
-        return sg_square_root(algebra, args[0]);
-    case SG_LENGTH:
-        return sg_bit_length(algebra, args[0]);
+        SG_FUNCTION_ATOMS(REBUILD)
     case SG_VARIABLE:
         break;
     }

@@ -164,7 +164,7 @@ static sg_formula *atom_split(sg_algebra *algebra, const sg_survey *survey, size
         return first_exponent_split(algebra, survey, index);
     if (kind == POWER_ORDER && divides)
         return power_order_split(algebra, atom);
-    if (kind == EXPONENT && (atom->kind == SG_LENGTH || atom->kind == SG_SQUARE_ROOT))
+    if (kind == EXPONENT && atom->count == 1)
         return value_split(algebra, sg_poly_atom(atom), FEW_EXPONENTS);
     if (kind == NEIGHBOUR && divides && atom->args[1].count)
         return neighbour_split(algebra, survey, index);

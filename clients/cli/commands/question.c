@@ -1,6 +1,7 @@
-/* decide, bounds and simplify: an expression, and a scope on the command line. */
-#include "clients/cli/connection.h"
+/* decide, bounds, simplify, fits and point: an expression, and a scope on the command line. */
+#include "clients/cli/contract_files.h"
 #include "clients/cli/terminal.h"
+#include "guards/base/strings.h"
 #include "guards/bytes/json/values.h"
 
 #include <string.h>
@@ -8,8 +9,9 @@
 static const sg_option scope_options[] = {
     {"assume", "EXPR", "Take this to be true. May be repeated.", .repeats = true},
     {"input", "NAME=DIMS", "Declare a tensor, as in x=n,3,8*h. May be repeated.", .repeats = true},
-    {"dialect", "NAME",
-     .help = "How to read spellings that clash: python (default), sympy or jax."},
+    {"let", "NAME=EXPR", "Name an expression, for those after it. May be repeated.",
+     .repeats = true},
+    {"dialect", "NAME", .help = "The spelling: python (default), c, mlir, sympy or jax."},
     {"env", "ID", .help = "Start from this environment of the daemon."},
     {"format", "FORMAT", .help = "text (default) or json."},
     {0},
@@ -19,9 +21,9 @@ static const char *name_before(sg_work *work, const char *text) {
     return sg_copy_string(work, &work->arena, text, strcspn(text, "="));
 }
 
-static cJSON *symbols(sg_work *work, const sg_strings *operands) {
+static cJSON *symbols(sg_work *work, const sg_strings *operands, size_t first) {
     cJSON *json = sg_json_object(work);
-    for (size_t i = 1; i < operands->count; i++) {
+    for (size_t i = first; i < operands->count; i++) {
         const char *equals = strchr(operands->items[i], '=');
         sg_json_put(json, name_before(work, operands->items[i]),
                     sg_json_string(work, equals ? equals + 1 : ".."));
@@ -56,10 +58,37 @@ static cJSON *inputs(sg_work *work, const sg_arguments *arguments) {
     return json;
 }
 
-static cJSON *params_of(sg_work *work, const sg_arguments *arguments) {
+static cJSON *definitions(sg_work *work, const sg_arguments *arguments) {
+    sg_strings given = sg_option_values(work, arguments, "let");
+    cJSON *json = sg_json_object(work);
+    for (size_t i = 0; i < given.count; i++) {
+        char *expression = sg_duplicate(work, given.items[i]);
+        const char *name = sg_trim(sg_cut(&expression, "="));
+        if (!expression)
+            sg_fail(work, SG_INVALID, "--let looks like tiles='(n + 7)//8', not `%s`",
+                    given.items[i]);
+        sg_json_put(json, name, sg_json_string(work, expression));
+    }
+    return json;
+}
+
+enum {
+    USUAL_BITS = 32
+};
+
+static cJSON *params_of(sg_work *work, const sg_arguments *arguments, const char *method) {
     cJSON *params = sg_json_object(work);
-    sg_json_put(params, "expr", sg_json_string(work, arguments->operands.items[0]));
-    sg_json_put(params, "symbols", symbols(work, &arguments->operands));
+    bool has_expression = strcmp(method, "point") != 0;
+    if (has_expression)
+        sg_json_put(params, "expr", sg_json_string(work, arguments->operands.items[0]));
+    sg_json_put(params, "symbols", symbols(work, &arguments->operands, has_expression));
+    if (sg_option_value(arguments, "let"))
+        sg_json_put(params, "let", definitions(work, arguments));
+    if (strcmp(method, "fits") == 0) {
+        int64_t bits = sg_option_integer(work, arguments, "bits", 0, INT32_MAX, USUAL_BITS);
+        sg_json_put(params, "bits", sg_json_int(work, sg_int_of(bits)));
+        sg_json_put(params, "widest", sg_json_bool(work, true));
+    }
     sg_json_put(params, "inputs", inputs(work, arguments));
     sg_strings facts = sg_option_values(work, arguments, "assume");
     cJSON *assume = sg_json_put(params, "assume", sg_json_array(work));
@@ -80,37 +109,23 @@ typedef struct {
 
 static void make_call(sg_work *work, void *data) {
     call *c = data;
-    c->result = sg_cli_call(c->cli, c->method, params_of(work, &c->cli->arguments));
+    c->result = sg_cli_call(c->cli, c->method, params_of(work, &c->cli->arguments, c->method));
 }
 
-/* The daemon cannot know how a name is declared on a command line. */
+/* The daemon cannot know how a name or a dialect is given on a command line. */
 static _Noreturn void fail_with_hint(sg_work *work) {
-    static const char *const hints[][2] = {
-        {"unknown symbol", "; declare it after the expression, as in n=1..64"},
-        {"unknown input", "; declare it, as in --input x=n,3"},
-    };
-    char *message = work->error.message;
-    for (size_t i = 0; i < SG_COUNT_OF(hints) && !work->error.suggestion; i++) {
-        size_t length = strlen(message), more = strlen(hints[i][1]) + 1;
-        if (work->error.status == SG_UNKNOWN_SYMBOL && strstr(message, hints[i][0]) &&
-            length + more <= sizeof work->error.message)
-            memcpy(message + length, hints[i][1], more);
-    }
+    sg_error *error = &work->error;
+    const char *hint = "";
+    if (error->dialect)
+        hint = sg_format(work, ": add --dialect %s", error->dialect);
+    else if (error->unknown && !error->suggestion)
+        hint = strcmp(error->unknown, "input") == 0
+                   ? "; declare it, as in --input x=n,3"
+                   : "; declare it after the expression, as in n=1..64";
+    size_t length = strlen(error->message);
+    if (length + strlen(hint) < sizeof error->message)
+        memcpy(error->message + length, hint, strlen(hint) + 1);
     sg_fail_again(work);
-}
-
-static cJSON *ask(sg_cli *cli, const char *method, void (*print)(sg_work *, const cJSON *)) {
-    sg_work *work = cli->work;
-    bool as_json =
-        sg_option_choice(work, &cli->arguments, "format", (const char *[]){"text", "json", NULL});
-    call c = {cli, method, NULL};
-    if (sg_try(work, make_call, &c) != SG_OK)
-        fail_with_hint(work);
-    if (as_json)
-        puts(sg_json_pretty(work, c.result));
-    else
-        print(work, c.result);
-    return c.result;
 }
 
 static const char *shown(sg_work *work, const cJSON *object, const char *name,
@@ -119,14 +134,47 @@ static const char *shown(sg_work *work, const cJSON *object, const char *name,
     return text ? sg_printable(work, text) : otherwise;
 }
 
-static void print_point(sg_work *work, const char *label, const cJSON *point) {
-    if (!sg_json_count(point))
-        return;
-    printf("  %s", label);
+/* "n = 4, m = 7", safe to print. */
+static const char *point_text(sg_work *work, const cJSON *point) {
+    sg_text text = {0};
     for (const cJSON *value = point->child; value; value = value->next)
-        printf(" %s = %s%s", sg_printable(work, value->string),
-               sg_printable(work, sg_read_expression(work, value, "a value")),
-               value->next ? "," : "\n");
+        sg_text_printf(work, &text, "%s = %s%s", value->string,
+                       sg_read_expression(work, value, "a value"), value->next ? ", " : "");
+    return sg_printable(work, sg_text_string(&text));
+}
+
+static void print_point(sg_work *work, const char *label, const cJSON *point) {
+    if (sg_json_count(point))
+        printf("  %s %s\n", label, point_text(work, point));
+}
+
+/* To standard error, so that a script can still take the answer from standard output. */
+static void print_raising(sg_work *work, const cJSON *result) {
+    const cJSON *at = sg_json_member(result, "raises_at");
+    (void)fflush(stdout);
+    if (at)
+        (void)fprintf(
+            stderr,
+            "  note: it raises at %s, as a division by zero does; such points are left out\n",
+            point_text(work, at));
+    else if (sg_json_member(result, "may_raise"))
+        (void)fputs("  note: it is not proved that no divisor is 0; such points are left out\n",
+                    stderr);
+}
+
+static cJSON *ask(sg_cli *cli, const char *method, void (*print)(sg_work *, const cJSON *)) {
+    sg_work *work = cli->work;
+    bool as_json = sg_wants_json(cli);
+    call c = {cli, method, NULL};
+    if (sg_try(work, make_call, &c) != SG_OK)
+        fail_with_hint(work);
+    if (as_json) {
+        puts(sg_json_pretty(work, c.result));
+    } else {
+        print(work, c.result);
+        print_raising(work, c.result);
+    }
+    return c.result;
 }
 
 static void print_explanation(sg_work *work, const cJSON *explanation) {
@@ -193,6 +241,44 @@ static sg_exit_status simplify(sg_cli *cli) {
     return SG_EXIT_OK;
 }
 
+static void print_unsettled(sg_work *work, const cJSON *result) {
+    const char *reason = shown(work, result, "reason", "");
+    printf("undecidable: %s%s\n", reason,
+           strcmp(reason, "timeout") == 0 ? about_limit(work, result) : "");
+}
+
+static void print_fit(sg_work *work, const cJSON *result) {
+    const cJSON *fits = sg_json_member(result, "fits"), *at = sg_json_member(result, "at");
+    if (!fits) {
+        print_unsettled(work, result);
+        return;
+    }
+    puts(cJSON_IsTrue(fits) ? "fits" : "overflows");
+    if (at)
+        printf("  %s is %s%s%s\n", shown(work, result, "subexpression", ""),
+               shown(work, result, "value", "too large"), at->child ? " at " : "",
+               point_text(work, at));
+    if (sg_json_member(result, "widest"))
+        printf("  it fits for %s\n", sg_ranges_text(work, sg_json_member(result, "widest")));
+}
+
+static sg_exit_status fits(sg_cli *cli) {
+    const cJSON *answer = sg_json_member(ask(cli, "fits", print_fit), "fits");
+    return !answer ? SG_EXIT_UNPROVED : cJSON_IsTrue(answer) ? SG_EXIT_OK : SG_EXIT_VIOLATED;
+}
+
+static void print_least(sg_work *work, const cJSON *result) {
+    if (sg_json_member(result, "at"))
+        printf("%s%s\n", point_text(work, sg_json_member(result, "at")),
+               cJSON_IsTrue(sg_json_member(result, "exact")) ? "" : " (may not be the least)");
+    else
+        print_unsettled(work, result);
+}
+
+static sg_exit_status point(sg_cli *cli) {
+    return sg_json_member(ask(cli, "point", print_least), "at") ? SG_EXIT_OK : SG_EXIT_UNPROVED;
+}
+
 #define OPERANDS "EXPR [NAME=RANGE]..."
 #define ABOUT_RANGES                                                                               \
     "\n\nEXPR is in Python's syntax, or as PyTorch and SymPy print it. A RANGE is 4..64,\n"        \
@@ -237,4 +323,36 @@ const sg_command sg_simplify_command = {
     .max_operands = SIZE_MAX,
     .options = {scope_options, sg_connection_options},
     .run = simplify,
+};
+
+const sg_command sg_fits_command = {
+    .name = "fits",
+    .operands = OPERANDS,
+    .summary = "Say whether an expression can be computed in 32 bits",
+    .description =
+        "Says whether every intermediate value of EXPR is a signed integer of that width\n"
+        "at all sizes. If not, it shows the part that overflows, where, and the widest\n"
+        "ranges that fit." ABOUT_RANGES
+        "\n\nExit status: 0 fits, 1 overflows, 2 bad input or usage, 3 undecidable.",
+    .example = "shapeguard fits 'n*n//(n + m)' n=1.. m=1..10\n"
+               "shapeguard fits '(n + 127) / 128' n=1..32767 --dialect c --bits 16",
+    .min_operands = 1,
+    .max_operands = SIZE_MAX,
+    .options = {(const sg_option[]){{"bits", "N", .help = "The width (default: 32)."}, {0}},
+                scope_options, sg_connection_options},
+    .run = fits,
+};
+
+const sg_command sg_point_command = {
+    .name = "point",
+    .operands = "[NAME=RANGE]...",
+    .summary = "Find the smallest sizes that meet some assumptions",
+    .description =
+        "Prints values within the ranges at which the assumptions hold, with each name in\n"
+        "turn as near to 0 as it can be.\n\n"
+        "Exit status: 0, 2 if there are none or for bad input, 3 if none was found.",
+    .example = "shapeguard point n=1.. --assume 'n % 7 == 3 and n % 11 == 5'",
+    .max_operands = SIZE_MAX,
+    .options = {scope_options, sg_connection_options},
+    .run = point,
 };

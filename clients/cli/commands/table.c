@@ -6,6 +6,8 @@
     COMMAND(decide) \
     COMMAND(bounds) \
     COMMAND(simplify) \
+    COMMAND(fits) \
+    COMMAND(point) \
     COMMAND(check) \
     COMMAND(shapes) \
     COMMAND(guard) \

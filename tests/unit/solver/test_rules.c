@@ -185,6 +185,30 @@ static void division_under_equations(sg_work *work) {
     assert_true(t.compared > test_rounds(500));
 }
 
+static void halves(sg_work *work) {
+    CHECK_PATTERNS(work, "(A + A % 2)//2", "(2*A - 2*(A//2) + K)//2",
+                   "(2*(A//J) - 2*(A//(2*J)) + B)//2", "((a + a % 2)//2 + (a + a % 2)//2 % 2)//2",
+                   "(2*A - 2*((A + K)//2))//2");
+}
+
+static void assumed_powers_of_two(sg_work *work) {
+    static const char *const facts[] = {"a & a - 1 == 0; b & b - 1 == 0",
+                                        "a + 1 & a == 0; b & b - 1 == 0", "a + b & a + b - 1 == 0",
+                                        "9 - a & 8 - a == 0", "a & a - 1 <= 2"};
+    static const char *const terms[] = {
+        "a*b & a*b - 1",           "C & a*b - 1", "a//b & a//b - 1",        "A & B", "A | a",
+        "J*(b//a) & J*(b//a) - 1", "c ^ a + b",   "(8//a)*b & (8//a)*b - 1"};
+    generator g = {work, {test_seed()}};
+    trial t = {.g = &g};
+    for (unsigned round = 0; round < test_rounds(800); round++) {
+        t.scope_text =
+            sg_format(work, "a=1..8 b=1..8 c=-20..20; %s", facts[round % SG_COUNT_OF(facts)]);
+        t.text = fill(&g, terms[round % SG_COUNT_OF(terms)]);
+        sg_try_within(work, 2000000, check_one, &t);
+    }
+    assert_true(t.compared > test_rounds(800));
+}
+
 static void maxima_and_choices(sg_work *work) {
     CHECK_PATTERNS(work, "max(A, B)", "min(J*A, J*B + K)", "max(A, B, C, D, J, a + b)",
                    "min(A, B, C, D, J, K, -b)", "abs(A - B)",
@@ -304,12 +328,20 @@ static void chains_of_floats(sg_work *work) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        SOLVER_TEST(polynomials),         SOLVER_TEST(division_by_constants),
-        SOLVER_TEST(division_by_symbols), SOLVER_TEST(division_under_equations),
-        SOLVER_TEST(maxima_and_choices),  SOLVER_TEST(comparisons),
-        SOLVER_TEST(bits_and_powers),     SOLVER_TEST(floats),
-        SOLVER_TEST(chains_of_floats),    SOLVER_TEST(divisors_and_multiples),
-        SOLVER_TEST(roots_and_lengths),   SOLVER_TEST(powers_of_two),
+        SOLVER_TEST(polynomials),
+        SOLVER_TEST(division_by_constants),
+        SOLVER_TEST(division_by_symbols),
+        SOLVER_TEST(division_under_equations),
+        SOLVER_TEST(maxima_and_choices),
+        SOLVER_TEST(comparisons),
+        SOLVER_TEST(bits_and_powers),
+        SOLVER_TEST(floats),
+        SOLVER_TEST(chains_of_floats),
+        SOLVER_TEST(divisors_and_multiples),
+        SOLVER_TEST(roots_and_lengths),
+        SOLVER_TEST(powers_of_two),
+        SOLVER_TEST(halves),
+        SOLVER_TEST(assumed_powers_of_two),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
