@@ -6,12 +6,17 @@
 #include "solver/prove/enumerate.h"
 #include "solver/prove/hypotheses.h"
 #include "solver/prove/intervals.h"
+#include "solver/prove/reduce.h"
 #include "solver/prove/refute.h"
 
 #include <string.h>
 
 enum {
-    NEAR_FACTS = 6
+    NEAR_FACTS = 6,
+    /* Scopes with so many facts are reduced first. Each question then costs a look at every fact.
+     */
+    FEWEST_REDUCED = 4,
+    MOST_REDUCED = 512
 };
 
 const char *sg_stage_name(sg_stage stage) {
@@ -31,6 +36,8 @@ typedef struct {
     const sg_term *goal;
     const sg_int *start;
     sg_tape goal_tape;
+    sg_reduction *reduction; /* or NULL */
+    sg_tape reduced_tape;    /* of the goal, in the reduction's scope; or else `goal_tape` */
     sg_problem problem;
     sg_trials *trials;
     sg_algebra *algebra; /* holds the whole problem, or is NULL */
@@ -65,7 +72,7 @@ static void set_up(sg_work *work, search *s) {
 /* Whether the goal is true at one other point of its box: with each symbol at its least, or a
  * little above the start if it is there already. */
 static bool true_in_a_corner(sg_work *work, const search *s) {
-    const sg_tape *tape = &s->goal_tape;
+    const sg_tape *tape = &s->reduced_tape;
     sg_int *corner = SG_NEW(work, sg_int, s->scope->symbols.count);
     for (size_t i = 0; i < tape->count; i++) {
         if (tape->steps[i].term->op != SG_SYMBOL)
@@ -88,9 +95,10 @@ static void normalise_alone(sg_work *work, void *data) {
     sg_arena_mark mark = sg_arena_here(&work->arena);
     if (true_in_a_corner(work, s))
         return;
-    sg_algebra *algebra = sg_algebra_new(work, s->scope);
+    sg_algebra *algebra =
+        sg_algebra_new(work, s->reduction ? sg_reduced_scope(s->reduction) : s->scope);
     sg_formula *goal =
-        sg_step_truth(sg_translation_new(algebra, &s->goal_tape, 1), s->goal_tape.roots[0]);
+        sg_step_truth(sg_translation_new(algebra, &s->reduced_tape, 1), s->reduced_tape.roots[0]);
     if (goal->kind == SG_F_FALSE || algebra->contradiction)
         conclude(s, SG_NONE, algebra->used_ranges ? SG_BY_INTERVALS : SG_BY_NORMAL_FORM);
     sg_arena_release(&work->arena, mark);
@@ -105,6 +113,24 @@ static void look_among_facts(sg_work *work, void *data) {
     for (size_t i = 0; i < s->scope->facts.count; i++)
         if (s->scope->facts.items[i].term == opposite)
             conclude(s, SG_NONE, SG_BY_NORMAL_FORM);
+}
+
+static const sg_term *reduced_goal(const search *s) {
+    return s->reduced_tape.steps[s->reduced_tape.roots[0]].term;
+}
+
+static void reduce_goal(sg_work *work, void *data) {
+    search *s = data;
+    if (s->scope->facts.count < FEWEST_REDUCED || s->scope->facts.count > MOST_REDUCED ||
+        s->goal->op == SG_CONSTANT)
+        return;
+    sg_reduction *reduction = sg_reduction_of(work, s->scope);
+    const sg_term *goal = sg_reduce(reduction, &s->goal_tape);
+    if (goal != s->goal)
+        s->reduced_tape = sg_tape_of(work, &goal, 1);
+    s->reduction = reduction;
+    if (goal->op == SG_CONSTANT && !goal->integer.small)
+        conclude(s, SG_NONE, SG_BY_INTERVALS);
 }
 
 static void try_points(search *s, unsigned count) {
@@ -144,11 +170,21 @@ static sg_algebra *reason_about(sg_work *work, search *s, const sg_problem *prob
 /* Among many facts, a proof seldom needs more than the nearest few. */
 static void reason_with_near_facts(sg_work *work, void *data) {
     search *s = data;
-    if (!s->scope->mentions.facts || s->goal->op == SG_CONSTANT)
+    if (s->reduction || !s->scope->mentions.facts || s->goal->op == SG_CONSTANT)
         return;
     sg_problem near = sg_problem_near(work, s->scope, s->goal, NEAR_FACTS);
     if (near.facts.count)
         reason_about(work, s, &near);
+}
+
+static void reason_with_reduced_facts(sg_work *work, void *data) {
+    search *s = data;
+    if (!s->reduction)
+        return;
+    sg_reduce_facts(s->reduction);
+    const sg_scope *scope = sg_reduced_scope(s->reduction);
+    sg_problem problem = sg_problem_of(work, scope, reduced_goal(s), s->start);
+    reason_about(work, s, &problem);
 }
 
 static void reason_with_facts(sg_work *work, void *data) {
@@ -227,9 +263,11 @@ static const struct {
     uint64_t steps, steps_per_term;
 } stages[] = {
     {look_among_facts, 1000, 100},
+    {reduce_goal, 1000, 100},
     {normalise_alone, 100000, 400},
     {reason_with_near_facts, 10000, 0},
     {try_first_points, 4000, 100},
+    {reason_with_reduced_facts, 50000, 100},
     {reason_with_facts, 200000, 1000},
     {try_more_points, 4000, 20},
     {enumerate, 20000, 0},
@@ -259,7 +297,7 @@ static void run_stages(sg_work *work, void *data) {
         conclude(s, SG_NONE, SG_BY_INTERVALS);
         return;
     }
-    s->goal_tape = sg_tape_of(work, &s->goal, 1);
+    s->reduced_tape = s->goal_tape = sg_tape_of(work, &s->goal, 1);
     if (sg_intervals_refute(work, s->scope, &s->goal_tape))
         conclude(s, SG_NONE, SG_BY_INTERVALS);
     else if (starts_at_solution(work, s))

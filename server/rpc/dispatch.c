@@ -4,6 +4,11 @@
 #include "server/state/state.h"
 #include "solver/z3/threads.h"
 
+/* A quick question about a long scope costs less to answer again than to keep with that scope. */
+enum {
+    SHORT_PARAMS_BYTES = 1024
+};
+
 static const char *const scope_members[] = {SG_SCOPE_MEMBERS};
 
 const sg_method *sg_find_method(sg_work *work, const char *name) {
@@ -187,7 +192,10 @@ sg_result sg_dispatch(sg_call *call, const sg_method *method) {
     if (result.remembered)
         return result;
     sg_json_write(call->work, &result.text, compute(call, method));
-    if (repeatable && !call->work->cut_short && !call->never_remember)
+    size_t length = call->request->params.length;
+    bool is_worth_it =
+        !method->takes_scope || length < SHORT_PARAMS_BYTES || call->work->steps > length / 4;
+    if (repeatable && is_worth_it && !call->work->cut_short && !call->never_remember)
         remember(call->service->memo, &key, &result.text);
     return result;
 }

@@ -6,7 +6,8 @@
 #include <stdlib.h>
 
 enum {
-    FEWEST_THAT_FIT = 4 /* so that one value cannot push out all others */
+    FEWEST_THAT_FIT = 4 /* so that one value cannot push out all others */,
+    RECENT = 16
 };
 
 struct sg_memo {
@@ -26,6 +27,7 @@ sg_memo *sg_memo_new(size_t limit_bytes) {
 
 void sg_memory_release(sg_memory *memory) {
     if (memory && atomic_fetch_sub(&memory->holders, 1) == 1) {
+        sg_memory_release(memory->base);
         sg_arena_free(&memory->arena);
         free(memory);
     }
@@ -103,6 +105,44 @@ sg_memory *sg_memo_find(sg_memo *memo, sg_key *key) {
     return NULL;
 }
 
+static bool begins(const sg_memory *memory, const sg_key *key, size_t list) {
+    for (size_t i = 0; i < SG_KEY_PARTS; i++)
+        if (i == list
+                ? memory->part_lengths[i] < 3 || memory->part_lengths[i] >= key->parts[i].length
+                : memory->part_lengths[i] != key->parts[i].length)
+            return false;
+    const char *stored = memory->key;
+    for (size_t i = 0; i < SG_KEY_PARTS; stored += memory->part_lengths[i++]) {
+        size_t length = memory->part_lengths[i] - (i == list);
+        if ((i == list && (*stored != '[' || key->parts[i].start[length] != ',')) ||
+            (length && memcmp(stored, key->parts[i].start, length) != 0))
+            return false;
+    }
+    return true;
+}
+
+sg_memory *sg_memo_find_beginning(sg_memo *memo, const sg_key *key, size_t part) {
+    sg_memory *recent[RECENT], *found = NULL;
+    size_t count = 0, looked_at = 0;
+    pthread_mutex_lock(&memo->mutex);
+    for (sg_indexed *item = memo->index.newest; item && looked_at++ < RECENT; item = item->older) {
+        sg_memory *memory =
+            ((sg_memory *)item)->base ? ((sg_memory *)item)->base : (sg_memory *)item;
+        if (memory->part_lengths[part]) {
+            atomic_fetch_add(&memory->holders, 1);
+            recent[count++] = memory;
+        }
+    }
+    pthread_mutex_unlock(&memo->mutex);
+    for (size_t i = 0; i < count; i++) {
+        if (!found && begins(recent[i], key, part))
+            found = recent[i];
+        else
+            sg_memory_release(recent[i]);
+    }
+    return found;
+}
+
 sg_memory *sg_memo_draft(sg_memo *memo, const sg_key *key, size_t value_bytes) {
     size_t bytes = sizeof(sg_memory) + key_bytes(key) + value_bytes;
     sg_memory *memory = fits(memo, bytes) ? malloc(bytes) : NULL;
@@ -122,7 +162,7 @@ sg_memory *sg_memo_draft(sg_memo *memo, const sg_key *key, size_t value_bytes) {
 
 /* At most one memory has each hash, so a lookup compares keys once, and outside the lock. */
 void sg_memo_keep(sg_memo *memo, sg_memory *memory) {
-    memory->bytes += memory->arena.bytes;
+    memory->bytes += memory->arena.bytes + (memory->base ? memory->base->bytes : 0);
     if (!fits(memo, memory->bytes))
         return;
     pthread_mutex_lock(&memo->mutex);

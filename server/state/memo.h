@@ -23,6 +23,8 @@ typedef struct sg_memory {
     size_t bytes, part_lengths[SG_KEY_PARTS];
     sg_arena arena; /* for a value that needs one */
     void *value;
+    struct sg_memory
+        *base; /* held for as long as this is, since the value borrows from it; or NULL */
     size_t value_bytes;
     char key[];
 } sg_memory;
@@ -35,6 +37,10 @@ void sg_memo_free(sg_memo *memo);
 
 /* Sets the key's hash. Returns the memory with this key, held, or NULL. */
 sg_memory *sg_memo_find(sg_memo *memo, sg_key *key);
+
+/* Among the few that were used last, one without a base whose key is this one but for the end of
+ * a part: the key's list there has more items. Returns it, held, or NULL. */
+sg_memory *sg_memo_find_beginning(sg_memo *memo, const sg_key *key, size_t part);
 
 /* A memory that is held and not yet kept, whose `value` points to `value_bytes` of room. NULL if
  * it would be too large to keep, or if there is no memory. */

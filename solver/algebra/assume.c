@@ -183,6 +183,27 @@ void sg_assume_knowledge(sg_algebra *algebra, sg_poly p, const sg_knowledge *kno
         exclude(algebra, p, holes->value, source);
 }
 
+/* `h*w == 16*(h // 4)*(w // 4)` is how a view into windows says that 4 divides both. If something
+ * is 0 and at least a remainder by a positive number, then so is that remainder, whatever the
+ * signs. */
+static void find_exact_divisions(sg_algebra *algebra, sg_poly zero, sg_source source) {
+    if (zero.count != 2 || zero.summands->monomial->degree < 2)
+        return;
+    if (sg_poly_leading_sign(zero) > 0)
+        zero = sg_poly_neg(algebra, zero);
+    const sg_monomial *product = zero.summands->monomial;
+    for (size_t i = 0; i < product->degree && !algebra->contradiction; i++) {
+        const sg_atom *quotient = product->atoms[i];
+        if (quotient->kind != SG_QUOTIENT || quotient->args[1].count ||
+            quotient->args[1].constant.small <= 0)
+            continue;
+        sg_poly rest = sg_poly_sub(algebra, quotient->args[0],
+                                   sg_poly_mul(algebra, quotient->args[1], sg_poly_atom(quotient)));
+        if (sg_at_least(algebra, sg_poly_sub(algebra, zero, rest), 0))
+            restrict_poly(algebra, rest, sg_range_of(sg_int_of(0)), source, REACH);
+    }
+}
+
 static void assume(sg_algebra *algebra, sg_formula *formula, sg_source source, uint32_t mark) {
     if (algebra->contradiction || formula->assumed_at == mark)
         return;
@@ -209,6 +230,8 @@ static void assume(sg_algebra *algebra, sg_formula *formula, sg_source source, u
             sg_range_between(formula->kind == SG_F_AT_MOST ? SG_MINUS_INFINITY : formula->value,
                              formula->kind == SG_F_AT_LEAST ? SG_INFINITY : formula->value),
             source, REACH);
+        if (formula->kind == SG_F_EQUAL && !formula->value.small)
+            find_exact_divisions(algebra, formula->form->poly, source);
     }
 }
 

@@ -9,6 +9,15 @@ enum {
 uint64_t sg_hash_bytes(const void *bytes, size_t length) {
     const unsigned char *next = bytes;
     uint64_t hash = length, word = 0;
+    /* Four words at a time, so that no multiplication waits for the one before. */
+    uint64_t lanes[4] = {1, 2, 3, 4}, words[4];
+    for (; length >= 2 * sizeof words; length -= sizeof words, next += sizeof words) {
+        memcpy(words, next, sizeof words);
+        for (size_t i = 0; i < 4; i++)
+            lanes[i] = sg_hash_step(lanes[i], words[i]);
+    }
+    for (size_t i = 0; next != bytes && i < 4; i++)
+        hash = sg_hash_step(hash, lanes[i]);
     for (; length >= sizeof word; length -= sizeof word, next += sizeof word) {
         memcpy(&word, next, sizeof word);
         hash = sg_hash_step(hash, word);

@@ -20,8 +20,12 @@ sg_scope *sg_scope_new(sg_work *work, sg_arena *arena) {
 }
 
 sg_scope *sg_scope_fork(sg_work *work, const sg_scope *parent) {
-    sg_scope *fork = sg_copy_in(work, &work->arena, parent, sizeof *parent);
-    fork->terms = (sg_terms){&work->arena, &parent->terms, {0}, parent->terms.next_id};
+    return sg_scope_fork_in(work, &work->arena, parent);
+}
+
+sg_scope *sg_scope_fork_in(sg_work *work, sg_arena *arena, const sg_scope *parent) {
+    sg_scope *fork = sg_copy_in(work, arena, parent, sizeof *parent);
+    fork->terms = (sg_terms){arena, &parent->terms, {0}, parent->terms.next_id};
     fork->parent = parent;
     fork->symbol_names = fork->input_names = fork->definition_names = (sg_table){0};
     fork->symbols.capacity = fork->inputs.capacity = fork->definitions.capacity = 0;

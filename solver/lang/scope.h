@@ -113,6 +113,9 @@ sg_scope *sg_scope_new(sg_work *work, sg_arena *arena);
  * are valid in it. The parent must gain no terms while the fork is in use. */
 sg_scope *sg_scope_fork(sg_work *work, const sg_scope *parent);
 
+/* The same in `arena`, which the parent must outlast. */
+sg_scope *sg_scope_fork_in(sg_work *work, sg_arena *arena, const sg_scope *parent);
+
 /* Returns the symbol's index. Fails with SG_INVALID if the name is taken or, for a declared
  * symbol, no identifier, and with SG_CONTRADICTION if min > max. Copies what it keeps. */
 size_t sg_scope_declare(sg_work *work, sg_scope *scope, const sg_symbol *symbol);

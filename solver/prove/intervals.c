@@ -1,12 +1,8 @@
 #include "solver/prove/intervals.h"
 
-/* An end that reaches this, outward, is open. Two ends add without overflow. */
-static const int64_t OPEN = (int64_t)1 << 61;
+static const int64_t OPEN = SG_OPEN_END;
 
-/* Holds a step's value wherever it has one. */
-typedef struct {
-    int64_t low, high;
-} interval;
+typedef sg_interval interval;
 
 static int64_t least(int64_t a, int64_t b) {
     return a < b ? a : b;
@@ -98,7 +94,7 @@ static interval binary(const sg_term *term, interval a, interval b) {
     return term->type == SG_TRUTH ? truth(true, true) : (interval){-OPEN, OPEN};
 }
 
-static interval of_step(const sg_scope *scope, const sg_step *step, const interval *known) {
+interval sg_interval_of(const sg_scope *scope, const sg_step *step, const interval *known) {
     const sg_term *term = step->term;
     if (term->op == SG_CONSTANT)
         return clamped(end_of(term->integer), end_of(term->integer));
@@ -124,7 +120,7 @@ static const interval *of_steps(sg_work *work, const sg_scope *scope, const sg_t
     for (size_t i = 0; i < tape->count; i++) {
         if (tape->steps[i].term->type == SG_NUMBER)
             return NULL;
-        known[i] = of_step(scope, &tape->steps[i], known);
+        known[i] = sg_interval_of(scope, &tape->steps[i], known);
         sg_tick(work, 1);
     }
     return known;

@@ -185,6 +185,23 @@ static void division_under_equations(sg_work *work) {
     assert_true(t.compared > test_rounds(500));
 }
 
+static void windows(sg_work *work) {
+    static const char *const facts[] = {"a*b == 4*(a//2)*(b//2)", "a*b*c == 6*c*(a//2)*(b//3)",
+                                        "a*b == J*(a//2)*(b//2)", "a*b == 4*((a + 1)//2)*(b//2)",
+                                        "a*c == 3*c*(a//3)"};
+    static const char *const ranges[] = {"a=2..9 b=3..9 c=1..4", "a=0..6 b=0..6 c=0..2",
+                                         "a=-6..6 b=-6..6 c=-2..2"};
+    generator g = {work, {test_seed()}};
+    trial t = {.g = &g};
+    for (unsigned round = 0; round < test_rounds(600); round++) {
+        t.scope_text = sg_format(work, "%s; %s", ranges[round % SG_COUNT_OF(ranges)],
+                                 fill(&g, facts[round % SG_COUNT_OF(facts)]));
+        t.text = fill(&g, round % 2 ? "a % 2 + b % J" : "A//(a//2)");
+        sg_try_within(work, 2000000, check_one, &t);
+    }
+    assert_true(t.compared > test_rounds(600));
+}
+
 static void halves(sg_work *work) {
     CHECK_PATTERNS(work, "(A + A % 2)//2", "(2*A - 2*(A//2) + K)//2",
                    "(2*(A//J) - 2*(A//(2*J)) + B)//2", "((a + a % 2)//2 + (a + a % 2)//2 % 2)//2",
@@ -341,6 +358,7 @@ int main(void) {
         SOLVER_TEST(roots_and_lengths),
         SOLVER_TEST(powers_of_two),
         SOLVER_TEST(halves),
+        SOLVER_TEST(windows),
         SOLVER_TEST(assumed_powers_of_two),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
