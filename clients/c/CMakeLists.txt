@@ -23,6 +23,8 @@ add_public_library(shapeguard-client client "A client of the shapeguard daemon")
 
 add_executable(prune_cat examples/prune_cat.c)
 target_link_libraries(prune_cat PRIVATE libshapeguard)
+add_executable(pick_index_type examples/pick_index_type.c)
+target_link_libraries(pick_index_type PRIVATE libshapeguard)
 add_executable(plan_buffers examples/plan_buffers.c)
 target_link_libraries(plan_buffers PRIVATE libshapeguard-client)
 

@@ -16,34 +16,48 @@ static const char *required_text(sg_work *work, const cJSON *result, const char 
     return text;
 }
 
+typedef struct {
+    const char *dialect;
+    shapeguard_env **env;
+} opening;
+
 static void open_env(sg_work *work, shapeguard *handle, void *data) {
-    const char *id =
-        required_text(work, sg_handle_call(work, handle, "env.open", sg_json_object(work)), "env");
+    const opening *job = data;
+    cJSON *params = sg_json_object(work);
+    sg_json_put(params, "dialect", sg_json_string(work, job->dialect));
+    const char *id = required_text(work, sg_handle_call(work, handle, "env.open", params), "env");
     size_t size = strlen(id) + 1;
     shapeguard_env *env = malloc(sizeof *env + size);
     if (!env)
         sg_fail(work, SG_NO_MEMORY, "out of memory");
     env->handle = handle;
     memcpy(env->id, id, size);
-    *(shapeguard_env **)data = env;
+    *job->env = env;
 }
 
 shapeguard_status shapeguard_env_open(shapeguard *handle, shapeguard_env **env) {
+    return shapeguard_env_open_in(handle, NULL, env);
+}
+
+shapeguard_status shapeguard_env_open_in(shapeguard *handle, const char *dialect,
+                                         shapeguard_env **env) {
     *env = NULL;
-    return sg_handle_run(handle, open_env, env);
+    return sg_handle_run(handle, open_env, &(opening){dialect, env});
 }
 
 const char *shapeguard_env_id(const shapeguard_env *env) {
     return env->id;
 }
 
-/* A method on an environment, with at most one more param. */
+/* A method on an environment, with its main param. */
 typedef struct {
     const shapeguard_env *env;
     const char *method, *param, *text;
     const int64_t *bounds; /* with these, `text` names a symbol */
     void (*read)(sg_work *work, const cJSON *result, void *out);
     void *out;
+    const char *const *named; /* with this, `text` is a name for that expression */
+    const unsigned *bits;
 } env_call;
 
 static cJSON *symbol_json(sg_work *work, const char *name, const int64_t *bounds) {
@@ -56,11 +70,16 @@ static cJSON *symbol_json(sg_work *work, const char *name, const int64_t *bounds
 
 static void call_on_env(sg_work *work, shapeguard *handle, void *data) {
     const env_call *call = data;
-    if (call->param && !call->text)
+    if ((call->param && !call->text) || (call->named && !*call->named))
         sg_fail(work, SG_INVALID, "a string argument is NULL");
     cJSON *params = sg_json_object(work);
     sg_json_put(params, "env", sg_json_string(work, call->env->id));
-    if (call->param)
+    if (call->bits)
+        sg_json_put(params, "bits", sg_json_size(work, *call->bits));
+    if (call->named)
+        sg_json_put(sg_json_put(params, call->param, sg_json_object(work)), call->text,
+                    sg_json_string(work, *call->named));
+    else if (call->param)
         sg_json_put(params, call->param,
                     call->bounds ? symbol_json(work, call->text, call->bounds)
                                  : sg_json_string(work, call->text));
@@ -87,6 +106,10 @@ shapeguard_status shapeguard_assume(shapeguard_env *env, const char *fact) {
     return run((env_call){env, "env.assume", "assume", .text = fact});
 }
 
+shapeguard_status shapeguard_let(shapeguard_env *env, const char *name, const char *expression) {
+    return run((env_call){env, "env.declare", "let", name, .named = &expression});
+}
+
 shapeguard_status shapeguard_push(shapeguard_env *env) {
     return run((env_call){env, .method = "env.push"});
 }
@@ -108,7 +131,7 @@ static void read_verdict(sg_work *work, const cJSON *result, void *out) {
 shapeguard_status shapeguard_decide(shapeguard_env *env, const char *question,
                                     shapeguard_verdict *verdict) {
     *verdict = SHAPEGUARD_UNKNOWN;
-    return run((env_call){env, "decide", "expr", question, NULL, read_verdict, verdict});
+    return run((env_call){env, "decide", "expr", question, .read = read_verdict, .out = verdict});
 }
 
 shapeguard_status shapeguard_guard_or_true(shapeguard_env *env, const char *question, bool *value) {
@@ -152,7 +175,7 @@ static void read_range(sg_work *work, const cJSON *result, void *out) {
 shapeguard_status shapeguard_bounds(shapeguard_env *env, const char *expression,
                                     shapeguard_range *range) {
     *range = (shapeguard_range){.modulus = 1};
-    return run((env_call){env, "bounds", "expr", expression, NULL, read_range, range});
+    return run((env_call){env, "bounds", "expr", expression, .read = read_range, .out = range});
 }
 
 static void read_expression(sg_work *work, const cJSON *result, void *out) {
@@ -162,5 +185,45 @@ static void read_expression(sg_work *work, const cJSON *result, void *out) {
 shapeguard_status shapeguard_simplify(shapeguard_env *env, const char *expression,
                                       const char **simplified) {
     *simplified = NULL;
-    return run((env_call){env, "simplify", "expr", expression, NULL, read_expression, simplified});
+    return run((env_call){env, "simplify", "expr", expression, .read = read_expression,
+                          .out = simplified});
+}
+
+static void read_fit(sg_work *work, const cJSON *result, void *out) {
+    *(shapeguard_fit *)out = (shapeguard_fit){cJSON_IsTrue(sg_json_member(result, "fits")),
+                                              sg_json_member_text(result, "subexpression"),
+                                              sg_json_text(work, sg_json_member(result, "at"))};
+}
+
+shapeguard_status shapeguard_fits(shapeguard_env *env, const char *expression, unsigned bits,
+                                  shapeguard_fit *fit) {
+    *fit = (shapeguard_fit){0};
+    return run(
+        (env_call){env, "fits", "expr", expression, .read = read_fit, .out = fit, .bits = &bits});
+}
+
+typedef struct {
+    const char *const *names;
+    size_t count;
+    int64_t *values;
+} wanted_values;
+
+static void read_values(sg_work *work, const cJSON *result, void *out) {
+    const wanted_values *wanted = out;
+    const cJSON *at = sg_json_member(result, "at");
+    if (!at)
+        sg_fail(work, SG_LIMIT, "no point was found: %s", required_text(work, result, "reason"));
+    for (size_t i = 0; i < wanted->count; i++) {
+        if (!sg_json_member(at, wanted->names[i]))
+            sg_fail(work, SG_UNKNOWN_SYMBOL, "unknown symbol '%s'", wanted->names[i]);
+        if (!read_word(work, at, wanted->names[i], &wanted->values[i]))
+            sg_fail(work, SG_LIMIT, "the value of '%s' needs more than 64 bits", wanted->names[i]);
+    }
+}
+
+shapeguard_status shapeguard_point(shapeguard_env *env, const char *const *names, size_t count,
+                                   int64_t *values) {
+    wanted_values wanted = {names, count, NULL};
+    wanted.values = values;
+    return run((env_call){env, "point", .read = read_values, .out = &wanted});
 }

@@ -41,7 +41,9 @@ shapeguard_status sg_handle_run(shapeguard *handle, sg_handle_body *body, void *
     if (!handle)
         return SHAPEGUARD_INVALID;
     handle->current = !handle->current;
-    handle->link.unreachable = false;
+    handle->link.unreachable = handle->may_raise = false;
+    handle->limit = SHAPEGUARD_NO_LIMIT;
+    handle->raises_at = NULL;
     sg_work *work = &handle->works[handle->current];
     sg_work_begin(work, INT64_MAX);
     sg_status status = sg_try(work, run_bound, &(bound_body){handle, body, data});
@@ -53,16 +55,34 @@ shapeguard_status sg_handle_new(shapeguard **handle, sg_handle_body *body, void 
     *handle = calloc(1, sizeof **handle);
     if (!*handle)
         return SHAPEGUARD_INTERNAL;
-    (*handle)->timeout_ms = -1;
+    (*handle)->effort = (*handle)->timeout_ms = -1;
     return sg_handle_run(*handle, body, data);
 }
 
+const char *sg_json_text(sg_work *work, const cJSON *json) {
+    sg_text text = {0};
+    if (json)
+        sg_json_write(work, &text, json);
+    return text.data;
+}
+
+static void put_default(sg_work *work, cJSON *params, const char *name, int64_t value) {
+    if (value < 0 || sg_json_member(params, name))
+        return;
+    sg_json_remove(params, name);
+    sg_json_put(params, name, sg_json_int(work, sg_int_of(value)));
+}
+
 cJSON *sg_handle_call(sg_work *work, shapeguard *handle, const char *method, cJSON *params) {
-    if (handle->timeout_ms >= 0 && !sg_json_member(params, "timeout_ms")) {
-        sg_json_remove(params, "timeout_ms");
-        sg_json_put(params, "timeout_ms", sg_json_int(work, sg_int_of(handle->timeout_ms)));
-    }
-    return sg_link_call(work, &handle->link, method, params);
+    put_default(work, params, "effort", handle->effort);
+    put_default(work, params, "timeout_ms", handle->timeout_ms);
+    cJSON *result = sg_link_call(work, &handle->link, method, params);
+    const char *limit = sg_json_member_text(result, "limit");
+    if (limit)
+        handle->limit = strcmp(limit, "effort") == 0 ? SHAPEGUARD_EFFORT : SHAPEGUARD_CLOCK;
+    handle->may_raise = sg_json_member(result, "may_raise");
+    handle->raises_at = sg_json_text(work, sg_json_member(result, "raises_at"));
+    return result;
 }
 
 static void connect_to(sg_work *work, shapeguard *handle, void *data) {
@@ -99,6 +119,20 @@ size_t shapeguard_error_column(const shapeguard *handle) {
     return handle && last_error(handle) ? last_error(handle)->column : 0;
 }
 
+void shapeguard_set_effort(shapeguard *handle, int64_t units) {
+    handle->effort = units;
+}
+
+shapeguard_limit shapeguard_limit_met(const shapeguard *handle) {
+    return handle->limit;
+}
+
+bool shapeguard_may_raise(const shapeguard *handle, const char **at) {
+    if (at)
+        *at = handle->raises_at;
+    return handle->may_raise;
+}
+
 void shapeguard_set_timeout(shapeguard *handle, int64_t milliseconds) {
     handle->timeout_ms = milliseconds;
 }
@@ -113,9 +147,7 @@ static void call_raw(sg_work *work, shapeguard *handle, void *data) {
                                  : sg_json_object(work);
     if (!cJSON_IsObject(params))
         sg_fail(work, SG_INVALID, "the params must be a JSON object");
-    sg_text result = {0};
-    sg_json_write(work, &result, sg_handle_call(work, handle, call->method, params));
-    call->result = result.data;
+    call->result = sg_json_text(work, sg_handle_call(work, handle, call->method, params));
 }
 
 shapeguard_status shapeguard_call(shapeguard *handle, const char *method, const char *params,

@@ -2,6 +2,8 @@
 #include "clients/c/handle.h"
 #include "guards/bytes/file.h"
 
+#include <string.h>
+
 typedef struct {
     const char *method, *param, *text; /* `text` is NULL if `bytes` are given */
     sg_bytes bytes;
@@ -15,9 +17,7 @@ static void run_reading(sg_work *work, shapeguard *handle, void *data) {
     sg_json_put(params, job->param, sg_json_string(work, text));
     if (job->dims)
         sg_json_put(params, "dims", sg_json_string(work, job->dims));
-    sg_text result = {0};
-    sg_json_write(work, &result, sg_handle_call(work, handle, job->method, params));
-    job->result = result.data;
+    job->result = sg_json_text(work, sg_handle_call(work, handle, job->method, params));
 }
 
 static shapeguard_status run(shapeguard *handle, reading job, const char **result) {
@@ -40,4 +40,27 @@ shapeguard_status shapeguard_import_bytes(shapeguard *handle, const void *bytes,
 
 shapeguard_status shapeguard_explain(shapeguard *handle, const char *error, const char **result) {
     return run(handle, (reading){"explain", "text", .text = error}, result);
+}
+
+typedef struct {
+    const char *contract, *shapes, *result;
+} nearing;
+
+static void find_nearest(sg_work *work, shapeguard *handle, void *data) {
+    nearing *job = data;
+    if (!job->contract || !job->shapes)
+        sg_fail(work, SG_INVALID, "a string argument is NULL");
+    cJSON *params = sg_json_object(work);
+    sg_json_put(params, "contract", sg_json_parse(work, job->contract, strlen(job->contract)));
+    sg_json_put(params, "shapes", sg_json_parse(work, job->shapes, strlen(job->shapes)));
+    job->result = sg_json_text(work, sg_handle_call(work, handle, "nearest", params));
+}
+
+shapeguard_status shapeguard_nearest(shapeguard *handle, const char *contract, const char *shapes,
+                                     const char **result) {
+    nearing job = {contract, shapes, NULL};
+    shapeguard_status status = sg_handle_run(handle, find_nearest, &job);
+    if (result)
+        *result = job.result;
+    return status;
 }

@@ -34,6 +34,7 @@ static const char *const shared_schemas[][2] = {
              "of ranges, or a list of either.','type':['object','string','array']}"},
     {"model", "{'anyOf':[{'type':'string','description':'A path.'},{'type':'object','properties':{"
               "'path':{'type':'string'},'bytes':{'type':'string'},'dims':@dims,"
+              "'assume':@expressions,'values':{'type':'object'},'runtime':{'type':'string'},"
               "'name':{'type':'string'}}}]}"},
     {"code", "{'anyOf':[@contract,@model]}"},
 };

@@ -4,6 +4,7 @@
 #include "solver/decide.h"
 #include "solver/prove/hypotheses.h"
 #include "solver/prove/intervals.h"
+#include "solver/prove/reduce.h"
 #include "solver/prove/refute.h"
 #include "solver/simplify.h"
 #include "tests/unit/solver/generate.h"
@@ -144,6 +145,61 @@ static void word_intervals_refute_no_solution(sg_work *work) {
                 rounds / 20);
 }
 
+/* Each fact is about a part of the term, and is made to hold at one sampled point. */
+static void assume_things_of_parts(sg_work *work, trial *t) {
+    sg_tape tape = sg_tape_of(work, &t->term, 1);
+    sg_terms *terms = &t->scope->terms;
+    for (int i = 0; i < 4; i++) {
+        const sg_term *part = tape.steps[sg_random_below(&t->g->random, tape.count)].term;
+        const sg_term *other = term_of(work, t->scope, fill(t->g, i ? "S" : "J*b + S"));
+        sg_value value = sg_eval(work, part, t->point);
+        if (i == 1 && value.kind == SG_VALUE_INTEGER)
+            other = sg_term_int(work, terms, value.integer);
+        sg_op op = i < 2 ? SG_EQ : (sg_op)(SG_EQ + sg_random_below(&t->g->random, 6));
+        const sg_term *fact = i % 2 ? sg_term_binary(work, terms, op, other, part)
+                                    : sg_term_binary(work, terms, op, part, other);
+        if (sg_value_true(sg_eval(work, fact, t->point)))
+            sg_scope_assume(work, t->scope, fact);
+    }
+}
+
+static void check_reduction(sg_work *work, void *data) {
+    trial *t = data;
+    int tries = 0;
+    if (!next_point(work, t, &tries))
+        return;
+    assume_things_of_parts(work, t);
+    sg_reduction *reduction = sg_reduction_of(work, t->scope);
+    sg_tape tape = sg_tape_of(work, &t->term, 1);
+    const sg_term *reduced = sg_reduce(reduction, &tape);
+    sg_reduce_facts(reduction);
+    t->counted += reduced != t->term;
+    do {
+        sg_value value = sg_eval(work, reduced, t->point);
+        require(work, t,
+                value.kind == t->value.kind && (value.kind != SG_VALUE_INTEGER ||
+                                                sg_int_equal(value.integer, t->value.integer)),
+                "reducing changed the value");
+        require(work, t, sg_scope_has_point(work, sg_reduced_scope(reduction), t->point),
+                "a reduced fact is false");
+    } while (next_point(work, t, &tries));
+}
+
+static void reducing_keeps_every_value_and_fact(sg_work *work) {
+    static const char *const patterns[] = {"A",
+                                           "P",
+                                           "max(A, B) + min(A, S)",
+                                           "A if P else B",
+                                           "a//A + a % B",
+                                           "P and A R A",
+                                           "int(F) + A",
+                                           "P or Q",
+                                           "a*b - A"};
+    unsigned rounds = test_rounds(6000);
+    assert_true(run_trials(work, patterns, SG_COUNT_OF(patterns), rounds, check_reduction) >
+                rounds / 4);
+}
+
 static void check_decision(sg_work *work, void *data) {
     trial *t = data;
     sg_decision decision = sg_decide(work, t->scope, t->term);
@@ -256,6 +312,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         SOLVER_TEST(what_is_refuted_has_no_solution),
         SOLVER_TEST(word_intervals_refute_no_solution),
+        SOLVER_TEST(reducing_keeps_every_value_and_fact),
         SOLVER_TEST(verdicts_hold_and_most_need_no_z3),
         SOLVER_TEST(bounds_hold_every_value),
         SOLVER_TEST(simplifying_keeps_every_value),

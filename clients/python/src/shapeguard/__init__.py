@@ -18,7 +18,7 @@ from shapeguard._errors import (
     UnavailableError,
     UnknownSymbolError,
 )
-from shapeguard._results import Bounds, Decision, Fallback, Report, Result, Verdict, Violation
+from shapeguard._results import Bounds, Decision, Fallback, Fit, Report, Result, Verdict, Violation
 
 __version__ = "0.2.0"
 
@@ -28,6 +28,8 @@ guard_or_true = default_client.guard_or_true
 guard_or_false = default_client.guard_or_false
 bounds = default_client.bounds
 simplify = default_client.simplify
+fits = default_client.fits
+point = default_client.point
 environment = default_client.environment
 import_model = default_client.import_model
 shapes = default_client.shapes
@@ -37,6 +39,8 @@ guard = default_client.guard
 reuse = default_client.reuse
 coverage = default_client.coverage
 diff = default_client.diff
+nearest = default_client.nearest
+sizes = default_client.sizes
 cache = default_client.cache
 status = default_client.status
 call = default_client.call
@@ -52,6 +56,7 @@ __all__ = [
     "Error",
     "ExpressionSyntaxError",
     "Fallback",
+    "Fit",
     "InvalidRequestError",
     "LimitError",
     "NotFoundError",
@@ -74,12 +79,16 @@ __all__ = [
     "diff",
     "environment",
     "explain",
+    "fits",
     "guard",
     "guard_or_false",
     "guard_or_true",
     "import_model",
+    "nearest",
+    "point",
     "reuse",
     "shapes",
     "simplify",
+    "sizes",
     "status",
 ]

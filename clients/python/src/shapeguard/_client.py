@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 
 from shapeguard._environment import Environment
 from shapeguard._errors import InvalidRequestError
-from shapeguard._models import Dims, ModelSource, dims_param, model_params
+from shapeguard._models import Dims, ModelSource, dims_param, model_params, take_model_options
 from shapeguard._questions import Questions, Scope, with_plain_symbols
 from shapeguard._results import Json, Report, Result
 from shapeguard._transport import Transport
@@ -29,6 +29,16 @@ def _contract(contract: Code) -> Json:
         params = model_params(source) if "path" in contract or isinstance(source, bytes) else {}
         return {**contract, **params, "dims": dims_param(contract.get("dims", ()))}
     return {"version": 1, **with_plain_symbols(contract)}
+
+
+def _declared(contract: Code, dims: Dims | None, options: Json) -> Json:
+    """The contract with these ranges, and with the options that belong to a model, which it takes."""
+    code, own = _contract(contract), take_model_options(options)
+    if dims is not None:
+        own["dims"] = dims_param(dims)
+    if own and "path" not in code and "bytes" not in code:
+        code = model_params(json.dumps(code).encode())
+    return {**code, **own}
 
 
 class Client(Questions):
@@ -92,15 +102,15 @@ class Client(Questions):
 
     def check(self, contract: Code, dims: Dims | None = None, **options: Any) -> Report:
         """Do the guards of a contract or a model hold over all that it declares, or over `dims`?"""
-        code = _contract(contract)
-        if dims is not None:
-            is_model = "path" in code or "bytes" in code
-            code = code if is_model else model_params(json.dumps(code).encode())
-            code["dims"] = dims_param(dims)
+        code = _declared(contract, dims, options)
         return Report.from_json(self.call("check", contract=code, **options))
 
-    def explain(self, error: str | BaseException, **options: Any) -> Report:
-        """Finds the cause in an error or a log of PyTorch's, and checks the guards in it."""
+    def explain(
+        self, error: str | BaseException, model: Code | None = None, dims: Dims | None = None, **options: Any
+    ) -> Report:
+        """Finds the cause in an error about shapes. With the `model`, it checks the node named."""
+        if model is not None:
+            options["model"] = _declared(model, dims, options)
         return Report.from_json(self.call("explain", text=str(error), **options))
 
     def guard(self, contract: Code | Sequence[Code], format: str = "python", **options: Any) -> str:
@@ -125,6 +135,18 @@ class Client(Questions):
     def diff(self, old: Code, new: Code, **options: Any) -> Result:
         """Does `new` accept all that `old` does?"""
         return Result(self.call("diff", old=_contract(old), new=_contract(new), **options))
+
+    def nearest(
+        self, contract: Code, shapes: Mapping[str, Sequence[int]], dims: Dims | None = None, **options: Any
+    ) -> Result:
+        """The accepted shapes to pad to, `above`, and to crop to, `below`. Each may be None."""
+        code = _declared(contract, dims, options)
+        return Result(self.call("nearest", contract=code, shapes=shapes, **options))
+
+    def sizes(self, contract: Code, dims: Dims | None = None, **options: Any) -> Result:
+        """Which sizes are accepted: as `sentences`, and as the range of each size."""
+        code = _declared(contract, dims, options)
+        return Result(self.call("sizes", contract=code, **options))
 
     def cache(self, name: str) -> Cache:
         """The daemon's cache of this name, which the first `add` or `load` creates."""

@@ -14,7 +14,7 @@ from shapeguard._questions import Inputs, Questions, Symbols, with_plain_symbols
 from shapeguard._results import Json
 from shapeguard._transport import Transport
 
-_QUESTIONS = frozenset(("decide", "guard_or_true", "guard_or_false", "bounds", "simplify"))
+_QUESTIONS = frozenset(("decide", "guard_or_true", "guard_or_false", "bounds", "simplify", "fits", "point"))
 
 
 class _Block:
@@ -124,6 +124,10 @@ class Environment(Questions):
     def declare(self, symbols: Symbols | None = None, inputs: Inputs | None = None) -> None:
         """Adds symbols and inputs."""
         self.call("env.declare", symbols=symbols or {}, inputs=inputs or {})
+
+    def let(self, **expressions: str) -> None:
+        """Names expressions, for later ones to use."""
+        self.call("env.declare", let=expressions)
 
     def assume(self, *facts: str, symbols: Symbols | None = None) -> None:
         """Adds assumptions. If they contradict the others, raises and changes nothing."""

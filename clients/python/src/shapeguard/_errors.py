@@ -6,7 +6,7 @@ from typing import Any
 
 
 class ShapeguardWarning(UserWarning):
-    """PyTorch went on without an answer from shapeguard."""
+    """A framework went on without an answer from shapeguard."""
 
 
 class Error(Exception):

@@ -7,8 +7,8 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypedDict
 
-from shapeguard._errors import Error
-from shapeguard._results import Bounds, Decision, Fallback, Json
+from shapeguard._errors import Error, LimitError
+from shapeguard._results import Bounds, Decision, Fallback, Fit, Json, Point, remarks
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -26,6 +26,7 @@ class Scope(TypedDict, total=False):
 
     symbols: Symbols
     inputs: Inputs
+    let: Mapping[str, str]
     assume: str | Sequence[str]
     dialect: str
     effort: int
@@ -100,13 +101,27 @@ class Questions(abc.ABC):
 
     def _guard_or(self, method: str, expr: str, use_hints: bool, scope: Scope) -> Fallback:
         result = self.call(method, expr=expr, use_hints=use_hints, **scope)
-        return Fallback(result["value"], result["static"], result.get("guard"))
+        return Fallback(result["value"], result["static"], result.get("guard"), **remarks(result))
 
     def bounds(self, expr: str, **scope: Unpack[Scope]) -> Bounds:
         """How small and how large `expr` can be."""
         result = self.call("bounds", expr=expr, **scope)
-        return Bounds(*map(result.get, ("min", "max", "exact", "modulus", "remainder")))
+        members = ("min", "max", "exact", "modulus", "remainder")
+        return Bounds(*map(result.get, members), **remarks(result))
 
     def simplify(self, expr: str, **scope: Unpack[Scope]) -> str:
         """An equal expression that is no longer."""
         return str(self.call("simplify", expr=expr, **scope)["expr"])
+
+    def fits(self, expr: str, bits: int = 32, *, widest: bool = False, **scope: Unpack[Scope]) -> Fit:
+        """Is every intermediate value a signed integer of this width, at every point?"""
+        result = self.call("fits", expr=expr, bits=bits, widest=widest, **scope)
+        members = ("fits", "at", "subexpression", "value", "widest", "reason")
+        return Fit(*map(result.get, members), **remarks(result))
+
+    def point(self, **scope: Unpack[Scope]) -> Point:
+        """The point with each symbol in turn as near to 0 as it can be, as far as the budget goes."""
+        result = self.call("point", **scope)
+        if result["at"] is None:
+            raise LimitError(f"no point was found: {result['reason']}", data=result)
+        return dict(result["at"])

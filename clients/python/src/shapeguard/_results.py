@@ -35,8 +35,21 @@ class Verdict(enum.Enum):
         return hash(self.name)
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Remarks:
+    """What any answer may come with. It leaves out the points at which the expression raises."""
+
+    may_raise: bool = field(default=False, repr=False, compare=False)
+    raises_at: Point | None = field(default=None, repr=False, compare=False)
+    limit: str | None = field(default=None, repr=False, compare=False)  # "effort" or "clock"
+
+
+def remarks(result: Json) -> Json:
+    return {name: result[name] for name in ("may_raise", "raises_at", "limit") if name in result}
+
+
 @dataclass(frozen=True)
-class Decision:
+class Decision(_Remarks):
     """The result of `decide`. With the reason "varies" come a point for each truth value."""
 
     verdict: Verdict
@@ -51,11 +64,11 @@ class Decision:
     @classmethod
     def from_json(cls, result: Json) -> Decision:
         members = ("by", "reason", "true_at", "false_at", "explanation")
-        return cls(Verdict(result["verdict"]), *map(result.get, members))
+        return cls(Verdict(result["verdict"]), *map(result.get, members), **remarks(result))
 
 
 @dataclass(frozen=True)
-class Fallback:
+class Fallback(_Remarks):
     """The result of `guard_or_true` or `guard_or_false`, which counts as its `value`."""
 
     value: bool
@@ -67,7 +80,7 @@ class Fallback:
 
 
 @dataclass(frozen=True)
-class Bounds:
+class Bounds(_Remarks):
     """Every value lies in [min, max], and leaves `remainder` when divided by `modulus`."""
 
     min: int | None
@@ -77,8 +90,27 @@ class Bounds:
     remainder: int | None = None
 
 
+@dataclass(frozen=True)
+class Fit(_Remarks):
+    """The result of `fits`. It is true only if every part is proved to fit.
+
+    If one does not, `subexpression` has this `value` at the point `at`, and `widest` may have the
+    bounds within which all do. If it was not settled, `fits` is None and `reason` says why.
+    """
+
+    fits: bool | None
+    at: Point | None = None
+    subexpression: str | None = None
+    value: int | None = None
+    widest: dict[str, dict[str, int]] | None = None
+    reason: str | None = None
+
+    def __bool__(self) -> bool:
+        return self.fits is True
+
+
 class Result(Json):
-    """The result of `reuse`, `coverage` or `diff`, as the protocol gives it."""
+    """The result of `reuse`, `coverage`, `diff` or `nearest`, as the protocol gives it."""
 
     def __bool__(self) -> NoReturn:
         raise TypeError(f"test one of this result's members instead: {', '.join(self)}")
