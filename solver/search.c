@@ -13,10 +13,10 @@
 
 enum {
     NEAR_FACTS = 6,
-    /* Scopes with so many facts are reduced first. Each question then costs a look at every fact.
-     */
+    /* Reducing looks at every fact, so it is for scopes that say much of few symbols. */
     FEWEST_REDUCED = 4,
-    MOST_REDUCED = 512
+    MOST_REDUCED = 512,
+    MOST_SYMBOLS_REDUCED = 64
 };
 
 const char *sg_stage_name(sg_stage stage) {
@@ -122,7 +122,7 @@ static const sg_term *reduced_goal(const search *s) {
 static void reduce_goal(sg_work *work, void *data) {
     search *s = data;
     if (s->scope->facts.count < FEWEST_REDUCED || s->scope->facts.count > MOST_REDUCED ||
-        s->goal->op == SG_CONSTANT)
+        s->scope->symbols.count > MOST_SYMBOLS_REDUCED || s->goal->op == SG_CONSTANT)
         return;
     sg_reduction *reduction = sg_reduction_of(work, s->scope);
     const sg_term *goal = sg_reduce(reduction, &s->goal_tape);

@@ -19,7 +19,7 @@ typedef struct sg_cli {
 } sg_cli;
 
 enum {
-    SG_MAX_OPTION_GROUPS = 4
+    SG_MAX_OPTION_GROUPS = 5
 };
 
 typedef struct sg_command {
@@ -31,7 +31,8 @@ typedef struct sg_command {
     size_t min_operands, max_operands; /* SIZE_MAX for any number */
     const sg_option *options[SG_MAX_OPTION_GROUPS]; /* such as `sg_connection_options` */
 
-    /* If it fails with `sg_fail`, the error is printed and the status is SG_EXIT_BAD_INPUT. */
+    /* If it fails with `sg_fail`, the error is printed and the status is SG_EXIT_BAD_INPUT, or
+     * SG_EXIT_UNPROVED if that is for want of some guards. */
     sg_exit_status (*run)(sg_cli *cli);
 } sg_command;
 

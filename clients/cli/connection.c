@@ -15,6 +15,18 @@ const sg_option sg_connection_options[] = {
     {0},
 };
 
+const sg_option sg_allow_options[] = {
+    {"allow", "KIND", .help = "Take this kind of what was not examined on trust, as in `check`.",
+     .repeats = true},
+    {0},
+};
+
+void sg_put_allowed(sg_cli *cli, cJSON *params) {
+    sg_strings kinds = sg_option_values(cli->work, &cli->arguments, "allow");
+    if (kinds.count)
+        sg_json_put(params, "allow", sg_json_strings(cli->work, &kinds));
+}
+
 const char *sg_socket_option(const sg_cli *cli) {
     const char *path = sg_option_value(&cli->arguments, "socket");
     if (!path)

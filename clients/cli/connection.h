@@ -8,6 +8,10 @@
 /* --socket, --effort and --timeout-ms, for every command that calls a method. */
 extern const sg_option sg_connection_options[];
 
+/* --allow, for a command that turns a model into a test of shapes; and its param. */
+extern const sg_option sg_allow_options[];
+void sg_put_allowed(sg_cli *cli, cJSON *params);
+
 /* Returns the result. An error reply becomes a failure with its kind as the status, and with its
  * message, expression, column and suggestion. --effort and --timeout-ms replace the budget in
  * `params`, so put the command's own default there. */

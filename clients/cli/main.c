@@ -81,7 +81,8 @@ int main(int count, char **words) {
         sg_print_error(&work, NULL);
         if (run.misused)
             (void)fprintf(stderr, "Try 'shapeguard %s --help'.\n", run.misused->name);
-        run.status = SG_EXIT_BAD_INPUT;
+        bool is_unproved = work.error.status == SG_LIMIT && work.error.unknown;
+        run.status = is_unproved ? SG_EXIT_UNPROVED : SG_EXIT_BAD_INPUT;
     }
     sg_cli_disconnect(&run.cli);
     sg_work_free(&work);

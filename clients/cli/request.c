@@ -94,6 +94,7 @@ static cJSON *read_request(sg_cli *cli) {
 cJSON *sg_variant_params(sg_cli *cli) {
     cJSON *params = sg_file_params(cli->work);
     sg_json_put(params, "request", read_request(cli));
+    sg_put_allowed(cli, params);
     sg_json_put(params, "compiled", sg_load_contracts(cli, NULL));
     return params;
 }

@@ -91,3 +91,22 @@ void sg_print_error(sg_work *work, const char *place) {
         (void)fputs("error: out of memory\n", stderr);
     sg_work_free(&scratch);
 }
+
+/* XML has no spelling for U+FFFE and U+FFFF. */
+const char *sg_xml_text(sg_work *work, const char *text) {
+    static const char specials[] = "&<>\"";
+    static const char *const entities[] = {"&amp;", "&lt;", "&gt;", "&quot;"};
+    sg_text xml = {0};
+    for (; *text; text++) {
+        const char *special = strchr(specials, *text);
+        if (special) {
+            sg_text_add(work, &xml, entities[special - specials]);
+        } else if (strncmp(text, "\xEF\xBF\xBE", 3) == 0 || strncmp(text, "\xEF\xBF\xBF", 3) == 0) {
+            sg_text_add(work, &xml, "\xEF\xBF\xBD");
+            text += 2;
+        } else {
+            sg_text_add_bytes(work, &xml, text, 1);
+        }
+    }
+    return sg_text_string(&xml);
+}

@@ -10,6 +10,9 @@
  * UTF-8 spelt as escapes. Pass all outside text through it before printing. */
 const char *sg_printable(sg_work *work, const char *text);
 
+/* Text that is printable but for newlines, as the content of an XML element or attribute. */
+const char *sg_xml_text(sg_work *work, const char *text);
+
 typedef enum sg_style {
     SG_PLAIN, /* ends any other */
     SG_BOLD,

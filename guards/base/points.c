@@ -218,12 +218,18 @@ sg_range sg_tight_range(sg_work *work, const sg_scope *scope, const sg_term *goa
     return range;
 }
 
+sg_int sg_push_symbol(sg_work *work, const sg_scope *scope, const sg_term *goal, size_t symbol,
+                      bool upwards, const sg_int **point) {
+    const sg_symbol *declared = &scope->symbols.items[symbol];
+    descent walk = {sg_scope_fork(work, scope), goal, symbol, point, {0}, {0}};
+    descend(work, &walk, upwards ? sg_symbol_high(declared) : sg_symbol_low(declared));
+    return walk.proved_end;
+}
+
 sg_int sg_tight_min(sg_work *work, const sg_scope *scope, const sg_term *goal, size_t symbol,
                     const sg_int *point) {
     keep_own_part(work, &scope, &goal, &symbol, &point);
-    descent down = {sg_scope_fork(work, scope), goal, symbol, &point, {0}, {0}};
-    descend(work, &down, sg_symbol_low(&scope->symbols.items[symbol]));
-    return down.proved_end;
+    return sg_push_symbol(work, scope, goal, symbol, false, &point);
 }
 
 sg_finding sg_search_other_value(sg_work *work, const sg_scope *scope, size_t symbol,

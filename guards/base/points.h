@@ -27,6 +27,11 @@ bool sg_shrink_to_zero(sg_work *work, const sg_scope *scope, const sg_term *goal
 sg_range sg_tight_range(sg_work *work, const sg_scope *scope, const sg_term *goal, size_t symbol,
                         const sg_int *point);
 
+/* Replaces `*point` with one at which a bounded symbol is as small, or as large, as was found.
+ * Returns a value that it is proved not to pass. */
+sg_int sg_push_symbol(sg_work *work, const sg_scope *scope, const sg_term *goal, size_t symbol,
+                      bool upwards, const sg_int **point);
+
 /* Only the lower bound of that range. */
 sg_int sg_tight_min(sg_work *work, const sg_scope *scope, const sg_term *goal, size_t symbol,
                     const sg_int *point);

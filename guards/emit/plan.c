@@ -362,10 +362,7 @@ static sg_plan plan_of(planner *p) {
 }
 
 sg_plan sg_make_plan(sg_work *work, const sg_acceptor *acceptor) {
-    if (acceptor->unread)
-        sg_fail(work, SG_LIMIT,
-                "the contract has guards that could not be read, so no code for it "
-                "could be exact");
+    sg_require_whole(work, acceptor, "no code");
     int64_t deadline = work->deadline;
     sg_allow_reporting(work);
     planner p = {.work = work,

@@ -8,23 +8,6 @@
 
 #define SECOND_HEADING "Specializations"
 
-/* Undoes `repr`, JSON quoting and colours, which logs and notebooks add. */
-static void unescape(char *text) {
-    char *out = text;
-    while (*text) {
-        if (text[0] == '\033' && text[1] == '[') {
-            text += 2 + strspn(text + 2, "0123456789;");
-            text += *text != '\0';
-        } else if (text[0] == '\\' && text[1] && strchr("n'\"", text[1])) {
-            *out++ = (char)(text[1] == 'n' ? '\n' : text[1]);
-            text += 2;
-        } else {
-            *out++ = *text++;
-        }
-    }
-    *out = '\0';
-}
-
 static char *without_full_stop(char *text) {
     text = sg_trim(text);
     size_t length = strlen(text);
@@ -269,7 +252,6 @@ static const sg_origin *place_of(sg_work *work, const sg_strings *lines, size_t 
 }
 
 sg_complaints sg_find_complaints(sg_work *work, char *text) {
-    unescape(text);
     sg_strings lines = lines_of(work, text);
     sg_complaints found = {0};
     sg_names said = {0};

@@ -1,6 +1,7 @@
 #include "guards/explain/findings.h"
 
 #include "guards/base/strings.h"
+#include "guards/explain/wording.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,17 +13,14 @@ static const char widen_it[] =
     "Export again with a range that has this size, or pad the input. `shapeguard check MODEL --dim "
     "x.0=MIN..MAX` shows all that the program takes, and shapeguard.torch.export covers a whole "
     "range.";
+static const char find_them[] =
+    "shapeguard.torch.export finds such sizes in a whole range, with the line that fails, and "
+    "`shapeguard sizes MODEL` says which sizes an exported model takes.";
 static const char make_it_dynamic[] =
     "If that size should vary, give it a Dim in dynamic_shapes and export again. If it has one, it "
     "is tied to another dimension, or the code fixed it with len(), int() or range().";
 
-/* In `pattern` each {} stands for any text, which the message repeats as {1}, {2}... */
-static const struct form {
-    const char *pattern;
-    const char *only_with; /* a text that the first part must have, or NULL */
-    sg_violation_kind kind;
-    const char *message, *advice;
-} forms[] = {
+static const sg_wording forms[] = {
     {"Could not guard on data-dependent expression {} (unhinted:", "zuf", SG_DATA_DEPENDENT,
      "the code branches on {1}, which is about a float from the data",
      "A trace cannot know which way that goes. Use torch.cond() or torch.where(), or keep the "
@@ -85,12 +83,22 @@ static const struct form {
      "count one value, look for a literal size after nonzero() or a boolean mask."},
     {"Runtime assertion failed for expression {} on node", NULL, SG_OUT_OF_RANGE,
      "the program needs {1}, and these sizes break it", widen_it},
+    {"The size of tensor a ({}) must match the size of tensor b ({}) at non-singleton dimension {}", NULL, SG_OUT_OF_RANGE,
+     "an operator broadcasts {1} against {2} in dimension {3}, so the model itself fails at these sizes", find_them},
+    {"shape '{}' is invalid for input of size {}", NULL, SG_OUT_OF_RANGE,
+     "a view of {2} elements as {1} fails, so the model itself does not run at these sizes", find_them},
     {"Guard failed: {}", NULL, SG_OUT_OF_RANGE, "the program needs {1}, and these sizes break it",
      widen_it},
 };
 
+static const sg_wording unequal_sizes = {
+    "{} = {} is not equal to {} = {}", NULL, SG_BAD_EXAMPLE,
+    "{1} and {3} are declared with one Dim, but the example has {2} and {4}",
+    "One Dim is one size. If the two may differ, give each its own Dim; if one follows from the "
+    "other, derive it, as in `total = seq + 1`. Otherwise give an example in which they are equal."};
+
 /* These follow a compile's number, as in "- 0/1: " or "last reason: 0/1: ". */
-static const struct form other_reasons[] = {
+static const sg_wording other_reasons[] = {
     {"{}", ".size()", SG_OUT_OF_RANGE,
      "the code was compiled for sizes with {1}, so others compile it again",
      "The code branches on that, or an operator does. Compile under shapeguard.torch.assist() to "
@@ -99,52 +107,6 @@ static const struct form other_reasons[] = {
      "the code was compiled for {1} == {2}, so another value compiles it again",
      "Pass the value as a tensor, or keep it the same in every call."},
 };
-
-enum {
-    MOST_PARTS = 4
-};
-
-/* The last part of a line ends before a comment, a further sentence, or the quotes around it all.
- */
-static char *last_part(sg_work *work, const char *text) {
-    char *rest = sg_duplicate(work, text), *part = sg_cut(&rest, "  #");
-    part = sg_cut(&part, " # ");
-    part = sg_trim(sg_cut(&part, ". If "));
-    for (size_t length = strlen(part); length && strchr(".\"", part[length - 1]);)
-        part[--length] = '\0';
-    return part;
-}
-
-static bool match(sg_work *work, const struct form *form, const char *text, const char **parts) {
-    char *pattern = sg_duplicate(work, form->pattern);
-    const char *opening = sg_cut(&pattern, "{}"), *at = strstr(text, opening);
-    at = at ? at + strlen(opening) : NULL;
-    for (size_t count = 0; at && pattern; count++) {
-        const char *literal = sg_cut(&pattern, "{}"), *end = strstr(at, literal);
-        if (!end)
-            return false;
-        parts[count] = *literal
-                           ? sg_trim(sg_copy_string(work, &work->arena, at, (size_t)(end - at)))
-                           : last_part(work, at);
-        at = end + strlen(literal);
-    }
-    return at && parts[0] && *parts[0] && (!form->only_with || strstr(parts[0], form->only_with));
-}
-
-static bool read_as(sg_work *work, const struct form *form, const char *text,
-                    sg_violation *finding) {
-    const char *parts[MOST_PARTS] = {0};
-    if (!match(work, form, text, parts))
-        return false;
-    sg_text message = {0};
-    for (const char *at = form->message; *at; at += *at == '{' ? 3 : 1)
-        if (*at == '{')
-            sg_text_add(work, &message, parts[at[1] - '1']);
-        else
-            sg_text_add_bytes(work, &message, at, 1);
-    *finding = (sg_violation){.kind = form->kind, .message = message.data, .advice = form->advice};
-    return true;
-}
 
 /* What follows "- 0/1: " or "last reason: ", or NULL. */
 static const char *recompile_reason(const char *line) {
@@ -159,16 +121,19 @@ static const char *recompile_reason(const char *line) {
 }
 
 bool sg_read_finding(sg_work *work, const char *line, const char *longer, sg_violation *finding) {
-    for (const struct form *form = forms; form < forms + SG_COUNT_OF(forms); form++) {
+    for (const sg_wording *form = forms; form < forms + SG_COUNT_OF(forms); form++) {
         size_t opening = strcspn(form->pattern, "{");
         if (memmem(line, strlen(line), form->pattern, opening) &&
-            (read_as(work, form, line, finding) ||
-             (longer && read_as(work, form, longer, finding))))
+            (sg_read_wording(work, form, line, finding) ||
+             (longer && sg_read_wording(work, form, longer, finding))))
             return true;
     }
+    const char *source = strstr(line, " is not equal to ") ? strstr(line, "L[") : NULL;
+    if (source && sg_read_wording(work, &unequal_sizes, source, finding))
+        return true;
     const char *reason = recompile_reason(line);
     for (size_t i = 0; reason && i < SG_COUNT_OF(other_reasons); i++)
-        if (read_as(work, &other_reasons[i], last_part(work, reason), finding))
+        if (sg_read_wording(work, &other_reasons[i], sg_last_part(work, reason), finding))
             return true;
     return false;
 }

@@ -7,6 +7,9 @@
 #include "guards/bytes/json/values.h"
 #include "guards/check/causes.h"
 #include "guards/explain/complaints.h"
+#include "guards/explain/jax.h"
+#include "guards/explain/runtimes.h"
+#include "guards/explain/wording.h"
 #include "solver/lang/parse.h"
 #include "solver/search.h"
 
@@ -290,19 +293,26 @@ static void reword_branches(sg_work *work, const reading *self, sg_violations *v
     }
 }
 
-sg_explained sg_explain_message(sg_work *work, const char *text, const sg_message_facts *facts) {
+static void point_to_export(sg_work *work, sg_violations *violations) {
+    static const char advice[] = "This really varies over the range. To keep all of the range, use shapeguard.torch.export: "
+                                 "it makes a program for each side, and picks one at run time.";
+    for (size_t i = 0; i < violations->count; i++) {
+        sg_violation *each = &violations->items[i];
+        if (each->kind == SG_OUT_OF_RANGE && each->guards.count) {
+            each->advice = each->advice ? sg_format(work, "%s %s", each->advice, advice) : advice;
+            return;
+        }
+    }
+}
+
+static bool explain_pytorch(sg_work *work, const char *text, const sg_message_facts *facts, sg_explained *explained) {
     reading self = {.facts = facts,
                     .complaints = sg_find_complaints(work, sg_duplicate(work, text)),
                     .scope = sg_scope_new(work, &work->arena),
                     .contract = sg_contract_new(work)};
     const sg_complaints *found = &self.complaints;
     if (!found->guards.count && !found->findings.count && !found->unread.count)
-        sg_fail(work, SG_INVALID,
-                "has none of PyTorch's complaints. Paste the whole of one of these: \"Constraints "
-                "violated\", \"Specializations unexpectedly required\", \"Could not guard on "
-                "data-dependent expression\", \"Could not extract specialized integer\", \"Guard "
-                "failed\", \"Expected input\", \"Runtime assertion failed\", the log of "
-                "TORCH_LOGS=recompiles, or the warning at the recompile limit");
+        return false;
     self.contract.unread = found->unread;
     for (size_t i = 0; i < found->guards.count; i++)
         read_guard(work, &self, &found->guards.items[i]);
@@ -310,10 +320,34 @@ sg_explained sg_explain_message(sg_work *work, const char *text, const sg_messag
     write_guards(work, &self);
     sg_check check = sg_check_contract(work, &self.contract, false);
     reword_branches(work, &self, &check.violations);
+    point_to_export(work, &check.violations);
     for (size_t i = 0; i < found->findings.count; i++)
         if (check.violations.count < SG_MAX_VIOLATIONS)
             SG_PUSH(work, check.violations, found->findings.items[i]);
         else
             check.omitted++;
-    return (sg_explained){self.contract, check};
+    *explained = (sg_explained){self.contract, check, "pytorch"};
+    return true;
+}
+
+static bool explain_runtime(sg_work *work, sg_violations found, const char *source, sg_explained *explained) {
+    *explained = (sg_explained){sg_contract_new(work), {.violations = found}, source};
+    return found.count;
+}
+
+sg_explained sg_explain_message(sg_work *work, const char *text, const sg_message_facts *facts) {
+    char *plain = sg_duplicate(work, text);
+    sg_unescape(plain);
+    sg_explained explained;
+    if (!explain_pytorch(work, plain, facts, &explained) &&
+        !explain_runtime(work, sg_read_onnx_runtime(work, plain), "onnxruntime", &explained) &&
+        !explain_runtime(work, sg_read_tensorrt(work, plain), "tensorrt", &explained) &&
+        !sg_explain_jax(work, plain, facts, &explained))
+        sg_fail(work, SG_INVALID,
+                "has none of the complaints that are known. Paste a whole error of ONNX Runtime, TensorRT or JAX about shapes, "
+                "or one of these of PyTorch's: \"Constraints violated\", \"Specializations unexpectedly required\", \"Could not guard on "
+                "data-dependent expression\", \"Could not extract specialized integer\", \"Guard "
+                "failed\", \"Expected input\", \"Runtime assertion failed\", the log of "
+                "TORCH_LOGS=recompiles, or the warning at the recompile limit");
+    return explained;
 }

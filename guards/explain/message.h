@@ -1,4 +1,4 @@
-/* Explains an error that PyTorch printed, as pasted from a terminal or a log. */
+/* Explains an error of PyTorch, ONNX Runtime, TensorRT or JAX, as pasted from a terminal or a log. */
 #ifndef SG_READ_MESSAGE_H
 #define SG_READ_MESSAGE_H
 
@@ -12,6 +12,7 @@ typedef struct sg_message_facts {
 typedef struct sg_explained {
     sg_contract contract; /* without inputs; its symbols are named as the message names them */
     sg_check check;       /* with the violations that the message states outright, too */
+    const char *source;   /* "pytorch", "onnxruntime", "tensorrt" or "jax" */
 } sg_explained;
 
 /* Fails with SG_INVALID, and a list of what can be read, if the text has none of that. */

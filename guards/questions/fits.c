@@ -7,13 +7,15 @@
 #include "solver/prove/intervals.h"
 
 enum {
-    SHARES_OF_A_TRY = 8
+    SHARES_OF_A_TRY = 8,
+    GROWTH = 256
 };
 
 typedef struct {
     sg_scope *scope;
     sg_int limit;       /* the least value that is too large */
     sg_term_list goals; /* each is true where some part is too large, or too small */
+    const sg_term *any;
     const sg_int *point;
     sg_scope *widest;
 } question;
@@ -44,9 +46,47 @@ static void drop_plain_goals(sg_work *work, question *q) {
     q->goals.count = kept;
 }
 
+/* The ends of some symbols that move together. */
+typedef struct {
+    sg_index_list symbols;
+    bool lower, upper;
+} ends;
+
+/* `from`, with those ends no farther from 0 than `reach`, or than the declaration forces them. */
+static sg_scope *within(sg_work *work, const question *q, const sg_scope *from, const ends *moved,
+                        sg_int reach) {
+    sg_scope *box = sg_scope_fork(work, from);
+    for (size_t i = 0; i < moved->symbols.count; i++) {
+        size_t index = moved->symbols.items[i];
+        const sg_symbol *declared = &q->scope->symbols.items[index],
+                        *now = &from->symbols.items[index];
+        sg_int low = sg_symbol_low(declared), high = sg_symbol_high(declared);
+        sg_scope_set_bounds(
+            work, box, index,
+            moved->lower ? sg_int_max(low, sg_int_min(high, sg_int_neg(work, reach))) : now->min,
+            moved->upper ? sg_int_min(high, sg_int_max(low, reach)) : now->max);
+    }
+    return box;
+}
+
+/* The part that was found need not be the one that overflows soonest, so ever wider boxes are
+ * searched first. */
 static void shrink(sg_work *work, void *data) {
     question *q = data;
-    sg_shrink(work, q->scope, q->goals.items[0], &q->point);
+    ends all = {.lower = true, .upper = true};
+    for (size_t i = 0; i < q->scope->symbols.count; i++)
+        SG_PUSH(work, all.symbols, i);
+    sg_scope *scope = q->scope;
+    for (sg_int reach = sg_int_of(GROWTH); scope == q->scope && sg_int_less(reach, q->limit);
+         reach = sg_int_mul(work, reach, sg_int_of(GROWTH))) {
+        sg_scope *box = within(work, q, q->scope, &all, reach);
+        sg_finding found = sg_search_on(work, sg_cheap_share(work, SHARES_OF_A_TRY), box, q->any);
+        if (found.outcome == SG_FOUND) {
+            q->point = found.point;
+            scope = box;
+        }
+    }
+    sg_shrink(work, scope, q->any, &q->point);
 }
 
 static const sg_subexpression *first_to_overflow(sg_work *work, const question *q,
@@ -72,6 +112,7 @@ sg_fit sg_find_overflow(sg_work *work, sg_scope *scope, const sg_subexpressions 
     sg_settle(work, scope);
     question q = question_of(work, scope, parts, bits);
     drop_plain_goals(work, &q);
+    q.any = sg_term_join(work, &scope->terms, SG_OR, &q.goals);
     sg_fit fit = {sg_search_any(work, scope, &q.goals), NULL};
     if (fit.overflow.outcome != SG_FOUND)
         return fit;
@@ -83,29 +124,6 @@ sg_fit sg_find_overflow(sg_work *work, sg_scope *scope, const sg_subexpressions 
     fit.part = first_to_overflow(work, &q, parts);
     work->deadline = deadline;
     return fit;
-}
-
-/* The ends of some symbols that move together. */
-typedef struct {
-    sg_index_list symbols;
-    bool lower, upper;
-} ends;
-
-/* `from`, with those ends no farther from 0 than `reach`, or than the declaration forces them. */
-static sg_scope *within(sg_work *work, const question *q, const sg_scope *from, const ends *moved,
-                        sg_int reach) {
-    sg_scope *box = sg_scope_fork(work, from);
-    for (size_t i = 0; i < moved->symbols.count; i++) {
-        size_t index = moved->symbols.items[i];
-        const sg_symbol *declared = &q->scope->symbols.items[index],
-                        *now = &from->symbols.items[index];
-        sg_int low = sg_symbol_low(declared), high = sg_symbol_high(declared);
-        sg_scope_set_bounds(
-            work, box, index,
-            moved->lower ? sg_int_max(low, sg_int_min(high, sg_int_neg(work, reach))) : now->min,
-            moved->upper ? sg_int_min(high, sg_int_max(low, reach)) : now->max);
-    }
-    return box;
 }
 
 typedef struct {

@@ -4,6 +4,17 @@
 #include "guards/base/words.h"
 #include "solver/lang/eval.h"
 
+void sg_require_whole(sg_work *work, const sg_acceptor *acceptor, const char *wanted) {
+    if (!acceptor->unread)
+        return;
+    sg_describe_failure(
+        work, SG_LIMIT,
+        "%s could be exact, as there are guards that could not be read or vouched for: %s", wanted,
+        acceptor->doubt);
+    work->error.unknown = "guards";
+    sg_fail_again(work);
+}
+
 void sg_confine(sg_work *work, sg_scope *scope, size_t symbol, const sg_range *range) {
     sg_scope_set_bounds(work, scope, symbol, range->min, range->max);
     if (!sg_range_has_gaps(range))

@@ -40,13 +40,18 @@ typedef struct sg_acceptor {
     size_t *input_order; /* the contract's inputs, as indices into the scope's */
     sg_strings guards;   /* their texts; one without a clause is about data-dependent sizes */
     size_t unread;       /* guards that are missing, so that it may accept too much */
+    const char *doubt;   /* why the first of those is missing, or NULL */
     const char *name;    /* or NULL */
     const struct sg_acceptor *twin; /* the same under the inputs' aliases, or NULL */
 } sg_acceptor;
 
-/* Never asks Z3. Fails with SG_INVALID if a symbol cannot be read off the inputs, and with
- * SG_CONTRADICTION if the contract is found to declare nothing. */
+/* Asks Z3 only about a model's guards on the data. Fails with SG_INVALID if a symbol cannot be read
+ * off the inputs, and with SG_CONTRADICTION if the contract is found to declare nothing. */
 const sg_acceptor *sg_acceptor_new(sg_work *work, sg_arena *arena, const sg_contract *contract);
+
+/* Fails with SG_LIMIT, and "guards" as what is unknown, if it may accept too much. `wanted` is what
+ * therefore cannot be given. */
+void sg_require_whole(sg_work *work, const sg_acceptor *acceptor, const char *wanted);
 
 /* Its twin, if only that has this layout; or else itself. */
 static inline const sg_acceptor *sg_acceptor_for(const sg_acceptor *acceptor, const char *layout) {

@@ -5,6 +5,7 @@
 #include "guards/base/points.h"
 #include "guards/base/terms.h"
 #include "guards/base/words.h"
+#include "guards/reuse/vouch.h"
 #include "solver/bounds.h"
 
 #include <string.h>
@@ -214,13 +215,21 @@ static void require_conditions(reader *r, const sg_contract *contract) {
             !sg_mentions_data_dependent(r->work, r->declared, fact->term))
             require(r, translate(r, fact->term), -1);
     }
+    sg_vouched vouched = sg_vouch(r->work, contract, r->declared);
     for (size_t i = 0; i < contract->guards.count; i++) {
         const sg_term *guard = contract->guards.items[i].term;
         SG_PUSH_IN(r->work, r->arena, r->acceptor->guards,
                    keep(r, sg_guard_text(r->work, contract, i)));
         if (!sg_mentions_data_dependent(r->work, r->declared, guard))
             require(r, translate(r, guard), (ptrdiff_t)i);
+        else if (vouched.guards[i])
+            require(r, translate(r, vouched.guards[i]), (ptrdiff_t)i);
     }
+    for (size_t i = 0; i < vouched.examined.count; i++)
+        require(r, translate(r, vouched.examined.items[i]), -1);
+    const sg_strings *doubts = contract->unread.count ? &contract->unread : &vouched.doubts;
+    r->acceptor->unread = contract->unread.count + vouched.doubts.count;
+    r->acceptor->doubt = doubts->count ? keep(r, doubts->items[0]) : NULL;
 }
 
 /* Returns the dimensions in the contract's order. */
@@ -294,9 +303,7 @@ static sg_acceptor *acceptor_of(sg_work *work, sg_arena *arena, const sg_contrac
     r.sources = SG_NEW_ZEROED(work, size_t, r.declared->symbols.count);
     r.spent = SG_NEW(work, bool, r.layout.dims.count);
     r.acceptor = sg_alloc_in(work, arena, sizeof *r.acceptor);
-    *r.acceptor = (sg_acceptor){.layout = keep(&r, r.layout.key),
-                                .unread = contract->unread.count,
-                                .name = keep(&r, contract->name)};
+    *r.acceptor = (sg_acceptor){.layout = keep(&r, r.layout.key), .name = keep(&r, contract->name)};
     sg_index_list order = declare_dims(&r);
     read_symbols(&r, &order);
     require_other_dims(&r, &order);

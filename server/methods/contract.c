@@ -1,6 +1,7 @@
 #include "server/methods/contract.h"
 
 #include "guards/base/blame.h"
+#include "guards/reuse/vouch.h"
 #include "server/methods/model.h"
 #include "solver/lang/eval.h"
 
@@ -34,14 +35,25 @@ void sg_with_contract(sg_call *call, const cJSON *json, const char *label, sg_co
         read_and_use(call->work, &job);
 }
 
-static void make_acceptor(sg_work *work, const sg_contract *contract, void *acceptor) {
-    *(const sg_acceptor **)acceptor = sg_acceptor_new(work, &work->arena, contract);
+sg_contract sg_call_waive(sg_call *call, const sg_contract *contract) {
+    return sg_waive(call->work, contract, sg_read_allowed(call->work, call->params));
+}
+
+typedef struct accepting {
+    sg_call *call;
+    const sg_acceptor *acceptor;
+} accepting;
+
+static void make_acceptor(sg_work *work, const sg_contract *contract, void *data) {
+    accepting *job = data;
+    sg_contract waived = sg_call_waive(job->call, contract);
+    job->acceptor = sg_acceptor_new(work, &work->arena, &waived);
 }
 
 const sg_acceptor *sg_read_acceptor(sg_call *call, const cJSON *json, const char *label) {
-    const sg_acceptor *acceptor = NULL;
-    sg_with_contract(call, json, label, make_acceptor, &acceptor);
-    return acceptor;
+    accepting job = {call, NULL};
+    sg_with_contract(call, json, label, make_acceptor, &job);
+    return job.acceptor;
 }
 
 sg_variants sg_read_variants(sg_call *call, const cJSON *list) {

@@ -12,6 +12,11 @@
 
 #define SG_CACHE_PARAM(required)                                                                   \
     { "cache", "{'type':'string'}", "The name of a cache.", required }
+#define SG_ALLOW_PARAM                                                                             \
+    {                                                                                              \
+        "allow", "{'type':['string','array']}",                                                    \
+            "The kinds of what was not examined that are taken on trust.", false                   \
+    }
 #define SG_BRIEF_PARAM(summary)                                                                    \
     { "brief", "{'type':'boolean'}", summary, false }
 
@@ -24,6 +29,9 @@ typedef void sg_contract_user(sg_work *work, const sg_contract *contract, void *
  * only a model is named. */
 void sg_with_contract(sg_call *call, const cJSON *json, const char *label, sg_contract_user *use,
                       void *data);
+
+/* The contract without what the call's param `allow` waives. */
+sg_contract sg_call_waive(sg_call *call, const sg_contract *contract);
 
 /* Lasts as long as the request. */
 const sg_acceptor *sg_read_acceptor(sg_call *call, const cJSON *json, const char *label);

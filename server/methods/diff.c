@@ -44,6 +44,7 @@ const sg_method sg_diff_method = {
     .params = (const sg_param[]){{"old", "@code", "The contract of the code in use.", true},
                                  {"new", "@code", "That of the code to replace it.", false},
                                  SG_ENV_PARAM,
+                                 SG_ALLOW_PARAM,
                                  {0}},
     .result = "{'type':'object','required':['status'],'properties':{"
               "'status':{'enum':['compatible','narrowed','unproved']},'reason':{'type':'string'},"

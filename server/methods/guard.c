@@ -102,6 +102,7 @@ static cJSON *emit_cache(sg_call *call, sg_cache_view *view, void *wanted) {
 }
 
 typedef struct choices {
+    sg_call *call;
     SG_VECTOR(sg_variant) variants;
     bool are_programs; /* of one file */
 } choices;
@@ -110,14 +111,15 @@ static void list_choices(sg_work *work, const sg_contract *contract, void *data)
     choices *found = data;
     found->are_programs = contract->variants.count;
     for (size_t i = 0; i < (found->are_programs ? contract->variants.count : 1); i++) {
-        const sg_contract *own = found->are_programs ? contract->variants.items[i] : contract;
-        SG_PUSH(work, found->variants, (sg_variant){sg_acceptor_new(work, &work->arena, own), i});
+        sg_contract own = sg_call_waive(
+            found->call, found->are_programs ? contract->variants.items[i] : contract);
+        SG_PUSH(work, found->variants, (sg_variant){sg_acceptor_new(work, &work->arena, &own), i});
     }
 }
 
 /* One that is a choice among programs gets the dispatcher for those. */
 static cJSON *emit_one(sg_call *call, const cJSON *json, const char *label, order *wanted) {
-    choices found = {0};
+    choices found = {.call = call};
     sg_with_contract(call, json, label, list_choices, &found);
     wanted->dispatches |= found.are_programs;
     sg_variants variants = {.items = found.variants.items, .count = found.variants.count};
@@ -153,6 +155,7 @@ const sg_method sg_guard_method = {
             {"contracts", SG_CONTRACTS_SCHEMA, "Or several, for `dispatch`.", false},
             SG_CACHE_PARAM(false),
             SG_ENV_PARAM,
+            SG_ALLOW_PARAM,
             {"format", "{'enum':['python','c','json']}", "The language; Python by default.", false},
             {"names",
              "{'type':'object','additionalProperties':false,'properties':{"

@@ -196,7 +196,7 @@ static cJSON *coverage_out_of_time(sg_call *call) {
             SG_CACHE_PARAM(false),                                                                 \
             {"request", "{'anyOf':[@scope,@model]}", "The shapes that code is wanted for.",        \
              false},                                                                               \
-            SG_ENV_PARAM, SG_BRIEF_PARAM(brief), {                                                 \
+            SG_ENV_PARAM, SG_ALLOW_PARAM, SG_BRIEF_PARAM(brief), {                                 \
             0                                                                                      \
         }                                                                                          \
     }

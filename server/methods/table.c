@@ -22,8 +22,11 @@
     METHOD(guard) \
     METHOD(coverage) \
     METHOD(diff) \
+    METHOD(nearest) \
+    METHOD(sizes) \
     METHOD(import) \
     METHOD(shapes) \
+    METHOD(repair) \
     METHOD(explain) \
     METHOD(cache_add) \
     METHOD(cache_list) \

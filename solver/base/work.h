@@ -37,8 +37,8 @@ typedef struct sg_error {
     const char *expression; /* the text that `column` is in, or NULL */
     size_t column;          /* in characters, from 1 */
     const char *suggestion; /* the known name nearest to an unknown one, or NULL */
-    const char *unknown;    /* what a name should have been: "symbol" or "input"; or NULL */
-    const char *dialect;    /* the name of the dialect that a text seems to be in, or NULL */
+    const char *unknown; /* what is not known: a "symbol", an "input" or some "guards"; or NULL */
+    const char *dialect; /* the name of the dialect that a text seems to be in, or NULL */
 } sg_error;
 
 /* What a budget of work takes a step to cost. It is about what one costs on an idle machine. */

@@ -63,7 +63,7 @@ def test_ways_to_write_bounds(client, symbol, low, high):
         ({"symbols": {"n": {"mode": "lax"}}}, "`relaxed`"),
         ({"inputs": {"x": [None]}}, "`x`"),
         ({"assume": [["n > 2"]]}, "assumption"),
-        ({"dialect": "c"}, "`sympy`"),
+        ({"dialect": "rust"}, "`sympy`"),
         ({"expr": None}, "`expr`"),
         ({"expr": ["n"]}, "`expr`"),
         ({"explain": "yes"}, "`explain`"),

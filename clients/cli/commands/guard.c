@@ -60,6 +60,7 @@ static sg_exit_status run(sg_cli *cli) {
     sg_intents intents = sg_cli_intents(cli);
     cJSON *params = sg_file_params(work);
     sg_json_put(params, "format", sg_json_string(work, format));
+    sg_put_allowed(cli, params);
     sg_json_put(params, "names", names_json(cli));
     if (arguments->operands.count > 1 || sg_option_value(arguments, "dispatch"))
         sg_json_put(params, "contracts", sg_load_contracts(cli, &intents));
@@ -93,11 +94,12 @@ const sg_command sg_guard_command = {
         "tests ranges of them. For several, emits `dispatch`, which gives the index of\n"
         "the first that accepts, or -1; and so for the programs in an archive from\n"
         "shapeguard.torch.export. The code needs no library. The guards that it does\n"
-        "without are listed on standard error.",
+        "without are listed on standard error.\n\n"
+        "Exit status: 0, 2 for bad input, or 3 if no code can vouch for a model.",
     .example = "shapeguard guard model.pt2 --format c --output guard.c\n"
                "shapeguard guard small.json large.json --dispatch pick_variant",
     .min_operands = 1,
     .max_operands = SIZE_MAX,
-    .options = {options, sg_intent_options, sg_connection_options},
+    .options = {options, sg_intent_options, sg_allow_options, sg_connection_options},
     .run = run,
 };

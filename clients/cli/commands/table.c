@@ -9,7 +9,9 @@
     COMMAND(fits) \
     COMMAND(point) \
     COMMAND(check) \
+    COMMAND(sizes) \
     COMMAND(shapes) \
+    COMMAND(repair) \
     COMMAND(guard) \
     COMMAND(reuse) \
     COMMAND(coverage) \

@@ -90,6 +90,7 @@ static sg_exit_status run_diff(sg_cli *cli) {
     const char *const *paths = cli->arguments.operands.items;
     sg_intents intents = sg_cli_intents(cli);
     cJSON *params = sg_file_params(work);
+    sg_put_allowed(cli, params);
     sg_json_put(params, "old", sg_load_contract(cli, paths[0], &intents));
     sg_json_put(params, "new", sg_load_contract(cli, paths[1], &intents));
     const cJSON *result = sg_cli_call(cli, "diff", params);
@@ -129,7 +130,7 @@ const sg_command sg_reuse_command = {
     .example = "shapeguard reuse small.json large.json --input x=6..10,3",
     .min_operands = 1,
     .max_operands = SIZE_MAX,
-    .options = {sg_request_options, sg_text_or_json_options, sg_intent_options,
+    .options = {sg_request_options, sg_text_or_json_options, sg_intent_options, sg_allow_options,
                 sg_connection_options},
     .run = run_reuse,
 };
@@ -144,7 +145,7 @@ const sg_command sg_coverage_command = {
     .example = "shapeguard coverage small.json large.json --dim x.0=1..4096",
     .min_operands = 1,
     .max_operands = SIZE_MAX,
-    .options = {sg_request_options, sg_text_or_json_options, sg_intent_options,
+    .options = {sg_request_options, sg_text_or_json_options, sg_intent_options, sg_allow_options,
                 sg_connection_options},
     .run = run_coverage,
 };
@@ -161,6 +162,7 @@ const sg_command sg_diff_command = {
     .example = "shapeguard diff released.pt2 candidate.pt2",
     .min_operands = 2,
     .max_operands = 2,
-    .options = {sg_text_or_json_options, sg_intent_options, sg_connection_options},
+    .options = {sg_text_or_json_options, sg_intent_options, sg_allow_options,
+                sg_connection_options},
     .run = run_diff,
 };

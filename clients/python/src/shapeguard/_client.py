@@ -106,7 +106,11 @@ class Client(Questions):
         return Report.from_json(self.call("check", contract=code, **options))
 
     def explain(
-        self, error: str | BaseException, model: Code | None = None, dims: Dims | None = None, **options: Any
+        self,
+        error: str | BaseException,
+        model: Code | None = None,
+        dims: Dims | None = None,
+        **options: Any,
     ) -> Report:
         """Finds the cause in an error about shapes. With the `model`, it checks the node named."""
         if model is not None:
@@ -137,7 +141,11 @@ class Client(Questions):
         return Result(self.call("diff", old=_contract(old), new=_contract(new), **options))
 
     def nearest(
-        self, contract: Code, shapes: Mapping[str, Sequence[int]], dims: Dims | None = None, **options: Any
+        self,
+        contract: Code,
+        shapes: Mapping[str, Sequence[int]],
+        dims: Dims | None = None,
+        **options: Any,
     ) -> Result:
         """The accepted shapes to pad to, `above`, and to crop to, `below`. Each may be None."""
         code = _declared(contract, dims, options)

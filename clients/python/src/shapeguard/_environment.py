@@ -14,7 +14,9 @@ from shapeguard._questions import Inputs, Questions, Symbols, with_plain_symbols
 from shapeguard._results import Json
 from shapeguard._transport import Transport
 
-_QUESTIONS = frozenset(("decide", "guard_or_true", "guard_or_false", "bounds", "simplify", "fits", "point"))
+_QUESTIONS = frozenset(
+    ("decide", "guard_or_true", "guard_or_false", "bounds", "simplify", "fits", "point")
+)
 
 
 class _Block:

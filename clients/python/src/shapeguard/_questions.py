@@ -113,7 +113,9 @@ class Questions(abc.ABC):
         """An equal expression that is no longer."""
         return str(self.call("simplify", expr=expr, **scope)["expr"])
 
-    def fits(self, expr: str, bits: int = 32, *, widest: bool = False, **scope: Unpack[Scope]) -> Fit:
+    def fits(
+        self, expr: str, bits: int = 32, *, widest: bool = False, **scope: Unpack[Scope]
+    ) -> Fit:
         """Is every intermediate value a signed integer of this width, at every point?"""
         result = self.call("fits", expr=expr, bits=bits, widest=widest, **scope)
         members = ("fits", "at", "subexpression", "value", "widest", "reason")

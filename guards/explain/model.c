@@ -1,0 +1,99 @@
+#include "guards/explain/model.h"
+
+#include "guards/base/budget.h"
+#include "guards/base/strings.h"
+
+#include <string.h>
+
+/* Optimisers name a fused or converted node after the one that it came from, or after its output:
+ * "/conv/Conv_output_0_nchwc". So the longest name that begins the error's will do, if no digit follows it. */
+static const char *node_named(const sg_contract *model, const sg_origin *named) {
+    const char *best = NULL;
+    for (size_t i = 0; named && named->node && i < model->guards.count; i++) {
+        const sg_origin *origin = model->guards.items[i].origin;
+        const char *rest = origin && origin->node && *origin->node ? sg_after(named->node, origin->node) : NULL;
+        bool is_another = rest && (sg_is_digit(rest[0]) || (rest[0] == '_' && sg_is_digit(rest[1])));
+        if (rest && !is_another && (!best || strlen(origin->node) > strlen(best)))
+            best = origin->node;
+    }
+    return best;
+}
+
+static bool is_of_node(const sg_origin *origin, const char *node) {
+    return origin && origin->node && strcmp(origin->node, node) == 0;
+}
+
+typedef struct {
+    const sg_contract *model;
+    sg_check check;
+    const char *node;
+    sg_violations own;
+} job;
+
+static void check_whole(sg_work *work, void *data) {
+    job *j = data;
+    j->check = sg_check_contract(work, j->model, false);
+}
+
+/* The run got as far as the node, so every guard before it held. Guards keep their indices. */
+static void check_node_alone(sg_work *work, void *data) {
+    job *j = data;
+    sg_contract alone = *j->model;
+    alone.scope = sg_scope_fork(work, alone.scope);
+    alone.guards.items = sg_copy_in(work, &work->arena, alone.guards.items, alone.guards.count * sizeof(sg_guard));
+    bool is_reached = false;
+    for (size_t i = 0; i < alone.guards.count; i++) {
+        sg_guard *guard = &alone.guards.items[i];
+        is_reached |= is_of_node(guard->origin, j->node);
+        if (!is_reached)
+            sg_scope_assume(work, alone.scope, guard->term);
+        if (!is_of_node(guard->origin, j->node))
+            *guard = (sg_guard){sg_term_truth(work, &alone.scope->terms, true), NULL, NULL};
+    }
+    if (sg_search_point(work, sg_share(work, 2), alone.scope).outcome != SG_FOUND)
+        return;
+    j->own = sg_check_contract(work, &alone, false).violations;
+    for (size_t i = 0; i < j->own.count; i++)
+        j->own.items[i].holds = NULL; /* other nodes may fail there */
+}
+
+static void add_all(sg_work *work, sg_violations *all, const sg_violations *more) {
+    for (size_t i = 0; i < more->count; i++)
+        SG_PUSH(work, *all, more->items[i]);
+}
+
+sg_explained sg_explain_in_model(sg_work *work, const sg_explained *error, const sg_contract *model) {
+    sg_violations shown = {0}, all = {0};
+    job j = {.model = model};
+    const sg_origin *named = NULL;
+    for (size_t i = 0; i < error->check.violations.count; i++) {
+        sg_violation each = error->check.violations.items[i];
+        named = named || !each.origin || !each.origin->node ? named : each.origin;
+        SG_PUSH(work, shown, (sg_violation){each.kind, .message = each.message, .advice = each.advice, .origin = each.origin});
+    }
+    j.node = node_named(model, named);
+    if (!sg_run_on(work, sg_share(work, j.node ? 2 : 1), check_whole, &j))
+        sg_fail(work, SG_TIMEOUT, "the request ran out of time");
+    sg_violations others = j.check.violations;
+    for (size_t i = 0; j.node && i < others.count; i++)
+        if (is_of_node(others.items[i].origin, j.node))
+            SG_PUSH(work, j.own, others.items[i]);
+    if (j.node && !j.own.count)
+        sg_run_on(work, sg_share(work, 1), check_node_alone, &j);
+    sg_allow_reporting(work);
+    for (size_t i = 0; j.own.count && i < shown.count; i++) {
+        shown.items[i].message = sg_format(work, "in the run that failed, %s", shown.items[i].message);
+        shown.items[i].advice = NULL; /* which was a guess */
+    }
+    add_all(work, &all, &j.own);
+    add_all(work, &all, &shown);
+    if (!j.own.count)
+        add_all(work, &all, &others);
+    j.check.violations = all;
+    if (named && !j.own.count)
+        SG_PUSH(work, j.check.notes,
+                others.count ? sg_format(work, "no size was found at which %s is the first to fail by itself; what does fail is shown", named->node)
+                             : sg_format(work, "no size in the range was found at which %s fails. Check that this is the file that ran, that inputs "
+                                               "which share a name had one size, and that --dim holds the sizes of the run", named->node));
+    return (sg_explained){*model, j.check, error->source};
+}
