@@ -357,26 +357,34 @@ static void choose(sg_rows *self, sg_row_link *link) {
     drain(self, narrow);
 }
 
+static bool reads_rows(sg_rows *self, const sg_onnx_node *node) {
+    for (size_t i = 0; i < node->inputs.count; i++)
+        if (sg_has_rows(sg_row_value_of(self, node->inputs.items[i])))
+            return true;
+    for (size_t i = 0; i < node->attributes.count; i++) {
+        const sg_onnx_graph *graph = node->attributes.items[i]->graph;
+        for (size_t j = 0; graph && j < graph->nodes.count; j++)
+            if (reads_rows(self, graph->nodes.items[j]))
+                return true;
+    }
+    return false;
+}
+
 /* A sequence, a condition and a count of rounds have no layout that could hold rows. */
 static void refuse_other_uses(sg_rows *self, const sg_onnx_node *node) {
     const sg_draft_graph *body = sg_is_op(node, "Loop") ? sg_branch_of(node, "body") : NULL;
     size_t deciding = sg_is_op(node, "If") ? 1 : body ? 2 : 0;
-    bool has_rows = false,
-         decides = body && sg_has_rows(sg_row_value_of(self, body->graph.outputs.items[0]->name));
-    for (size_t i = 0; i < node->inputs.count; i++) {
-        bool own = sg_has_rows(sg_row_value_of(self, node->inputs.items[i]));
-        has_rows |= own;
-        decides |= own && i < deciding;
-    }
+    bool has_rows = reads_rows(self, node);
+    bool decides = body && sg_has_rows(sg_row_value_of(self, body->graph.outputs.items[0]->name));
+    for (size_t i = 0; i < deciding; i++)
+        decides |= sg_has_rows(sg_row_value_of(self, sg_operand_name(node, i)));
     if (decides)
         mixes(self, node, "lets the data of one row decide what runs for all");
-    for (size_t i = 0; i < node->attributes.count; i++)
-        has_rows |= node->attributes.items[i]->graph != NULL;
     for (size_t i = 0; has_rows && sg_has_run(self->survey, node) && i < node->outputs.count; i++)
         if (*node->outputs.items[i] && !sg_seen(self->survey, node->outputs.items[i]))
             sg_obstruct(self->job, sg_place_of(self->job, node), SG_NO_RULE,
                         "gives a result in which the rows cannot be followed");
-    if (sg_is_among(node, " Scan SequenceMap ") && !has_rule_for_subgraphs(self, node))
+    if (has_rows && sg_is_among(node, " Scan SequenceMap ") && !has_rule_for_subgraphs(self, node))
         sg_obstruct(self->job, sg_place_of(self->job, node), SG_NO_RULE,
                     "has no rule that shows whether it keeps the rows apart");
 }

@@ -117,10 +117,10 @@ static void look_at(sg_freeing *self, const sg_tensor *tensor) {
     for (size_t axis = 0; is_tensor(tensor) && axis < tensor->rank; axis++) {
         sg_size size = tensor->dims[axis];
         int64_t example;
-        if (sg_size_constant(size, &example))
-            continue;
         if (doubt_in(self, size, false))
             ((sg_size *)tensor->dims)[axis] = size = sg_as_settled(self, size);
+        if (sg_size_constant(size, &example))
+            continue;
         size_t i = self->seen.count;
         while (i && self->seen.items[i - 1].size != size)
             i--;
@@ -178,7 +178,7 @@ static void meet(sg_freeing *self, sg_node *node, size_t operand, size_t axis, s
             SG_PUSH(self->work, self->edits,
                     (sg_size_edit){sg_source_of(node), operand, axis, node->inputs[operand],
                                    .is_cut = true});
-        else
+        else if (!node->inputs[operand]->from_data || !self->job->result.obstacles.count)
             sg_obstruct(self->job, sg_place_of(self->job, source), SG_MADE_FOR_EXAMPLE,
                         "takes `%s`, of shape %s, which was made for the example: its axis %zu "
                         "would have to be %s",

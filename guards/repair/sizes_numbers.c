@@ -95,17 +95,36 @@ static const sg_onnx_node *near(sg_freeing *self, const sg_onnx_node *node, cons
         if (!next || !(sg_is_elementwise(next) || sg_is_among(next, " Transpose Reshape ")))
             continue;
         const sg_onnx_node *found = near(self, next, ops, steps - 1, forward);
-        if (!found && forward && sg_is_op(next, "Mul"))
-            found = near(self, next, ops, steps - 1, false);
         if (found)
             return found;
     }
     return NULL;
 }
 
-static const sg_onnx_node *beside(sg_freeing *self, const sg_onnx_node *node, const char *ops) {
-    const sg_onnx_node *found = near(self, node, ops, NEAR_STEPS, false);
-    return found ? found : near(self, node, ops, NEAR_STEPS, true);
+static bool adds_to_curve(sg_freeing *self, const sg_onnx_node *node) {
+    bool has_constant = false;
+    for (size_t i = 0; i < node->inputs.count; i++) {
+        const sg_onnx_node *maker = sg_names_get(&self->job->draft->makers, node->inputs.items[i]);
+        has_constant |= sg_stored(self->job->draft, node->inputs.items[i]) || (maker && sg_is_among(maker, " Cast CastLike "));
+    }
+    return sg_is_op(node, "Add") && has_constant && near(self, node, " Erf Tanh ", 1, false);
+}
+
+/* 1 + erf(...), 1 + tanh(...) or a Clip, which GELU and the hard swish multiply by. */
+static bool takes_gate(sg_freeing *self, const sg_onnx_node *node, bool is_smooth) {
+    for (size_t i = 0; node && sg_is_among(node, " Mul Div ") && i < node->inputs.count; i++) {
+        const sg_onnx_node *maker = sg_names_get(&self->job->draft->makers, node->inputs.items[i]);
+        if (maker && (is_smooth ? adds_to_curve(self, maker) : sg_is_op(maker, "Clip")))
+            return true;
+    }
+    return false;
+}
+
+static bool scales_gate(sg_freeing *self, const sg_onnx_node *node, bool is_smooth) {
+    return sg_is_among(node, " Mul Div ") &&
+           (takes_gate(self, node, is_smooth) ||
+            takes_gate(self, near(self, node, " Mul ", 1, false), is_smooth) ||
+            takes_gate(self, near(self, node, " Mul ", 1, true), is_smooth));
 }
 
 static bool is_root_of_axis(const sg_tensor *tensor, size_t back, double number, double error) {
@@ -123,11 +142,14 @@ static bool has_other_reason(sg_freeing *self, const sg_node *node, const sg_ten
                              double number, double error) {
     const sg_onnx_node *source = node->source;
     double plain = number < 1 ? 1 / number : number;
-    if ((is_close(plain, 2, error) || is_close(plain, M_SQRT2, error)) &&
-        beside(self, source, " Erf Tanh "))
+    bool divides = sg_is_op(source, "Div") == (number > 1);
+    if (is_close(plain, M_SQRT2, error) && divides && near(self, source, " Erf ", 1, true))
         return true;
-    if ((is_close(plain, 3, error) || is_close(plain, 6, error)) &&
-        (sg_is_op(source, "Clip") || beside(self, source, " Clip ")))
+    if (divides && (is_close(plain, 2, error) || is_close(plain, 6, error)) &&
+        scales_gate(self, source, plain < 3))
+        return true;
+    if (sg_is_op(source, "Clip") ? number == 6
+                                 : number == 3 && sg_is_op(source, "Add") && near(self, source, " Clip ", 1, true))
         return true;
     if (!sg_is_among(source, " Mul Div ") ||
         !near(self, source, " Softmax MatMul ", NEAR_STEPS, true))
