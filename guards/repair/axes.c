@@ -395,7 +395,7 @@ static void einsum(mapping *self) {
     const char *dots = strstr(own, "..."), *out_dots = strstr(result, "...");
     ptrdiff_t extra = (ptrdiff_t)self->in->rank - (ptrdiff_t)strlen(own),
               out_extra = (ptrdiff_t)self->out->rank - (ptrdiff_t)strlen(result);
-    self->map.broadcasts = true;
+    self->map.broadcasts = dots == own;
     for (const char *at = own; *at; at++) {
         const char *found = strchr(result, *at);
         if (*at != '.' && found && strchr(own, *at) == strrchr(own, *at))

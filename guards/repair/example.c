@@ -112,10 +112,36 @@ static bool only_value(sg_work *work, sg_scope *scope, const sg_term *goal, size
            (sg_int_equal(range.min, range.max) || sg_int_less(sg_int_of(2), range.min));
 }
 
-/* Marks the symbols that the failing ones among the conditions leave one value. */
-static bool bake_by(sg_job *job, sg_scope *scope, const sg_term_list *conditions,
-                    sg_term_list *known) {
+/* A batch of 1 is baked in, though others run by accident, if the first node that restricts the
+ * batch meets a shape that starts with a 1, and the model runs there. */
+static bool meets_one_row(sg_job *job, sg_survey *survey, const sg_term *goal) {
     sg_work *work = job->work;
+    sg_scope *scope = survey->contract.scope;
+    const sg_origin *first = NULL;
+    for (size_t i = 0; !first && i < survey->contract.guards.count; i++) {
+        sg_index_list symbols = sg_symbols_of(work, survey->contract.guards.items[i].term);
+        first = sg_list_has(&symbols, (size_t)job->batch) ? survey->contract.guards.items[i].origin
+                                                          : NULL;
+    }
+    bool has_one = false;
+    for (size_t i = 0; first && i < first->operands.count; i++) {
+        const sg_operand *shape = &first->operands.items[i];
+        has_one |= shape->rank > 1 && shape->dims[0]->op == SG_CONSTANT &&
+                   sg_int_is(shape->dims[0]->integer, 1);
+    }
+    const sg_term *is_one =
+        sg_term_with(work, &scope->terms, SG_EQ,
+                     sg_term_symbol(work, &scope->terms, (size_t)job->batch), sg_int_of(1));
+    return has_one && sg_search_on(work, sg_share(work, SHARES), scope,
+                                   sg_term_binary(work, &scope->terms, SG_AND, goal, is_one))
+                              .outcome == SG_FOUND;
+}
+
+/* Marks the symbols that the failing ones among the conditions leave one value. */
+static bool bake_by(sg_survey *survey, const sg_term_list *conditions, sg_term_list *known) {
+    sg_job *job = survey->job;
+    sg_work *work = job->work;
+    sg_scope *scope = survey->contract.scope;
     size_t count = job->wanted.scope->symbols.count;
     sg_scope *asked = sg_scope_fork(work, scope);
     for (size_t i = 0; i < count; i++)
@@ -140,9 +166,15 @@ static bool bake_by(sg_job *job, sg_scope *scope, const sg_term_list *conditions
     }
     const sg_term *goal = sg_term_join(work, &scope->terms, SG_AND, known);
     for (size_t i = 0; i < count; i++) {
-        sg_int value;
-        if (job->is_baked[i] || !is_suspect[i] || !only_value(work, scope, goal, i, &value))
+        const sg_symbol *symbol = &job->wanted.scope->symbols.items[i];
+        sg_int value = symbol->hint;
+        if (job->is_baked[i] || !is_suspect[i])
             continue;
+        if (!symbol->has_hint && !only_value(work, scope, goal, i, &value)) {
+            value = sg_int_of(1);
+            if ((ptrdiff_t)i != job->batch || !meets_one_row(job, survey, goal))
+                continue;
+        }
         job->is_baked[i] = true;
         job->example[i] = value;
         sg_scope_set_bounds(work, scope, i, value, value);
@@ -196,13 +228,13 @@ static void probe_named_sizes(sg_job *job) {
         if (guard->origin && guard->origin->meant)
             SG_PUSH(work, meant, guard->origin->meant);
     }
-    job->has_failing_guards = bake_by(job, scope, &guards, &known);
+    job->has_failing_guards = bake_by(survey, &guards, &known);
     if (job->has_failing_guards || !is_pinned)
-        job->has_failing_guards |= bake_by(job, scope, &meant, &known);
+        job->has_failing_guards |= bake_by(survey, &meant, &known);
     sg_term_list with_claims = {known.items, known.count, 0};
     size_t count = job->wanted.scope->symbols.count;
     memcpy(job->is_only_declared, job->is_baked, count * sizeof(bool));
-    bake_by(job, scope, &heard.claims, &with_claims);
+    bake_by(survey, &heard.claims, &with_claims);
     for (size_t i = 0; i < count; i++)
         job->is_only_declared[i] = job->is_baked[i] && !job->is_only_declared[i];
     complete_example(job, scope, &known);
@@ -288,6 +320,7 @@ void sg_find_example(sg_job *job) {
     job->is_baked = SG_NEW_ZEROED(job->work, bool, scope->symbols.count + 1);
     job->counts_rows = SG_NEW_ZEROED(job->work, bool, scope->symbols.count + 1);
     job->is_only_declared = SG_NEW_ZEROED(job->work, bool, scope->symbols.count + 1);
+    job->batch = job->lets_rows_mix ? -1 : find_batch(job);
     read_numbers(job);
     bool has_names = false;
     for (size_t i = 0; i < scope->symbols.count; i++)
@@ -296,13 +329,8 @@ void sg_find_example(sg_job *job) {
         probe_named_sizes(job);
     for (size_t i = 0; i < scope->symbols.count; i++) {
         const sg_symbol *symbol = &scope->symbols.items[i];
-        if (!job->is_baked[i] && symbol->has_hint && job->has_failing_guards) {
-            job->is_baked[i] = true;
-            job->example[i] = symbol->hint;
-        }
         job->is_baked[i] &= !sg_symbol_fixed(symbol) || !sg_int_equal(symbol->min, job->example[i]);
     }
-    job->batch = job->lets_rows_mix ? -1 : find_batch(job);
     if (job->batch >= 0 &&
         (!job->is_baked[job->batch] || sg_int_sign(job->example[job->batch]) <= 0))
         job->batch = -1;

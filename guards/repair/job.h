@@ -19,7 +19,7 @@ typedef struct sg_job {
     ptrdiff_t batch;        /* the baked symbol that counts rows, or -1 */
     bool *counts_rows;      /* that symbol, and those that are pinned to the same value */
     bool has_failing_guards, lets_rows_mix;
-    sg_names used_flags, obstructed, new_operands;
+    sg_names obstructed, new_operands;
     sg_repair result;
 } sg_job;
 
@@ -49,7 +49,10 @@ void sg_note_change(sg_job *job, sg_change_kind kind, const sg_onnx_node *node, 
 bool sg_amend_change(sg_job *job, const sg_onnx_node *node, const char *after);
 
 /* Whether the user says that the constants of the node, or of the input, are no sizes. */
-bool sg_is_kept(sg_job *job, const char *name);
+bool sg_is_kept(const sg_job *job, const char *name);
+
+/* The formulas of a `--set`, or NULL if it is not for this node. It may name an operand too. */
+const char *sg_setting_for(const char *flag, const char *name, size_t *operand);
 
 /* The stages. Each adds obstacles, or leaves the draft settled. */
 void sg_find_example(sg_job *job);

@@ -95,16 +95,24 @@ void sg_note_change(sg_job *job, sg_change_kind kind, const sg_onnx_node *node, 
             (sg_change){kind, {node->name, .op = node->op}, before, after});
 }
 
-bool sg_is_kept(sg_job *job, const char *name) {
-    bool is_kept = false;
-    for (size_t i = 0; i < job->options->keep.count; i++) {
-        const char *pattern = job->options->keep.items[i];
-        if (strcmp(pattern, name) == 0 || fnmatch(pattern, name, FNM_NOESCAPE) == 0) {
-            sg_names_set(job->work, &job->used_flags, pattern, name);
-            is_kept = true;
-        }
+static bool matches(const char *pattern, const char *name) {
+    return strcmp(pattern, name) == 0 || fnmatch(pattern, name, FNM_NOESCAPE) == 0;
+}
+
+bool sg_is_kept(const sg_job *job, const char *name) {
+    for (size_t i = 0; i < job->options->keep.count; i++)
+        if (matches(job->options->keep.items[i], name))
+            return true;
+    return false;
+}
+
+const char *sg_setting_for(const char *flag, const char *name, size_t *operand) {
+    const char *rest = sg_after(flag, name);
+    if (rest && rest[0] == ':' && sg_is_digit(rest[1]) && rest[2] == '=') {
+        *operand = (size_t)(rest[1] - '0');
+        rest += 2;
     }
-    return is_kept;
+    return rest && *rest == '=' ? rest + 1 : NULL;
 }
 
 bool sg_is_from_pytorch(const sg_job *job) {
@@ -257,7 +265,15 @@ static size_t note_declarations(sg_job *job, const sg_onnx_values *values, const
     return count;
 }
 
-/* A Concat of one operand is a copy that the optimiser keeps, so the two nodes are not fused. */
+/* An image as it is, by way of an axis more. The optimiser moves no Transpose through that. */
+static const char *stacked_and_picked(sg_draft *draft, sg_onnx_nodes *nodes, const char *image) {
+    const char *ones = sg_add_list(draft, SG_NUMBERS(1, 1, 1, 1, 1));
+    const char *first = sg_add_constant(draft, SG_INT64_CODE, (sg_integers){0}, SG_NUMBERS(0));
+    const char *stack = sg_add_node(draft, nodes, "Expand", SG_NAMES(image, ones), NULL, 0);
+    return sg_add_node(draft, nodes, "Gather", SG_NAMES(stack, first), NULL, 0);
+}
+
+/* Puts a copy that the optimiser keeps between two nodes that it would fuse. */
 static bool step_round(sg_job *job, const sg_origin *origin) {
     sg_draft_nodes nodes = sg_all_nodes(job->draft);
     for (size_t i = 0; origin && origin->source == SG_OPTIMISER && i < nodes.count; i++) {
@@ -269,10 +285,7 @@ static bool step_round(sg_job *job, const sg_origin *origin) {
         sg_onnx_nodes *before = &nodes.items[i]->before;
         const char *name = node->inputs.items[operand];
         if (sg_is_op(node, "Resize"))
-            name = sg_add_node(
-                job->draft, before, "Expand",
-                SG_NAMES(name, sg_add_node(job->draft, before, "Shape", SG_NAMES(name), NULL, 0)),
-                NULL, 0);
+            name = stacked_and_picked(job->draft, before, name);
         else if (operand)
             name = sg_add_node(job->draft, before, "Reshape",
                                SG_NAMES(name, sg_add_list(job->draft, SG_NUMBERS(-1))), NULL, 0);
@@ -336,14 +349,22 @@ static void write_model(sg_job *job, const sg_names *shapes) {
     job->result.new_nodes = sg_all_nodes(job->draft).count;
 }
 
-static void refuse_unused(sg_job *job, const char *flag, const sg_strings *given) {
-    sg_draft_nodes nodes = sg_all_nodes(job->draft);
-    for (size_t i = 0; given == &job->options->keep && given->count && i < nodes.count; i++)
-        sg_is_kept(job, nodes.items[i]->node.name);
-    for (size_t i = 0; i < given->count; i++)
-        if (!sg_names_get(&job->used_flags, given->items[i]) &&
-            !sg_names_get(&job->draft->taken, given->items[i]))
-            sg_fail(job->work, SG_INVALID, "%s %s names no node that runs", flag, given->items[i]);
+static void refuse_unknown_nodes(sg_job *job) {
+    const sg_strings *keep = &job->options->keep, *set = &job->options->set;
+    sg_draft_nodes nodes =
+        keep->count || set->count ? sg_all_nodes(job->draft) : (sg_draft_nodes){0};
+    for (size_t i = 0; i < keep->count + set->count; i++) {
+        const char *flag = i < keep->count ? keep->items[i] : set->items[i - keep->count];
+        bool is_known = i < keep->count && sg_names_get(&job->draft->taken, flag);
+        for (size_t j = 0; !is_known && j < nodes.count; j++) {
+            const char *name = nodes.items[j]->node.name;
+            is_known = i < keep->count ? matches(flag, name)
+                                       : sg_setting_for(flag, name, &(size_t){0}) != NULL;
+        }
+        if (!is_known)
+            sg_fail(job->work, SG_INVALID, "--%s %s names no node",
+                    i < keep->count ? "keep" : "set", flag);
+    }
 }
 
 static void free_all(sg_job *job, const sg_onnx_model *model) {
@@ -351,15 +372,13 @@ static void free_all(sg_job *job, const sg_onnx_model *model) {
     job->result.old_nodes = sg_all_nodes(job->draft).count;
     if (job->options->output)
         sg_refuse_own_files(job->draft, job->options->output);
-    refuse_unused(job, "--keep", &job->options->keep);
+    refuse_unknown_nodes(job);
     sg_find_example(job);
     bool has_sizes = job->has_failing_guards || job->options->set.count;
     for (size_t i = 0; i < job->wanted.scope->symbols.count; i++)
         has_sizes |= job->is_baked[i] && !sg_is_batch(job, i);
     if (has_sizes)
         sg_free_sizes(job);
-    if (!job->result.obstacles.count)
-        refuse_unused(job, "--set", &job->options->set);
     if (job->batch >= 0)
         sg_free_batch(job);
 }
@@ -401,5 +420,13 @@ sg_repair sg_repair_onnx(sg_work *work, const sg_file *file, const sg_repair_opt
         write_model(&job, &shapes);
     if (job.result.obstacles.count)
         job.result.changes.count = 0;
+    bool fails = false, has_names = false;
+    for (size_t i = 0; i < job.result.obstacles.count; i++)
+        fails |= job.result.obstacles.items[i].kind == SG_STILL_FAILS;
+    for (size_t i = 0; i < job.wanted.scope->symbols.count; i++)
+        has_names |= !job.is_baked[i] && !job.wanted.scope->symbols.items[i].has_hint;
+    if (fails && has_names && job.has_failing_guards)
+        SG_PUSH(work, job.result.notes,
+                "if the model was made for one size, --optShapes can say which");
     return job.result;
 }

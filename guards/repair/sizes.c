@@ -321,27 +321,36 @@ static bool apply_settings(sg_freeing *self, sg_node *node) {
     const sg_strings *flags = &self->job->options->set;
     bool is_set = false;
     for (size_t i = 0; i < flags->count && node->input_count; i++) {
-        const char *rest = sg_after(flags->items[i], ((const sg_onnx_node *)node->source)->name);
         setting job = {self, node, usual_operand(node), NULL};
-        if (rest && rest[0] == ':' && sg_is_digit(rest[1])) {
-            job.operand = (size_t)(rest[1] - '0');
-            rest += 2;
-        }
-        if (!rest || *rest != '=')
+        job.formulas = sg_setting_for(flags->items[i], sg_source_of(node)->node.name, &job.operand);
+        if (!job.formulas)
             continue;
-        job.formulas = rest + 1;
         sg_in_place(self->work, sg_format(self->work, "--set %s", flags->items[i]), apply_setting,
                     &job);
-        sg_names_set(self->work, &self->job->used_flags, flags->items[i], node);
         is_set = true;
     }
     return is_set;
+}
+
+static void look_at_inputs(sg_freeing *self, const sg_node *node) {
+    const sg_scope *scope = self->job->wanted.scope;
+    for (size_t i = 0; i < scope->inputs.count; i++) {
+        const sg_input *input =
+            sg_names_get(&self->survey->start.shapes, scope->inputs.items[i].name);
+        sg_shape shape = {0};
+        for (size_t axis = 0; axis < input->rank; axis++)
+            SG_PUSH(self->work, shape, sg_walk_import(node->walk, input->dims[axis]));
+        look_at(self, sg_tensor_new(node, SG_FLOAT32, shape));
+    }
+    self->has_begun = true;
 }
 
 static void visit(sg_survey *survey, sg_node *node, sg_rule_body *rule) {
     sg_freeing *self = survey->data;
     const sg_onnx_node *source = node->source;
     bool is_followed = node->output_count;
+    if (!self->has_begun)
+        look_at_inputs(self, node);
     for (size_t i = 0; i < node->input_count; i++) {
         is_followed &= !node->inputs[i] || is_tensor(node->inputs[i]);
         look_at(self, node->inputs[i]);

@@ -52,6 +52,7 @@ typedef struct sg_freeing {
     SG_VECTOR(sg_doubt) doubts;
     SG_VECTOR(sg_size_edit) edits;
     sg_names traits, readers;
+    bool has_begun;
 } sg_freeing;
 
 static inline sg_draft_node *sg_source_of(const sg_node *node) {

@@ -105,7 +105,8 @@ static bool adds_to_curve(sg_freeing *self, const sg_onnx_node *node) {
     bool has_constant = false;
     for (size_t i = 0; i < node->inputs.count; i++) {
         const sg_onnx_node *maker = sg_names_get(&self->job->draft->makers, node->inputs.items[i]);
-        has_constant |= sg_stored(self->job->draft, node->inputs.items[i]) || (maker && sg_is_among(maker, " Cast CastLike "));
+        has_constant |= sg_stored(self->job->draft, node->inputs.items[i]) ||
+                        (maker && sg_is_among(maker, " Cast CastLike "));
     }
     return sg_is_op(node, "Add") && has_constant && near(self, node, " Erf Tanh ", 1, false);
 }
@@ -148,8 +149,9 @@ static bool has_other_reason(sg_freeing *self, const sg_node *node, const sg_ten
     if (divides && (is_close(plain, 2, error) || is_close(plain, 6, error)) &&
         scales_gate(self, source, plain < 3))
         return true;
-    if (sg_is_op(source, "Clip") ? number == 6
-                                 : number == 3 && sg_is_op(source, "Add") && near(self, source, " Clip ", 1, true))
+    if (sg_is_op(source, "Clip")
+            ? number == 6
+            : number == 3 && sg_is_op(source, "Add") && near(self, source, " Clip ", 1, true))
         return true;
     if (!sg_is_among(source, " Mul Div ") ||
         !near(self, source, " Softmax MatMul ", NEAR_STEPS, true))

@@ -49,7 +49,12 @@ def halves(x, step):
 
 def shuffle(x, step):
     b, c, h, w = sizes(x)
-    return x.reshape(b * c // 2, 2, h * w).permute(1, 0, 2).reshape(2, -1, c // 2, h, w)[0].repeat(1, 2, 1, 1)
+    return (
+        x.reshape(b * c // 2, 2, h * w)
+        .permute(1, 0, 2)
+        .reshape(2, -1, c // 2, h, w)[0]
+        .repeat(1, 2, 1, 1)
+    )
 
 
 def with_token(x, step):
@@ -94,9 +99,13 @@ PLAIN = [
     lambda x, step: F.group_norm(x, 2),
     lambda x, step: x * x.mean((2, 3), keepdim=True).expand(*sizes(x)).sigmoid(),
     lambda x, step: x + step.linear(x.mean((2, 3)).reshape(sizes(x)[0], -1))[:, :, None, None],
-    lambda x, step: x.transpose(2, 3).reshape(sizes(x)[0], sizes(x)[1], -1).cumsum(2).reshape(
-        *sizes(x.transpose(2, 3))
-    ).transpose(2, 3),
+    lambda x, step: (
+        x.transpose(2, 3)
+        .reshape(sizes(x)[0], sizes(x)[1], -1)
+        .cumsum(2)
+        .reshape(*sizes(x.transpose(2, 3)))
+        .transpose(2, 3)
+    ),
 ]
 # These keep the rows apart, but hide a size in a constant.
 HIDING = [
@@ -129,7 +138,9 @@ MIXING = [
     lambda x, step: x + x[:1],
     lambda x, step: x.flip(0),
     lambda x, step: x / x.abs().max(),
-    lambda x, step: x + step.linear(x.mean((2, 3))).matmul(x.mean((2, 3)).t()).sum(1).reshape(-1, 1, 1, 1),
+    lambda x, step: (
+        x + step.linear(x.mean((2, 3))).matmul(x.mean((2, 3)).t()).sum(1).reshape(-1, 1, 1, 1)
+    ),
 ]
 
 

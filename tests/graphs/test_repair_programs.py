@@ -38,7 +38,10 @@ def test_no_repair_is_wrong(tmp_path):
         chance = random.Random(f"{SEED} {case}")
         torch.manual_seed(chance.getrandbits(32))
         kind = chance.choice(["PLAIN", "PLAIN", "HIDING", "HIDING", "MIXING"])
-        steps = [*chance.choices(programs.PLAIN, k=chance.randint(0, 2)), chance.choice(getattr(programs, kind))]
+        steps = [
+            *chance.choices(programs.PLAIN, k=chance.randint(0, 2)),
+            chance.choice(getattr(programs, kind)),
+        ]
         chance.shuffle(steps)
         # The sizes coincide with each other, with the channels and with the batch.
         batch, channels = chance.choice([1, 1, 2, 4]), chance.choice([4, 8])
@@ -48,7 +51,9 @@ def test_no_repair_is_wrong(tmp_path):
         if case % 15 == 0 and programs.recur not in steps and (kind != "MIXING" or batch > 1):
             programs.export(module, example, old, dynamo=True, external_data=False)
         else:
-            programs.export(module, example, old, dynamo=False, opset_version=chance.choice([12, 13, 17]))
+            programs.export(
+                module, example, old, dynamo=False, opset_version=chance.choice([12, 13, 17])
+            )
         for goal, dims, shapes in [
             ("batch", BATCH, [(rows, *example[1:]) for rows in (1, 3, 4)]),
             ("sizes", SIZES, [example, (3, channels, 10, 6), (2, channels, 4, 16)]),
@@ -63,7 +68,13 @@ def test_no_repair_is_wrong(tmp_path):
             freed[kind, goal] += 1
             assert check(new)
             if shape := differs(new, module, shapes):
-                wrong.append((case, example, shape, [step.__code__.co_firstlineno for step in steps]))
+                wrong.append(
+                    (case, example, shape, [step.__code__.co_firstlineno for step in steps])
+                )
     assert wrong == []
-    for key, share in {("PLAIN", "batch"): 0.8, ("HIDING", "batch"): 0.8, ("PLAIN", "sizes"): 0.5}.items():
+    for key, share in {
+        ("PLAIN", "batch"): 0.8,
+        ("HIDING", "batch"): 0.8,
+        ("PLAIN", "sizes"): 0.5,
+    }.items():
         assert freed[key] >= share * tried[key]
