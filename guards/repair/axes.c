@@ -444,12 +444,14 @@ static bool map_batched(mapping *self) {
         if (!sg_is_among(self->node, batched[i].ops))
             continue;
         const char *operands = batched[i].operands;
+        bool is_training =
+            sg_is_op(self->node, "BatchNormalization") &&
+            (sg_integer_of(self->node, "training_mode", 0) || self->node->outputs.count > 1);
         self->map.broadcasts = self->operand < 10 && strchr(operands, 'a' + (int)self->operand);
         bool is_listed = self->map.broadcasts ||
                          (self->operand < 10 && strchr(operands, '0' + (int)self->operand));
         if (is_listed && self->output < batched[i].outputs &&
-            (self->operand || self->in->rank >= 2) &&
-            !sg_integer_of(self->node, "training_mode", 0))
+            (self->operand || self->in->rank >= 2) && !is_training)
             shift(self, 0, 1, 0);
         return true;
     }

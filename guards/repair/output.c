@@ -32,6 +32,7 @@ typedef struct writing {
     SG_VECTOR(new_file) files; /* the model is the first */
     char *buffer, *other;
     size_t filled;
+    int64_t since;
 } writing;
 
 static const char *folder_of(sg_work *work, const char *path) {
@@ -73,6 +74,15 @@ static void publish(sg_work *work, new_file *file) {
     file->hidden = NULL;
 }
 
+/* The clock that backs up a budget of work is not meant for a disk. */
+static void excuse_time(sg_work *work, writing *self) {
+    int64_t now = sg_now();
+    if (work->counts_work)
+        work->backstop += now - self->since;
+    self->since = now;
+    sg_check_budget(work);
+}
+
 static void flush(sg_work *work, writing *self) {
     const new_file *file = &self->files.items[self->files.count - 1];
     for (size_t done = 0; done < self->filled;) {
@@ -81,7 +91,7 @@ static void flush(sg_work *work, writing *self) {
         done += count > 0 ? (size_t)count : 0;
     }
     self->filled = 0;
-    sg_check_budget(work);
+    excuse_time(work, self);
 }
 
 /* From `bytes`, or else from the file. */
@@ -177,6 +187,7 @@ static void compare(sg_work *work, const sg_file *existing, void *data) {
         sg_file_read(work, job->source, at, ours, count);
         sg_file_read(work, existing, at, theirs, count);
         is_equal = memcmp(ours, theirs, count) == 0;
+        excuse_time(work, job->writing);
     }
     if (!is_equal)
         sg_fail(work, SG_INVALID, "its external data belong in %s, but another file has that name",
@@ -223,6 +234,7 @@ static void write_all(sg_work *work, void *data) {
     writing *self = data;
     const sg_file *old = sg_wire_file(self->draft->old->whole.wire);
     const char *scratch = getenv("TMPDIR");
+    self->since = sg_now();
     create(work, self,
            self->path ? self->path
                       : sg_format(work, "%s/model.onnx", scratch ? scratch : P_tmpdir));

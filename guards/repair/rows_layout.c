@@ -378,6 +378,13 @@ static void refuse_other_uses(sg_rows *self, const sg_onnx_node *node) {
     bool decides = body && sg_has_rows(sg_row_value_of(self, body->graph.outputs.items[0]->name));
     for (size_t i = 0; i < deciding; i++)
         decides |= sg_has_rows(sg_row_value_of(self, sg_operand_name(node, i)));
+    if (sg_is_among(node,
+                    " RandomNormal RandomUniform RandomNormalLike RandomUniformLike Bernoulli ") &&
+        !has_rows && sg_has_run(self->survey, node) && !sg_is_kept(self->job, node->name))
+        sg_suggest(self->job,
+                   sg_obstruct(self->job, sg_place_of(self->job, node), SG_MADE_FOR_EXAMPLE,
+                               "would draw the same numbers for every row"),
+                   "--keep %s", sg_shell_word(self->work, node->name));
     if (decides)
         mixes(self, node, "lets the data of one row decide what runs for all");
     for (size_t i = 0; has_rows && sg_has_run(self->survey, node) && i < node->outputs.count; i++)

@@ -74,13 +74,27 @@ sg_size sg_as_settled(const sg_freeing *self, sg_size size) {
     return size;
 }
 
-sg_size sg_doubt_about(sg_freeing *self, sg_node *node, int64_t example, sg_size most) {
+/* A size with this value in the example; if possible, one that follows what `axis` does. */
+static sg_size guess_for(const sg_freeing *self, int64_t example, sg_size axis) {
+    sg_index_list own = axis ? sg_size_symbols(axis) : (sg_index_list){0};
+    for (size_t i = 0; own.count && i < self->seen.count; i++) {
+        sg_index_list symbols = sg_size_symbols(self->seen.items[i].size);
+        if (self->seen.items[i].example == example && sg_list_has(&symbols, own.items[0]))
+            return self->seen.items[i].size;
+    }
+    return sg_size_with_example(self, example);
+}
+
+sg_size sg_doubt_about(sg_freeing *self, sg_node *node, int64_t example, sg_size most,
+                       sg_size axis) {
     size_t symbol = sg_symbol_count(node->walk);
     sg_size size = sg_unknown(node, SG_INPUT_SIZE, sg_int_of(1), most);
     if (sg_symbol_count(node->walk) == symbol)
         return size;
     sg_give_example(self, symbol, example);
-    SG_PUSH(self->work, self->doubts, (sg_doubt){sg_source_of(node), symbol, size, NULL, example});
+    SG_PUSH(self->work, self->doubts,
+            (sg_doubt){sg_source_of(node), symbol, size, NULL, example,
+                       guess_for(self, example, axis)});
     return size;
 }
 
@@ -373,19 +387,16 @@ static void visit(sg_survey *survey, sg_node *node, sg_rule_body *rule) {
         pass_traits_on(self, node);
 }
 
-/* An open doubt is shown as the first size that had its value. */
 static void report_doubt(sg_freeing *self, const sg_doubt *doubt) {
-    sg_size guess = sg_size_with_example(self, doubt->example);
+    sg_size guess = doubt->guess;
     sg_text formulas = {0};
     for (size_t i = 0; i < self->edits.count && !formulas.length; i++) {
         const sg_size_edit *edit = &self->edits.items[i];
         for (size_t j = 0; edit->node == doubt->node && j < edit->sizes.count; j++) {
             sg_size size = sg_as_settled(self, edit->sizes.items[j]);
             const sg_doubt *open = doubt_in(self, size, true);
-            sg_text_printf(
-                self->work, &formulas, "%s%s", j ? "," : "",
-                sg_formula_text(self->survey,
-                                open ? sg_size_with_example(self, open->example) : size));
+            sg_text_printf(self->work, &formulas, "%s%s", j ? "," : "",
+                           sg_formula_text(self->survey, open ? open->guess : size));
         }
     }
     sg_doubtful(self, &doubt->node->node, SG_MAYBE_A_SIZE,

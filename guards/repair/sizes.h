@@ -12,6 +12,7 @@ typedef struct sg_doubt {
     size_t symbol;
     sg_size size, meaning; /* the second is NULL while it is open */
     int64_t example;
+    sg_size guess; /* for a report; or NULL */
 } sg_doubt;
 
 /* An operand that is to get new elements, or to be cut to 1 along `axis`. */
@@ -95,7 +96,9 @@ const sg_onnx_nodes *sg_readers_of(sg_freeing *freeing, const char *name);
 void sg_question_constants(sg_freeing *freeing, sg_node *node);
 void sg_question_numbers(sg_freeing *freeing, const sg_node *node);
 
-/* Stands in for a constant, from 1 up to `most` unless that is NULL. */
-sg_size sg_doubt_about(sg_freeing *freeing, sg_node *node, int64_t example, sg_size most);
+/* Stands in for a constant, from 1 up to `most`, for the axis that had the size `axis`. Either may
+ * be NULL. */
+sg_size sg_doubt_about(sg_freeing *freeing, sg_node *node, int64_t example, sg_size most,
+                       sg_size axis);
 
 #endif

@@ -61,7 +61,7 @@ static void question_shape(sg_freeing *self, sg_node *node) {
                                      sg_size_with_example(self, number))
                          : (!expands || !own || sg_size_is(own, 1)) &&
                                sg_size_with_example(self, number))
-            sizes.items[i] = sg_doubt_about(self, node, number, NULL);
+            sizes.items[i] = sg_doubt_about(self, node, number, NULL, own);
         else if (expands && moves && number > 1)
             doubtful(self, node,
                      sg_format(self->work, "expands a size that was 1 to %lld", (long long)number),
@@ -121,7 +121,8 @@ static void question_slice(sg_freeing *self, sg_node *node) {
             continue;
         if (can_change && sg_size_is(slice->start, 0) && has_end && stop > 0 && step == 1) {
             ends = ends.count ? ends : copy_of(self->work, old);
-            ends.items[slice->place] = sg_doubt_about(self, node, stop, x->dims[axis]);
+            ends.items[slice->place] =
+                sg_doubt_about(self, node, stop, x->dims[axis], x->dims[axis]);
         } else {
             doubtful(self, node,
                      sg_format(self->work, "takes %s:%s:%lld of axis %zu",
@@ -146,7 +147,7 @@ static void question_range(sg_freeing *self, sg_node *node) {
     sg_size like = sg_size_with_example(self, end);
     if (sg_size_is(start, 0) && like)
         sg_edit_operand(self, node, 1,
-                        copy_of(self->work, SG_SHAPE(sg_doubt_about(self, node, end, NULL))));
+                        copy_of(self->work, SG_SHAPE(sg_doubt_about(self, node, end, NULL, NULL))));
     else if (like ||
              (sg_size_constant(start, &first) && (like = sg_size_with_example(self, end - first))))
         doubtful(self, node, sg_format(self->work, "counts up to %lld", (long long)end), like,

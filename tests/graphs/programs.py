@@ -64,7 +64,7 @@ def with_token(x, step):
 
 
 def pick(x, step):
-    b, c, h, w = sizes(x)
+    b, _, h, w = sizes(x)
     best = x.mean((2, 3)).argmax(1)
     return x + x[torch.arange(b), best].reshape(b, 1, h, w)
 
