@@ -3,6 +3,7 @@
 import dataclasses
 
 import torch
+import torch.nn.functional as F
 import transformers as hf
 from torch.export import Dim
 
@@ -101,6 +102,49 @@ def segformer():
         mlp_ratios=[2, 2],
     )
     return image(hf.SegformerModel(config), 70, 90)
+
+
+class Denoiser(torch.nn.Module):
+    """A diffusion U-Net: residual blocks with a time step, attention at the bottom, and upsampling
+    that is told its size only if the image does not halve evenly."""
+
+    def __init__(self, width=8):
+        super().__init__()
+        nn = torch.nn
+        self.first, self.time = nn.Conv2d(3, width, 3, padding=1), nn.Linear(1, width)
+        self.down = nn.ModuleList(nn.Conv2d(width, width, 3, 2, 1) for _ in range(2))
+        self.up = nn.ModuleList(nn.Conv2d(2 * width, width, 3, padding=1) for _ in range(2))
+        self.norm, self.qkv = nn.GroupNorm(2, width), nn.Linear(width, 3 * width)
+
+    def attend(self, x):
+        batch, width, rows, columns = x.shape
+        tokens = self.qkv(self.norm(x).view(batch, width, -1).transpose(1, 2))
+        heads = (own.view(batch, -1, 2, width // 2).transpose(1, 2) for own in tokens.chunk(3, -1))
+        mixed = F.scaled_dot_product_attention(*heads).transpose(1, 2).reshape(batch, -1, width)
+        return x + mixed.transpose(1, 2).reshape(batch, width, rows, columns)
+
+    def forward(self, x):
+        is_uneven = any(size % 4 != 0 for size in x.shape[2:])
+        step = self.time(x.new_ones(1).expand(x.shape[0])[:, None])[..., None, None]
+        x, skips = self.first(x), []
+        for down in self.down:
+            skips.append(x + F.silu(self.norm(x + step)))
+            x = down(skips[-1])
+        x = self.attend(x)
+        for up in self.up:
+            size = {"size": skips[-1].shape[2:]} if is_uneven else {"scale_factor": 2.0}
+            x = up(torch.cat([F.interpolate(x.contiguous(), **size), skips.pop()], 1))
+        return x
+
+
+class Translator(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        config = hf.T5Config(vocab_size=64, d_model=32, d_kv=8, d_ff=48, num_layers=2, num_heads=4)
+        self.model = hf.T5ForConditionalGeneration(config).eval()
+
+    def forward(self, source, target):
+        return self.model(input_ids=source, decoder_input_ids=target, use_cache=False).logits
 
 
 MODELS = {make.__name__: make for make in (bert, gpt2, llama, swin, wav2vec2, resnet, segformer)}

@@ -182,7 +182,8 @@ def test_unpooling_to_the_size_that_was_pooled_is_proved():
         y, places = F.max_pool2d(x[None], 2, return_indices=True)
         return F.max_unpool2d(y, places, 2, output_size=x.shape)
 
-    assert check(export(there_and_back, (torch.ones(8, 4),), [Dim.DYNAMIC(min=8, max=64)]))
+    program = export(there_and_back, (torch.ones(8, 4),), [Dim.DYNAMIC(min=8, max=64)])
+    assert check(program, {"x.0": 2 * Dim("half", min=4, max=32)})
 
 
 def test_size_one_is_unchecked():

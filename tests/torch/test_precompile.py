@@ -58,3 +58,15 @@ def test_it_says_why_a_range_cannot_be_compiled():
     assert caught.value.shapes["x"][0] <= 5
     with pytest.raises(sg.TraceError, match="one graph"):
         precompiled(lambda x, y: x if x.sum() > 0 else y)
+
+
+def test_facts_keep_it_from_sizes_at_which_the_model_fails():
+    def function(x, y):
+        return x[4:] + y
+
+    compiled = precompiled(function, assume="n == m + 4", refuse_others=True)
+    for m in range(2, 9):
+        x, y = torch.randn(m + 4), torch.randn(m)
+        torch.testing.assert_close(compiled(x, y=y), function(x, y))
+    with pytest.raises(sg.OutOfRangeError):
+        compiled(torch.ones(7), y=torch.ones(4))

@@ -1,10 +1,12 @@
 """`shapeguard.torch.export`: programs that together serve a range, held against eager mode."""
 
 import collections
+import copy
 import io
 import itertools
 import os
 import sys
+import types
 
 import pytest
 import torch
@@ -48,6 +50,8 @@ BRANCHING = {
     "empty": (lambda x: x.new_ones(1) if x.shape[1] == 0 else x * 2, 0, 2),
     "short": (lambda x: x * 2 if x.shape[1] > 1 else x * 3, 0, 2),
     "first_columns": (lambda x: x[:, :6] + 1, 1, 2),
+    "smaller_side": (lambda x: x + 1 if min(x.shape) >= 3 else x - 1, 1, 2),
+    "no_elements": (lambda x: x.new_ones(1) if x.numel() == 0 else x * 2, 0, 2),
     "in_fours": (in_fours, 1, 2),
     "square": (lambda x: x @ x if x.shape[0] == x.shape[1] else x, 1, 3),
     "squeezed": (squeezed, 1, 4),
@@ -90,6 +94,14 @@ def test_lowering_may_be_part_of_each_trace():
     targets = {node.target for program in variants.programs for node in program.graph.nodes}
     assert torch.ops.aten.reshape.default not in targets
     assert_serves(variants.module(), function, range(1, 21))
+
+
+def test_lowering_hides_no_squeeze():
+    def function(x):
+        return x + x.squeeze().dim()
+
+    lower = torch.export.ExportedProgram.run_decompositions
+    assert_serves(export_grid(function, lower=lower, verify=False).module(), function, (1, 2, 9))
 
 
 def test_strict_export_splits_at_the_same_line():
@@ -306,3 +318,200 @@ def test_a_terminal_gets_progress(monkeypatch):
 def test_an_example_outside_its_declaration_is_an_error(dims, message):
     with pytest.raises(shapeguard.InvalidRequestError, match=message):
         sg.export(module_of(in_fours), (grid(3, 10),), dynamic_shapes=(dims,))
+
+
+def joined(x, y, z):
+    return torch.cat([x, z]) * y
+
+
+def export_joined(**options):
+    s, p, t = Dim("s", min=1, max=6), Dim("p", max=6), Dim("t", min=1, max=12)
+    example = torch.ones(2), torch.ones(5), torch.ones(3)
+    return sg.export(module_of(joined), example, dynamic_shapes=([s], [t], [p]), **options)
+
+
+def test_facts_shape_the_inputs_and_are_checked_at_dispatch():
+    variants = export_joined(assume=["t == s + p", "t <= 9"])
+    assert len(variants.programs) == 1
+    module = variants.module()
+    for s, p in itertools.product(range(1, 7), range(7)):
+        inputs = torch.randn(s), torch.randn(s + p), torch.randn(p)
+        if s + p <= 9:
+            torch.testing.assert_close(module(*inputs), joined(*inputs))
+        with pytest.raises(sg.OutOfRangeError):
+            module(inputs[0], torch.ones(s + p + (s + p <= 9)), inputs[2])
+
+
+def test_a_fix_proposes_the_fact_that_the_model_needs():
+    with pytest.raises(sg.ModelError, match=r"assume = \[") as caught:
+        export_joined()
+    facts = caught.value.fix["assume"]
+    assert export_joined(assume=facts).select(torch.ones(6), torch.ones(12), torch.ones(6)) == 0
+
+
+@pytest.mark.parametrize(
+    ("fact", "error"),
+    [
+        ("t == s + q", shapeguard.UnknownSymbolError),
+        ("t == s +", shapeguard.ExpressionSyntaxError),
+        ("t == s", shapeguard.InvalidRequestError),
+        (7, TypeError),
+    ],
+)
+def test_a_bad_fact_is_an_error(fact, error):
+    with pytest.raises(error):
+        export_joined(assume=[fact])
+
+
+class Recurrent(torch.nn.Module):
+    def __init__(self, kind, **options):
+        super().__init__()
+        self.layer = kind(1, 4, **options)
+
+    def forward(self, x):
+        return self.layer(x[..., None] if self.layer.batch_first else x.t()[..., None])
+
+
+FIXING = {
+    "lstm": lambda: Recurrent(torch.nn.LSTM, bidirectional=True, num_layers=2, batch_first=True),
+    "projected": lambda: Recurrent(torch.nn.LSTM, proj_size=2),
+    "gru": lambda: Recurrent(torch.nn.GRU),
+    "rnn": lambda: Recurrent(torch.nn.RNN, batch_first=True),
+    "max_pool1d": lambda: module_of(lambda x: F.max_pool1d(x, 3, 2, 1, ceil_mode=True)),
+    "int": lambda: module_of(lambda x: x[:, : int(x.shape[1] * 0.5)] / float(x.shape[1])),
+    "len": lambda: module_of(lambda x: x.t().reshape(len(x.t()), -1) * isinstance(len("a"), int)),
+}
+
+
+@pytest.mark.parametrize("name", FIXING)
+def test_sizes_that_pytorch_would_fix_stay_symbolic(name):
+    model = FIXING[name]()
+    export_grid(model, high=500, max_programs=2).save(archive := io.BytesIO())
+    assert_serves(sg.load(archive).module(), model, [1, 2, 3, 8, 99])
+    assert not {"int", "float", "len"} & globals().keys()
+
+
+def test_a_size_that_every_trace_fixes_stops_the_search_early():
+    def unrolled(x):
+        calls.append(x.shape[1])
+        return sum(x[:, i] for i in range(x.shape[1]))
+
+    calls = []
+    with pytest.raises(sg.IncompleteError) as caught:
+        export_grid(unrolled, high=4096)
+    assert caught.value.line["line"] == unrolled.__code__.co_firstlineno + 2
+    assert len(calls) <= 4
+
+
+def test_a_loop_over_small_sizes_alone_is_covered():
+    def function(x):
+        return sum(x[:, i] for i in range(x.shape[1])) if x.shape[1] < 12 else x.sum(1)
+
+    assert_serves(export_grid(function, low=6, high=4096).module(), function, range(6, 14))
+
+
+def test_an_index_past_its_table_is_the_models_failure():
+    with pytest.raises(sg.ModelError) as caught:
+        export_grid(lambda x: x + torch.arange(12.0)[x.shape[1] - 1])
+    assert caught.value.fix["symbols"]["n"]["max"] == 12
+
+
+@pytest.mark.parametrize(("high", "lie"), [(20, lambda x: x + 1), (10**9, lambda x: x[1:])])
+def test_a_program_that_is_not_like_the_model_is_an_error(high, lie):
+    def function(x):
+        return lie(x) if not torch.compiler.is_exporting() and x.shape[1] == high else x * 1
+
+    with pytest.raises(sg.MismatchError, match=f"n = {high}") as caught:
+        export_grid(function, high=high)
+    assert caught.value.shapes["x"][1] == caught.value.sizes["n"] == high
+    assert export_grid(function, high=high, verify=False).programs
+
+
+def test_random_numbers_and_ties_are_no_mismatch():
+    def function(x):
+        return F.dropout(x, 0.5) + torch.rand_like(x), (x * 0).argsort(1)
+
+    before = torch.random.get_rng_state()
+    assert export_grid(function, lower=torch.export.ExportedProgram.run_decompositions).programs
+    assert torch.equal(torch.random.get_rng_state(), before)
+
+
+def test_the_model_keeps_nothing_that_a_run_wrote():
+    class Stateful(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.large = torch.nn.Parameter(torch.ones(1 << 19))
+            self.norm, self.log = torch.nn.BatchNorm1d(2), types.SimpleNamespace(sizes=[], last={})
+
+        def forward(self, x):
+            self.log.sizes.append(x.shape)
+            self.log.last["x"] = x
+            with torch.no_grad():
+                self.large.mul_(2)
+            return self.norm(x.expand(2, 2, -1, -1).flatten(2)) * self.large[0]
+
+    model = Stateful()
+    before, place = copy.deepcopy(model.state_dict()), model.large.data_ptr()
+    export_grid(model)
+    torch.testing.assert_close(model.state_dict(), before)
+    assert (vars(model.log), model.large.data_ptr()) == ({"sizes": [], "last": {}}, place)
+
+
+def test_values_that_we_spoilt_are_not_blamed_on_the_model():
+    model = torch.nn.EmbeddingBag(10, 3)
+    example = torch.arange(8), torch.tensor([0, 3, 6])
+    shapes = [Dim("n", max=40)], [Dim("bags", min=1, max=9)]
+    module = sg.export(model, example, dynamic_shapes=shapes).module()
+    for inputs in (
+        (torch.arange(2), torch.tensor([0, 1, 1, 2])),
+        (torch.arange(9), torch.tensor([0])),
+    ):
+        torch.testing.assert_close(module(*inputs), model(*inputs))
+
+
+def test_the_summary_names_a_size_from_the_data():
+    assert "dimension 0 of result 1 depends on the data" in repr(
+        export_grid(lambda x: (x + 1, (x > 0).nonzero()))
+    )
+
+
+def test_nms_may_keep_one_box():
+    nms = pytest.importorskip("torchvision").ops.nms
+    boxes = torch.tensor([[0.0, 0, 1, 1], [2, 2, 3, 3], [4, 4, 5, 5]])
+    model = module_of(lambda x: x[nms(x, x[:, 0], 0.5)])
+    variants = sg.export(model, (boxes,), dynamic_shapes=([Dim("n", min=1, max=9), None],))
+    assert "depends on the data" in repr(variants)
+    assert variants.module()(boxes[:1].repeat(3, 1)).shape == (1, 4)
+
+
+def in_windows(crop):
+    """It branches in six ways, on whether each side has to be padded and cropped again."""
+
+    def function(x):
+        rows, columns = x.shape
+        y = F.pad(x, (0, -columns % 4, 0, -rows % 2))
+        marks = torch.zeros_like(y)
+        marks[:, -2:] = 1
+        y = (y + marks).view(y.shape[0], -1, 4).cumsum(2).flatten(1)
+        y = y[:rows] if rows % 2 else y
+        y = crop(y, columns) if columns % 4 == 1 or columns % 4 > 1 else y
+        return y * 2
+
+    return function
+
+
+@pytest.mark.parametrize(
+    ("crop", "count"),
+    [
+        (lambda y, n: y[:, :n].contiguous(), 1),
+        (lambda y, n: y[:, 1 : n + 1], 2),
+        (lambda y, n: y[:, :n].flip(1), 2),
+        (lambda y, n: (y[:, :n].clone().add_(1), y[:, :n])[1], 2),
+        (lambda y, n: y[:, :n].add_(1), 2),
+    ],
+)
+def test_branches_are_merged_only_where_they_compute_the_same(crop, count):
+    function = in_windows(crop)
+    variants = export_grid(function, low=4, verify=False)
+    assert count <= len(variants.programs) <= (1 if count == 1 else 5)
+    assert_serves(variants.module(), function, range(4, 21))

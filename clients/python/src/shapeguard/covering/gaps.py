@@ -71,9 +71,10 @@ class Gaps(contextlib.AbstractContextManager["Gaps"]):
 
     def generalised(self, point: Point, names: Sequence[str] | None = None) -> Point:
         """Moves each size in turn, within the gap, away from 0, 1 and the other sizes. A trace
-        there meets fewer coincidences, and so serves more."""
-        example, settled = self._space.example or {}, set[str]()
-        for name in 2 * [*(point if names is None else names)]:
+        there meets fewer coincidences, and so serves more. Only those with these `names` move."""
+        example, names = self._space.example or {}, [*(point if names is None else names)]
+        settled = point.keys() - names
+        for name in 2 * names:
             own = self._space.symbols[name]
             others = {value for other, value in point.items() if other != name}
             values = _candidates(own["min"], own.get("max"), example.get(name, 0), point[name])

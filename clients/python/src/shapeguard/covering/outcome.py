@@ -18,12 +18,30 @@ from shapeguard.covering.tracer import Difference, Failure, Program, Served, Tra
 
 @dataclasses.dataclass
 class Covering(Generic[Program]):
-    """`programs`, in the order of dispatch, serve all of `space`. `manifest` describes them as
-    plain JSON, for a `Dispatcher` and for `summary_of`."""
+    """`served`, in the order of dispatch, covers `space`. `manifest` describes that as plain JSON,
+    for a `Dispatcher` and for `summary_of`."""
 
-    programs: list[Program]
+    served: list[Served[Program]]
     space: Space
     manifest: Json
+
+    @property
+    def programs(self) -> list[Program]:
+        return [item.program for item in self.served]
+
+    def verify(self, tracer: Tracer[Program]) -> None:
+        """Runs the dispatcher, and each program against the model, at the edges of its contract."""
+        space, dispatcher = self.space, Dispatcher(self.manifest)
+        for index, item in enumerate(self.served):
+            for point in edge_points(space, item.conditions, item.point):
+                chosen = dispatcher.find(space.shapes_at(point))
+                if not 0 <= chosen <= index or space.broken(self.served[chosen].conditions, point):
+                    raise _mismatch(space, point, index, f"the dispatcher gives {chosen}")
+                found = tracer.compare(item, point)
+                if isinstance(found, Difference):
+                    raise _mismatch(space, point, index, found.what) from found.error
+                if found:
+                    raise _refusal(tracer, found, None) from found.error
 
 
 def _widest(search: Search[Program]) -> Json | None:
@@ -91,23 +109,6 @@ def _mismatch(space: Space, point: Point, index: int, what: str) -> MismatchErro
     return error
 
 
-def _verify(
-    tracer: Tracer[Program], space: Space, served: list[Served[Program]], manifest: Json
-) -> None:
-    """Runs the dispatcher, and each program against the model, at the edges of its contract."""
-    dispatcher = Dispatcher(manifest)
-    for index, item in enumerate(served):
-        for point in edge_points(space, item.conditions, item.point):
-            chosen = dispatcher.find(space.shapes_at(point))
-            if not 0 <= chosen <= index or space.broken(served[chosen].conditions, point):
-                raise _mismatch(space, point, index, f"the dispatcher gives {chosen}")
-            found = tracer.compare(item, point)
-            if isinstance(found, Difference):
-                raise _mismatch(space, point, index, found.what) from found.error
-            if found:
-                raise _refusal(tracer, found, None) from found.error
-
-
 def cover(
     tracer: Tracer[Program],
     *,
@@ -135,10 +136,10 @@ def cover(
             notes = [f"narrowed to {fix['summary']}: {'; '.join(_failure_lines(space, failure))}"]
             space = space.narrowed(fix)
             search.drop_needless(space)
-        manifest = manifest_of(space, search.served, notes)
+        covering = Covering(search.served, space, manifest_of(space, search.served, notes))
         if verify:
             search.progress.show("shapeguard: comparing the programs with the model")
-            _verify(tracer, space, search.served, manifest)
+            covering.verify(tracer)
     finally:
         search.progress.show("")
-    return Covering([item.program for item in search.served], space, manifest)
+    return covering

@@ -17,6 +17,7 @@ from shapeguard.covering.tracer import Failure, Program, Served, Tracer
 
 _MOST_FAILURES = 12  # to map, in search of the widest range that works
 _TRACES_A_PROGRAM = 2  # since later programs may make earlier ones needless
+_FEW_PROGRAMS = 4  # for which another trace, to merge some, is not worth its time
 _FEW_SIZES = 4  # a program that serves no more of a symbol's sizes has fixed it
 _BOXES_SHOWN = 4
 _MAPPING_MS = 5000
@@ -46,7 +47,10 @@ class Search(Generic[Program]):
         example = self.tracer.space.example
         with Gaps(self.tracer.space) as gaps:
             if example is not None:
-                point = gaps.generalised(example, [name for name in example if example[name] < 2])
+                small = [name for name in example if example[name] < 2]
+                tied = set().union(*map(names_in, self.tracer.space.scope["assume"]))
+                follow = [name for name in example if name in tied and tied & {*small}]
+                point = gaps.generalised(example, [*dict.fromkeys(small + follow)])
             elif (smallest := gaps.smallest()) is not None:
                 point, example = gaps.generalised(smallest), smallest
             else:
@@ -74,6 +78,9 @@ class Search(Generic[Program]):
             smallest = gaps.smallest()
             if smallest is None or len(self.served) >= self.max_programs:
                 self.drop_needless(space)
+                if len(self.served) > _FEW_PROGRAMS and (wider := self.tracer.merged(self.served)):
+                    self.served = wider + self.served
+                    self.drop_needless(space)
             if smallest is None:
                 return
             if (
@@ -152,6 +159,10 @@ class Search(Generic[Program]):
             lines.append(f"and more; the smallest is {words.shapes_text(result['gap'])}")
         if line:
             lines.append(f"this keeps specialising: {words.line_text(line)}")
+        refusal = next((item.refusal for item in self.served if item.refusal), None)
+        if refusal:
+            lines.append(f"a more general trace failed with {words.error_text(refusal)}")
         error = IncompleteError("\n  ".join(lines), line)
+        error.__cause__ = refusal
         error.gap, error.uncovered = result.get("gap"), boxes
         return error

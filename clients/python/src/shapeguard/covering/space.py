@@ -31,6 +31,10 @@ def substituted(text: str, values: Mapping[str, object]) -> str:
     return _NAME.sub(lambda name: f"({values[name[0]]})" if name[0] in values else name[0], text)
 
 
+def all_of(conditions: Iterable[Condition]) -> str:
+    return " and ".join(f"({text})" for text, _ in conditions) or "True"
+
+
 def pinned(point: Point) -> list[Condition]:
     """The conditions that hold at this point alone."""
     return [(f"{name} == {value}", None) for name, value in point.items()]

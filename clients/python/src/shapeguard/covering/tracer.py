@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import abc
 import dataclasses
+from collections.abc import Sequence
 from typing import Generic, TypeVar
 
 from shapeguard._results import Json, Point
@@ -15,12 +16,13 @@ Program = TypeVar("Program")
 @dataclasses.dataclass
 class Served(Generic[Program]):
     """A program that was traced at `point`, and is true wherever `conditions` hold, as they do
-    there. `notes` go into the summary."""
+    there. `notes` go into the summary. `refusal` is why a more general trace failed, if one did."""
 
     program: Program
     point: Point
     conditions: list[Condition]
     notes: list[str] = dataclasses.field(default_factory=list)
+    refusal: Exception | None = None
 
 
 @dataclasses.dataclass
@@ -60,6 +62,10 @@ class Tracer(abc.ABC, Generic[Program]):
     def compare(self, item: Served[Program], point: Point) -> Difference | Failure | None:
         """Runs the program and the model. None if they agree, or if that cannot be told."""
         return None
+
+    def merged(self, served: Sequence[Served[Program]]) -> list[Served[Program]]:
+        """Programs that each serve what several of these do. It is asked only if they are many."""
+        return []
 
     def may_narrow(self, fix: Json) -> bool:
         """Whether the fix keeps all that the user declared, so that it need not be asked for."""

@@ -17,9 +17,9 @@ from shapeguard.torch._assist.passes import (
 from shapeguard.torch._assist.statistics import Statistics
 from shapeguard.torch._check.exported import check, contract
 from shapeguard.torch._compile.function import CompiledFunction, CompiledModule, compile
-from shapeguard.torch._export.function import export
-from shapeguard.torch._export.programs import ExportedVariants, load
 from shapeguard.torch._ranges.marks import OutOfRangeError
+from shapeguard.torch._ship.function import export
+from shapeguard.torch._ship.programs import ExportedVariants, load
 
 __all__ = [
     "CompiledFunction",

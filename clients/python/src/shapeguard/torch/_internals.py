@@ -116,6 +116,11 @@ def answer_cache_clearer(shape_env_class: Any) -> Callable[[], None]:
     return clear
 
 
+def schema_of(target: Any) -> Any:
+    """That of a node's target, or None if it is no operator."""
+    return getattr(target, "_schema", None)
+
+
 def forget_kernels(operator: Any) -> None:
     """Makes an operator look at its `py_kernels` again."""
     operator._dispatch_cache.clear()

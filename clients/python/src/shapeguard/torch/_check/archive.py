@@ -61,7 +61,8 @@ def _argument(serialiser: Any, source: torch.fx.Node) -> Any:
         return schema.Argument.create(as_none=True)
 
 
-def _keys(spec: Any) -> list[Any] | None:
+def keys_of(spec: Any) -> list[Any] | None:
+    """The names of a container's items, if it has any."""
     context = spec.context
     if isinstance(context, dict):  # a TensorDict
         context = context.get("keys")
@@ -77,7 +78,7 @@ def _tree(spec: Any) -> Json:
     if spec.is_leaf():
         return {}
     children = [_tree(child) for child in spec.children()]
-    return {"type": spec.type.__name__, "context": _keys(spec), "children_spec": children}
+    return {"type": spec.type.__name__, "context": keys_of(spec), "children_spec": children}
 
 
 def _plain(value: Any) -> Any:

@@ -1,1 +1,1 @@
-"""`export`: programs that together serve a whole range, and the files that they ship in."""
+"""Traces a model at one point, and finds out where the program is true."""

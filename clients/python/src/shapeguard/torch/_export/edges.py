@@ -94,7 +94,7 @@ def _point_where(space: Space, trace: Trace, size: Expr, value: int) -> Point | 
     return found and (space.can_be(claim, served + unmoved) or found)
 
 
-def _nodes(program: Any) -> Iterator[torch.fx.Node]:
+def nodes_of(program: Any) -> Iterator[torch.fx.Node]:
     for part in program.graph_module.modules():
         yield from part.graph.nodes if isinstance(part, torch.fx.GraphModule) else ()
 
@@ -102,7 +102,9 @@ def _nodes(program: Any) -> Iterator[torch.fx.Node]:
 def tensor_shapes(program: Any) -> collections.Counter[tuple[Expr, ...]]:
     """How many tensors of each shape a program takes or makes, but for its weights."""
     inputs = program.graph_signature.user_inputs
-    nodes = [node for node in _nodes(program) if node.op == "call_function" or node.name in inputs]
+    nodes = [
+        node for node in nodes_of(program) if node.op == "call_function" or node.name in inputs
+    ]
     return collections.Counter(
         tuple(
             sympy.Integer(size) if isinstance(size, int) else size.node.expr for size in own.shape
@@ -113,8 +115,9 @@ def tensor_shapes(program: Any) -> collections.Counter[tuple[Expr, ...]]:
 
 
 def _graph_sizes(trace: Trace) -> list[Expr]:
-    """Every size of a tensor in the program that follows from the inputs' sizes."""
+    """Every size in the program, or that an operator asked about, that the inputs' decide."""
     sizes = dict.fromkeys(size for shape in tensor_shapes(trace.program) for size in shape)
+    sizes |= getattr(trace.shape_env, "presumed", {})
     return [size for size in sizes if size.free_symbols and size.free_symbols <= trace.dims.keys()]
 
 
@@ -146,3 +149,12 @@ def guard_edges(space: Space, trace: Trace, fails: Callable[[Point], bool]) -> N
             trace.require(sympy.Ne(culprit, avoided, evaluate=False), line)
             if culprit == size:
                 break
+    # Sizes that are harmless one at a time need not be so together.
+    while point := space.least(trace.conditions()):
+        at = trace.values_at(point)
+        small = [own for own in sizes if own.xreplace(at) in (0, 1) and own.xreplace(traced) > 1]
+        small = [own for own in small if trace.text(own)]
+        if not small or at in sound or not (path := _untrue_node(trace.program.graph_module, at)):
+            break
+        avoided = sympy.Ne(small[0], small[0].xreplace(at), evaluate=False)
+        trace.require(avoided, traced_line(path[-1].stack_trace))

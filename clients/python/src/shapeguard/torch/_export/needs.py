@@ -10,7 +10,7 @@ from shapeguard._results import Json
 from shapeguard.covering import Condition, Space, words
 from shapeguard.covering.space import names_in, substituted
 from shapeguard.torch._check import exported
-from shapeguard.torch._internals import pytree
+from shapeguard.torch._export.tracing import user_outputs
 from shapeguard.torch._symbolic.mirror import hints_of
 
 
@@ -23,12 +23,9 @@ class Needs(NamedTuple):
 
 
 def _results_from_the_data(program: torch.export.ExportedProgram) -> list[str]:
-    names = program.graph_signature.user_outputs
-    values = {node.name: node.meta.get("val") for node in program.graph.nodes}
     return [
         f"dimension {axis} of result {index} depends on the data, and not only on the sizes"
-        for index, name in enumerate(names)
-        for value in pytree.tree_leaves(values.get(name))
+        for index, value in enumerate(user_outputs(program))
         for axis, size in enumerate(value.shape if isinstance(value, torch.Tensor) else ())
         if isinstance(size, torch.SymInt)
         and not hints_of(size.node.shape_env).keys() >= size.node.expr.free_symbols

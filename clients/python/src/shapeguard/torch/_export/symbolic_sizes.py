@@ -15,7 +15,7 @@ from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
 from shapeguard._results import Json
 from shapeguard.patching import ABSENT, Hook, Item, Method, Patch
-from shapeguard.torch._internals import DispatchKey, forget_kernels, is_fake
+from shapeguard.torch._internals import DispatchKey, check, forget_kernels, is_fake
 
 aten = torch.ops.aten
 
@@ -93,6 +93,9 @@ def _recurrent(stock: Method) -> Method:
         length, batch = (x.shape[1], x.shape[0]) if given["batch_first"] else x.shape[:2]
         if length == 0:
             raise RuntimeError("Expected sequence length to be larger than 0 in RNN")
+        for own in states:
+            check(own.shape[1] == batch, lambda: "the state of an RNN has another batch size")
+        check(x.shape[2] == given["params"][0].shape[1], lambda: "an RNN's input has another width")
         width = states[0].shape[2] * (2 if given["bidirectional"] else 1)
         # The results need a gradient if any operand does.
         link = sum(own.sum() for own in (x, *states, *given["params"]) if own.requires_grad)
@@ -147,9 +150,13 @@ def _forget() -> None:
 OPERATORS = Hook(
     "operators that fix a size",
     [
-        Patch(Item(operator.py_kernels, key), rule)
-        for operator, rule in _RULES.items()
-        for key in (DispatchKey.CompositeImplicitAutograd, DispatchKey.Autograd)
+        *(
+            Patch(Item(operator.py_kernels, key), rule)
+            for operator, rule in _RULES.items()
+            for key in (DispatchKey.CompositeImplicitAutograd, DispatchKey.Autograd)
+        ),
+        # In 2.10, the size of a pooled axis is found with a needless branch on a remainder.
+        Patch("torch._meta_registrations:div_rtn", lambda _: lambda x, y: x // y, "x y"),
     ],
     check=_forget,
     forget=_forget,

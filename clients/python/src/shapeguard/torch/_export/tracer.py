@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
+import copy
 import dataclasses
 import io
 import logging
 import math
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import torch
 from torch.export import Dim, ExportedProgram
 
+from shapeguard._errors import Error
 from shapeguard._results import Json, Point
 from shapeguard.covering import (
     Condition,
@@ -24,13 +28,15 @@ from shapeguard.covering import (
     Tracer,
     words,
 )
-from shapeguard.covering.space import names_in, pinned
+from shapeguard.covering.space import all_of, names_in, pinned
 from shapeguard.torch._export import comparing
 from shapeguard.torch._export.eager import Eager
 from shapeguard.torch._export.edges import guard_edges, tensor_shapes
+from shapeguard.torch._export.equal_graphs import are_equal, outline
 from shapeguard.torch._export.needs import needs_of
+from shapeguard.torch._export.replay import called_like
 from shapeguard.torch._export.state import State
-from shapeguard.torch._export.tracing import Style, Trace
+from shapeguard.torch._export.tracing import Style, Trace, user_outputs
 from shapeguard.torch._ranges.declared import Declared, symbol_of
 from shapeguard.torch._ranges.samples import Samples
 from shapeguard.torch._symbolic.lines import raising_line
@@ -123,6 +129,7 @@ class Exporter(DeclaredTracer):
                     trace, raising_line(refusal) if refusal else None
                 )
             if isinstance(found, Served):
+                found.refusal = refusal
                 print(output.getvalue(), end="", file=sys.stderr)
             if isinstance(found, Served | Failure):
                 return found
@@ -173,6 +180,8 @@ class Exporter(DeclaredTracer):
             try:
                 with trace.lowering():
                     made = self._lower(trace.program)
+            except Error:
+                raise
             except Exception as error:
                 return error
             if made.program is not trace.program:
@@ -240,6 +249,66 @@ class Exporter(DeclaredTracer):
         self._is_first = False
         self.space = self.declared.space(self.space.client, self.space.timeout_ms)
         trace.point = {name: trace.point[name] for name in self.declared.sizes}
+
+    def merged(self, served: Sequence[Served[Lowered]]) -> list[Served[Lowered]]:
+        """A model may branch only to save work, as in `if padding: x = x[:, :n]`. Then the graph
+        with the most nodes also serves the other side."""
+        groups = collections.defaultdict(list)
+        for item in () if self._lower else served:
+            groups[outline(self._trials[item.program].trace)].append(item)
+        found: list[Served[Lowered]] = []
+        for group in groups.values():
+            for item in sorted(group, key=lambda own: -len(own.program.program.graph.nodes)):
+                if not any(self.space.implies(item.conditions, own.conditions) for own in found):
+                    found += filter(None, [self._widened(item, group)])
+        return found
+
+    def _widened(
+        self, item: Served[Lowered], group: list[Served[Lowered]]
+    ) -> Served[Lowered] | None:
+        """The item's graph, traced again over more sizes. What its first trace says of its shapes
+        is not known to be true there, so that only suggests which others it equals."""
+        space, traces = self.space, {id(own): self._trials[own.program].trace for own in group}
+        equal = [
+            own
+            for own in group
+            if own is item or are_equal(space, traces[id(item)], traces[id(own)], own.conditions)
+        ]
+        either = " or ".join(all_of(own.conditions) for own in equal)
+        wider = item.conditions
+        for condition in item.conditions if len(equal) > 1 else ():
+            rest = [other for other in wider if other is not condition]
+            wider = rest if space.implies(rest, [(either, None)]) else wider
+        if sum(space.implies(own.conditions, wider) for own in equal) < 2:
+            return None
+        declared = copy.copy(self.declared)
+        declared.function = called_like(self.declared.function, item.program.program)
+        declared.facts = [*declared.facts, *(text for text, _ in wider)]
+        trace = Trace(declared, space, item.point, traces[id(item)].style)
+        with quietly():
+            trace.run(self.eager.samples, {}, [])
+            found = trace.error or self._finish(trace, None)
+        if not isinstance(found, Served) or not space.implies(found.conditions, wider):
+            return None
+        for own in equal:
+            both = own.conditions + found.conditions
+            if not space.implies(
+                own.conditions, [(f"not ({all_of(found.conditions)})", None)]
+            ) and not are_equal(space, trace, traces[id(own)], both):
+                return None
+        return dataclasses.replace(found, conditions=space.pruned(wider + found.conditions))
+
+    def output_sizes(self, made: Lowered) -> list[list[str | None]]:
+        """The dimensions of each result that is no constant, in the declared symbols."""
+        trace, symbolic = self._trials[made].trace, torch.SymInt | torch.SymFloat | torch.SymBool
+        return [
+            [
+                str(n) if isinstance(n, int) else trace.text(n.node.expr)
+                for n in getattr(own, "shape", ())
+            ]
+            for own in user_outputs(made.program)
+            if isinstance(own, torch.Tensor | symbolic)
+        ]
 
     def may_narrow(self, fix: Json) -> bool:
         """`Dim.AUTO` and `Dim.DYNAMIC` promise no more than the bounds that they are given."""

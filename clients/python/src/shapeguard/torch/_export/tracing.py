@@ -13,7 +13,7 @@ from typing import Any
 import sympy
 import torch
 from torch.export import Dim, ExportedProgram
-from torch.export.graph_signature import InputKind
+from torch.export.graph_signature import InputKind, OutputKind
 
 from shapeguard._ranges import Range
 from shapeguard._results import Json, Point
@@ -22,7 +22,7 @@ from shapeguard.covering.space import names_in
 from shapeguard.patching import Hook, Method, Patch, holding
 from shapeguard.torch import _internals
 from shapeguard.torch._export import symbolic_sizes
-from shapeguard.torch._export.oblivious import oblivious, stay_oblivious
+from shapeguard.torch._export.oblivious import oblivious, stay_oblivious, take_general_paths
 from shapeguard.torch._internals import (
     PYTORCH,
     SHAPE_ENV,
@@ -83,7 +83,7 @@ def _create_symbol(stock: Method) -> Method:
 
 def _log_guard(stock: Method) -> Method:
     def hook(self: ShapeEnv, prefix: str, g: Expr, *args: Any, **options: Any) -> Any:
-        if _thread.trace:
+        if _thread.trace and "suppressed" not in prefix:
             _thread.trace.note(g)
         return stock(self, prefix, g, *args, **options)
 
@@ -98,6 +98,26 @@ _SEEDING = Hook(
     ],
 )
 _FUNCTIONS = {"min": torch.sym_min, "max": torch.sym_max, "int": torch.sym_int, "math": math}
+
+
+def user_inputs(program: ExportedProgram) -> list[Any]:
+    """What stands for each leaf of the arguments."""
+    nodes, specs = program.graph.find_nodes(op="placeholder"), program.graph_signature.input_specs
+    return [
+        node.meta.get("val")
+        for node, spec in zip(nodes, specs, strict=True)
+        if spec.kind == InputKind.USER_INPUT
+    ]
+
+
+def user_outputs(program: ExportedProgram) -> list[Any]:
+    """What stands for each leaf of the result."""
+    results, specs = program.graph.output_node().args[0], program.graph_signature.output_specs
+    return [
+        result.meta.get("val") if isinstance(result, torch.fx.Node) else result
+        for result, spec in zip(results, specs, strict=True)
+        if spec.kind == OutputKind.USER_OUTPUT
+    ]
 
 
 class Trace:
@@ -201,6 +221,8 @@ class Trace:
             return create()
         if env is not self.shape_env:  # Dynamo may start afresh
             self.shape_env, self.dims, self._facts = env, {}, [*self._declared.facts]
+            if self.is_oblivious:
+                take_general_paths(env)
         if twin := next((own for own, dim in self.dims.items() if dim == seed.dim), None):
             if source not in env.var_to_sources[twin]:
                 env.var_to_sources[twin].append(source)
@@ -227,8 +249,9 @@ class Trace:
             self._facts.remove(fact)
             # The daemon writes it in Python's syntax, with nothing but arithmetic.
             code = self._client.simplify(fact, symbols={name: {} for name in self.point})
-            with contextlib.suppress(AttributeError, TypeError):  # SymInt lacks an operator
-                bool(eval(code, dict(_FUNCTIONS), sizes))
+            if not names_in(code) & {"or", "not", "if"}:  # of which one way would become a guard
+                with contextlib.suppress(AttributeError, TypeError):  # SymInt lacks an operator
+                    bool(eval(code, dict(_FUNCTIONS), sizes))
 
     def note(self, guard: Expr) -> None:
         """Of a guard that is being made."""
@@ -244,13 +267,7 @@ class Trace:
                 if (item.position, axis) not in self._seeds:
                     yield dim, self._shapes[item.name][axis]
             return
-        nodes = self.program.graph.find_nodes(op="placeholder")
-        specs = self.program.graph_signature.input_specs
-        values = [
-            node.meta.get("val")
-            for node, spec in zip(nodes, specs, strict=True)
-            if spec.kind == InputKind.USER_INPUT
-        ]
+        values = user_inputs(self.program)
         for item, axis, dim in self._declared.dims():
             value = values[item.position]
             yield dim, value.shape[axis] if isinstance(value, torch.Tensor) else value

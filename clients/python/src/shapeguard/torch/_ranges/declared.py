@@ -18,7 +18,7 @@ from shapeguard._client import Client
 from shapeguard._errors import InvalidRequestError, UnknownSymbolError
 from shapeguard._ranges import Range, read_range
 from shapeguard._results import Json, Point
-from shapeguard.covering import Shapes, Space
+from shapeguard.covering import Condition, Shapes, Space
 from shapeguard.covering.space import substituted
 from shapeguard.covering.words import point_text
 from shapeguard.torch._internals import (
@@ -85,6 +85,7 @@ class Declared:
         self.inputs: list[Input] = []
         self.facts: list[str] = []  # about the symbols
         self._symbols: dict[str, str] = {}  # by the name of the Dim
+        self._formulas: dict[str, int | str] = {}
         names = [name for name, _ in named_leaves(named_arguments(function, *call))]
         specs = self._specs(call, dynamic_shapes)
         self._taken = set(names)
@@ -103,6 +104,51 @@ class Declared:
                 for axis, size in enumerate(shape_of(leaf))
             ]
             self.inputs.append(Input(name, position, dims))
+
+    @classmethod
+    def of_space(
+        cls,
+        function: Callable[..., Any],
+        args: tuple[Any, ...],
+        space: Space,
+        conditions: Sequence[Condition],
+    ) -> Declared:
+        """The part of a space where the conditions hold. `args` has an example of each of its
+        inputs. A dimension that is no polynomial gets a symbol, which `in_space` takes out."""
+        self = cls(function, (args, {}), None)
+        shapes = space.scope["inputs"]
+        positions = {name: at for at, name in enumerate(shapes)}
+        like = [
+            (f"{dim} == {size}", None)
+            for name, dims in shapes.items()
+            for dim, size in zip(dims, shape_of(self.leaves[positions[name]]), strict=True)
+        ]
+        point = space.least([*conditions, *like]) or space.least(conditions) or {}
+        self.sizes = {
+            name: Size(own["min"], own.get("max"), point[name])
+            for name, own in space.symbols.items()
+        }
+        self.facts = [*space.scope["assume"], *(text for text, _ in conditions)]
+        self._taken |= {*self.sizes, *shapes}
+
+        def read(dim: int | str, size: int) -> Expr:
+            expr = sympy.sympify(dim, {name: symbol_of(name) for name in space.symbols})
+            if expr.is_polynomial() and printed(expr):
+                return expr
+            name = self._declare("size", Size(0, None, size))
+            self._formulas[name] = dim
+            self.facts.append(f"{name} == {dim}")
+            return symbol_of(name)
+
+        example = space.shapes_at(point)
+        self.inputs = [
+            Input(name, positions[name], [*map(read, dims, example[name])])
+            for name, dims in shapes.items()
+        ]
+        return self
+
+    def in_space(self, text: str) -> str:
+        return substituted(text, self._formulas)
 
     def _by_parameter(self, call: Call) -> tuple[Json, list[int]]:
         """The arguments as `dynamic_shapes` mirrors them, and the position of each leaf in that.
@@ -235,7 +281,7 @@ class Declared:
 
     def range_of(self, dim: Expr) -> Range:
         """Holds every size that the dimension can have."""
-        line = _as_line(dim) if len(dim.free_symbols) == 1 else None
+        line = as_line(dim) if len(dim.free_symbols) == 1 else None
         if line is None:
             return 0, None
         name, factor, offset = line
@@ -266,7 +312,7 @@ def value_at(expr: Expr, point: Point) -> Any:
     )
 
 
-def _as_line(dim: Expr) -> tuple[str, int, int] | None:
+def as_line(dim: Expr) -> tuple[str, int, int] | None:
     """The symbol, factor and offset of `factor*symbol + offset`, where the factor is positive."""
     offset, term = dim.as_coeff_Add()
     factor, symbol = term.as_coeff_Mul()

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import json
 import os
 import tempfile
 import types
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import IO, Any
 
 import torch
@@ -33,6 +34,7 @@ from shapeguard.torch._internals import (
     serialize,
     set_state_dict,
 )
+from shapeguard.torch._ship.aoti import Compiled
 
 File = str | os.PathLike[str] | IO[bytes]
 
@@ -57,7 +59,13 @@ def _hollow(weight: torch.Tensor) -> torch.Tensor:
     return torch.nn.Parameter(empty) if isinstance(weight, torch.nn.Parameter) else empty
 
 
-def _write(file: Any, programs: Sequence[ExportedProgram], manifest: Json, extra: Json) -> None:
+def _write(
+    file: Any,
+    programs: Sequence[ExportedProgram],
+    compiled: Sequence[Compiled],
+    manifest: Json,
+    extra: Json,
+) -> None:
     names = [program["name"] for program in manifest["programs"]]
     with PT2ArchiveWriter(file) as writer:
         for kind, write, pattern in (
@@ -75,23 +83,39 @@ def _write(file: Any, programs: Sequence[ExportedProgram], manifest: Json, extra
             )
             samples = places.SAMPLE_INPUTS_FILENAME_FORMAT.format(name)
             writer.write_bytes(samples, artifact.example_inputs)
+        for name, code in zip(names, compiled, strict=False):
+            code.write(writer, name)
         package_extra_files(writer, extra | {_MANIFEST: json.dumps(manifest, indent=1)})
 
 
-def write(file: File, programs: Sequence[ExportedProgram], manifest: Json, extra: Json) -> None:
+def write(
+    file: File,
+    programs: Sequence[ExportedProgram],
+    compiled: Sequence[Compiled],
+    manifest: Json,
+    extra: Json,
+) -> None:
     if _MANIFEST in extra:
         raise InvalidRequestError(f"the extra file {_MANIFEST} is shapeguard's own")
     if len(programs) != len(manifest["programs"]):
         raise InvalidRequestError("programs were added or removed, so the contracts do not fit")
     if not isinstance(file, str | os.PathLike):
-        _write(file, programs, manifest, extra)
+        _write(file, programs, compiled, manifest, extra)
         file.seek(0)
         return
-    # A failure must not leave half of an archive in the place of a good one.
-    folder, name = os.path.split(os.path.realpath(file))
+    with replacing(file) as draft:
+        _write(draft, programs, compiled, manifest, extra)
+
+
+@contextlib.contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[str]:
+    """Gives the path of a draft, which replaces the file if the block ends well, as do any others
+    beside it. A failure must not leave half of a file in the place of a good one."""
+    folder, name = os.path.split(os.path.realpath(path))
     with tempfile.TemporaryDirectory(dir=folder, prefix=".saving-") as beside:
-        _write(os.path.join(beside, name), programs, manifest, extra)
-        os.replace(os.path.join(beside, name), os.path.join(folder, name))
+        yield os.path.join(beside, name)
+        for own in sorted(os.listdir(beside), key=name.__eq__):
+            os.replace(os.path.join(beside, own), os.path.join(folder, own))
 
 
 def _manifest_of(extra: Json, label: str) -> Json:
@@ -125,8 +149,8 @@ def _read_once(reader: Any, name: str, known: dict[str, Any], read: Any, pattern
     return {key: known[place] for key, place in keys.items()}
 
 
-def read(file: File, extra: Json) -> tuple[list[ExportedProgram], Json]:
-    """The programs and the manifest. The other extra files are put in `extra`."""
+def read(file: File, extra: Json) -> tuple[list[ExportedProgram], Json, list[Compiled]]:
+    """The programs, the manifest and any compiled code. Other extra files are put in `extra`."""
     source = os.fspath(file) if isinstance(file, str | os.PathLike) else file
     label = source if isinstance(source, str) else "the file"
     try:
@@ -153,5 +177,17 @@ def read(file: File, extra: Json) -> tuple[list[ExportedProgram], Json]:
             samples = reader.read_bytes(places.SAMPLE_INPUTS_FILENAME_FORMAT.format(name))
             reading = serialize.ExportedProgramDeserializer()
             programs.append(reading.deserialize(saved, *tables, samples))
+        compiled = [
+            Compiled(
+                program,
+                {
+                    own: reader.read_bytes(f"{places.AOTINDUCTOR_DIR}{entry['name']}/{own}")
+                    for own in entry["aoti"]["files"]
+                },
+                entry["aoti"]["orders"],
+            )
+            for program, entry in zip(programs, manifest["programs"], strict=True)
+            if "aoti" in entry
+        ]
     extra.update(files)
-    return programs, manifest
+    return programs, manifest, compiled

@@ -14,19 +14,24 @@ from shapeguard._client import Client, default_client
 from shapeguard._errors import InvalidRequestError
 from shapeguard.covering import cover
 from shapeguard.torch._assist.block import assist
-from shapeguard.torch._export.programs import ExportedVariants
 from shapeguard.torch._export.tracer import Exporter, Lowered, Lowering
 from shapeguard.torch._ranges.declared import Declared
 from shapeguard.torch._ranges.samples import Samples, Supplier
+from shapeguard.torch._ship import aoti
+from shapeguard.torch._ship.programs import ExportedVariants
 
 
 def _lowering(lower: Any) -> Lowering | None:
+    if lower == "aoti":
+        return aoti.compiled
     if lower is not None and not callable(lower):
         raise InvalidRequestError(f'`lower` is {lower!r}, and must be "aoti" or a function')
 
     def lowered(program: ExportedProgram) -> Lowered:
         if not isinstance(result := lower(program), ExportedProgram):
-            raise TypeError(f"`lower` must return an ExportedProgram, not {type(result).__name__}")
+            raise InvalidRequestError(
+                f"`lower` must return an ExportedProgram, not {type(result).__name__}"
+            )
         return Lowered(result)
 
     return lower and lowered
@@ -74,8 +79,12 @@ def export(
         found = cover(
             exporter, narrow=narrow, max_programs=max_programs, verify=verify, quiet=quiet
         )
-    manifest = found.manifest | {"leaves": {item.name: item.position for item in declared.inputs}}
-    variants = ExportedVariants([made.program for made in found.programs], manifest)
+    leaves = {item.name: item.position for item in declared.inputs}
+    manifest = found.manifest | {"leaves": leaves, "training": mod.training}
+    compiled = [made.product for made in found.programs if made.product]
+    for entry, code in zip(manifest["programs"], compiled, strict=False):
+        entry["aoti"] = {"files": [*code.files], "orders": code.orders}
+    variants = ExportedVariants([made.program for made in found.programs], manifest, compiled)
     if not quiet:
         print(variants, file=sys.stderr)
     return variants
