@@ -237,6 +237,8 @@ static void split(mapping *self) {
         keep_all_but(self, named_axis(self, 0));
 }
 
+/* Some converters list every axis, with the size as the end of those that stay whole. An axis that
+ * is listed alone is meant to be cut, though the example was too short for that. */
 static void sliced(mapping *self) {
     sg_slicing by_axis[SG_MAX_RANK];
     uint64_t axes;
@@ -247,11 +249,17 @@ static void sliced(mapping *self) {
             keep_all_but(self, axes);
         return;
     }
+    size_t listed = 0;
     for (size_t axis = 0; axis < self->in->rank; axis++)
-        if (!by_axis[axis].start ||
-            (sg_size_is(by_axis[axis].start, 0) && sg_size_is(by_axis[axis].step, 1) &&
-             sg_reaches_end(by_axis[axis].end)))
+        listed += by_axis[axis].start != NULL;
+    for (size_t axis = 0; axis < self->in->rank; axis++) {
+        const sg_slicing *slice = &by_axis[axis];
+        if (!slice->start ||
+            (sg_size_is(slice->start, 0) && sg_size_is(slice->step, 1) &&
+             (sg_reaches_end(slice->end) ||
+              (listed > 1 && sg_size_proved(sg_ge(slice->end, self->in->dims[axis]))))))
             shift(self, axis, axis + 1, 0);
+    }
 }
 
 static void padded(mapping *self) {

@@ -145,12 +145,19 @@ void sg_set_operand(sg_draft *self, sg_draft_node *node, size_t index, const cha
     node->is_changed = true;
 }
 
-void sg_drop_attribute(sg_draft *self, sg_draft_node *node, const char *name) {
-    sg_onnx_attributes kept = {0};
-    for (size_t i = 0; i < node->node.attributes.count; i++)
-        if (strcmp(node->node.attributes.items[i]->name, name) != 0)
-            SG_PUSH(self->work, kept, node->node.attributes.items[i]);
-    node->node.attributes = kept;
+void sg_set_listed(sg_draft *self, sg_draft_node *node, const char *attribute, size_t index,
+                   int64_t value) {
+    sg_onnx_attributes old = node->node.attributes;
+    node->node.attributes = (sg_onnx_attributes){0};
+    for (size_t i = 0; i < old.count; i++) {
+        sg_onnx_attribute copy = *old.items[i];
+        if (strcmp(copy.name, attribute) == 0) {
+            copy = (sg_onnx_attribute){.name = attribute,
+                                       .integers = copy_of(self->work, copy.integers)};
+            copy.integers.items[index] = value;
+        }
+        add_attribute(self->work, &node->node, copy);
+    }
     node->is_changed = true;
 }
 

@@ -94,7 +94,10 @@ const char *sg_add_slice(sg_draft *draft, sg_onnx_nodes *list, const char *input
                          int64_t start, int64_t end);
 
 void sg_set_operand(sg_draft *draft, sg_draft_node *node, size_t index, const char *name);
-void sg_drop_attribute(sg_draft *draft, sg_draft_node *node, const char *name);
+
+/* Changes one of the integers that an attribute lists. */
+void sg_set_listed(sg_draft *draft, sg_draft_node *node, const char *attribute, size_t index,
+                   int64_t value);
 
 /* The node becomes another operator without attributes. */
 void sg_replace_operator(sg_draft *draft, sg_draft_node *node, const char *op, sg_strings inputs);

@@ -60,9 +60,42 @@ static void read_numbers(sg_job *job) {
     job->example = sg_copy_point(work, scope, found.point);
 }
 
+/* The optimal shapes of a whole profile say nothing of how the model was made. Alone, they do. */
+static void read_given_example(sg_job *job) {
+    const sg_intents *intents = &job->options->sizes.intents;
+    bool is_given = false;
+    for (size_t i = 0; i < intents->count; i++)
+        is_given |= intents->items[i].kind == SG_MEANT_EXAMPLE;
+    for (size_t i = 0; is_given && i < job->wanted.scope->symbols.count; i++) {
+        const sg_symbol *symbol = &job->wanted.scope->symbols.items[i];
+        if (job->is_baked[i] || !symbol->has_hint || sg_symbol_fixed(symbol))
+            continue;
+        job->is_baked[i] = true;
+        job->example[i] = symbol->hint;
+    }
+}
+
 typedef struct probe {
-    sg_term_list claims; /* what the declared shapes say of the sizes */
+    const sg_onnx_node *merger; /* the first Reshape that puts a number in the batch's place */
+    sg_term_list claims;        /* what the declared shapes say of the sizes */
 } probe;
+
+/* With a -1 beside it, such a Reshape runs at any batch, and deals the rows out anew. */
+static void watch_reshape(sg_survey *survey, sg_node *node, sg_rule_body *rule) {
+    const sg_job *job = survey->job;
+    const sg_onnx_node *source = node->source;
+    probe *self = survey->data;
+    sg_run_node(node, rule);
+    int64_t number;
+    if (self->merger || job->batch < 0 || !sg_is_op(source, "Reshape") ||
+        node->outputs[0] == &sg_lost || sg_is_kept(job, source->name))
+        return;
+    const sg_tensor *x = node->inputs[0], *result = node->outputs[0];
+    if (x->from_data && x->rank && result->rank > 1 &&
+        x->dims[0] == survey->symbols.items[job->batch] && !sg_size_constant(x->dims[0], &number) &&
+        sg_size_constant(result->dims[0], &number) && (number > 1 || result->dims[1] != x->dims[0]))
+        self->merger = source;
+}
 
 static void hear(sg_survey *survey, const sg_onnx_value *value, const char *name, bool is_output) {
     sg_work *work = survey->job->work;
@@ -166,11 +199,10 @@ static bool bake_by(sg_survey *survey, const sg_term_list *conditions, sg_term_l
     }
     const sg_term *goal = sg_term_join(work, &scope->terms, SG_AND, known);
     for (size_t i = 0; i < count; i++) {
-        const sg_symbol *symbol = &job->wanted.scope->symbols.items[i];
-        sg_int value = symbol->hint;
+        sg_int value;
         if (job->is_baked[i] || !is_suspect[i])
             continue;
-        if (!symbol->has_hint && !only_value(work, scope, goal, i, &value)) {
+        if (!only_value(work, scope, goal, i, &value)) {
             value = sg_int_of(1);
             if ((ptrdiff_t)i != job->batch || !meets_one_row(job, survey, goal))
                 continue;
@@ -218,6 +250,7 @@ static void probe_named_sizes(sg_job *job) {
             open_symbol(work, scope, i);
     }
     sg_keep_facts_of_example(survey);
+    survey->visit = watch_reshape;
     survey->finish = hear_claims;
     survey->data = &heard;
     sg_run_survey(survey);
@@ -238,6 +271,14 @@ static void probe_named_sizes(sg_job *job) {
     for (size_t i = 0; i < count; i++)
         job->is_only_declared[i] = job->is_baked[i] && !job->is_only_declared[i];
     complete_example(job, scope, &known);
+    if (!heard.merger || job->is_baked[job->batch] ||
+        sg_symbol_fixed(&job->wanted.scope->symbols.items[job->batch]))
+        return;
+    sg_obstacle *obstacle = sg_obstruct(
+        job, sg_place_of(job, heard.merger), SG_MAYBE_A_SIZE,
+        "puts a number in the place of the batch, which may be the batch that it was made for");
+    sg_suggest(job, obstacle, "--optShapes SHAPES");
+    sg_suggest(job, obstacle, "--keep %s", sg_shell_word(work, heard.merger->name));
 }
 
 static bool has_word(sg_work *work, const char *name, const char *const *words) {
@@ -322,6 +363,7 @@ void sg_find_example(sg_job *job) {
     job->is_only_declared = SG_NEW_ZEROED(job->work, bool, scope->symbols.count + 1);
     job->batch = job->lets_rows_mix ? -1 : find_batch(job);
     read_numbers(job);
+    read_given_example(job);
     bool has_names = false;
     for (size_t i = 0; i < scope->symbols.count; i++)
         has_names |= !job->is_baked[i];

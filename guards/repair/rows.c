@@ -247,6 +247,31 @@ static void resize_rows(sg_rows *self, const sg_row_link *link) {
                    sg_sizes_text(self->survey, list));
 }
 
+/* A Slice that keeps all the old rows is to keep all the new ones. */
+static void slice_rows(sg_rows *self, const sg_row_link *link) {
+    const sg_onnx_node *node = &link->node->node;
+    sg_slicing by_axis[SG_MAX_RANK];
+    const sg_slicing *slice = &by_axis[link->from->layouts.items[0].axis];
+    sg_shape old, ends = {0};
+    if (!sg_read_slice(self->survey, node, link->from->tensor->rank, by_axis) || !slice->start ||
+        sg_reaches_end(slice->end))
+        return;
+    sg_listed_sizes(self->survey, node, 2, "ends", &old);
+    sg_shape_append(self->work, &ends, old);
+    ends.items[slice->place] = sg_number(link->to->tensor->maker, INT32_MAX);
+    const sg_sighting *known = sg_names_get(&self->survey->sightings, sg_operand_name(node, 2));
+    const char *name =
+        known && !known->value_varies ? sg_build_tensor(self->survey, ends, known->tensor) : NULL;
+    if (name)
+        sg_set_operand(self->job->draft, link->node, 2, name);
+    else if (known)
+        cannot_write(self, node);
+    else
+        sg_set_listed(self->job->draft, link->node, "ends", slice->place, INT32_MAX);
+    sg_note_change(self->job, SG_NEW_OPERAND, node, sg_sizes_text(self->survey, old),
+                   "the same, to the last row");
+}
+
 /* What is computed from the shape of a value with rows must stay what it was. */
 static void keep_old_shape(sg_rows *self, sg_draft_node *node) {
     const sg_row_value *result = sg_row_value_of(self, node->node.outputs.items[0]);
@@ -281,6 +306,8 @@ static void write_rows(sg_rows *self) {
             reshape_rows(self, link);
         else if (sg_is_among(&link->node->node, " Expand Resize AffineGrid "))
             resize_rows(self, link);
+        else if (sg_is_op(&link->node->node, "Slice"))
+            slice_rows(self, link);
     }
     for (size_t i = 0; i < self->nodes.count; i++)
         if (sg_is_among(&self->nodes.items[i]->node, " Shape Size "))

@@ -167,8 +167,12 @@ static uint64_t counted_by(sg_rows *self, const sg_onnx_node *node, const sg_row
                : axis >= start && (ptrdiff_t)(axis - start) < count  ? UINT64_C(1) << (axis - start)
                                                                      : 0;
     }
+    sg_slicing by_axis[SG_MAX_RANK];
+    bool slices_rows = sg_is_op(node, "Slice") && sg_has_rows(first) &&
+                       sg_read_slice(self->survey, node, first->tensor->rank, by_axis) &&
+                       by_axis[first->layouts.items[0].axis].start;
     for (size_t i = 0; i < node->inputs.count; i++)
-        if (!is_shape_operand(node, i) &&
+        if (!is_shape_operand(node, i) && !(i == 2 && slices_rows) &&
             !(i == 1 && counting_elements(self, node->inputs.items[i]) && picks_with(result, node)))
             bits |= counting_elements(self, node->inputs.items[i]);
     for (size_t i = 0; i < node->attributes.count; i++)

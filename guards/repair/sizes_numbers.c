@@ -201,7 +201,10 @@ static void note_sum(sg_freeing *self, const sg_node *node) {
     else if (!sg_listed_axes(self->survey, source, 1, "axes", x->rank, &axes) || !axes ||
              sg_is_op(source, "Einsum"))
         axes = UINT64_MAX;
-    sg_traits_of(self, source->outputs.items[0])->summed = moving_count(self, x, axes).example;
+    sg_moving_size count = moving_count(self, x, axes);
+    sg_traits_of(self, source->outputs.items[0])->summed = count.example;
+    if (count.example > 1 && !sg_size_with_example(self, count.example))
+        SG_PUSH(self->work, self->seen, count);
 }
 
 static void question_number(sg_freeing *self, const sg_node *node, size_t data, double number,

@@ -4,6 +4,8 @@
 #include "guards/formats/onnx/wire.h"
 #include "guards/graph/onnx/rules.h"
 
+#include <math.h>
+
 enum {
     FEW_WINDOWS = 4
 };
@@ -71,15 +73,18 @@ static void question_shape(sg_freeing *self, sg_node *node) {
         sg_edit_operand(self, node, operand, sizes);
 }
 
-/* Scales that are computed from the sizes hide a target, which may be the example's. */
+/* Old opsets have no target, so an exporter divides it by the size. Other scales are round. */
 static void question_resize(sg_freeing *self, sg_node *node) {
     const sg_tensor *scales = operand_of(node, self->job->draft->opset < 11 ? 1 : 2);
     for (ptrdiff_t i = 0; scales && i < sg_static_count(scales, SG_MAX_RANK); i++) {
         double low = 0, high = 1;
         sg_real_bounds(sg_known_element(scales, sg_number(node, i)), &low, &high);
-        if (low != high && sg_moves(self, sg_element_count(node->inputs[0])))
+        double inverse = 1 / low;
+        bool is_round =
+            low == high && (4 * low == floor(4 * low) || fabs(inverse - round(inverse)) < 1e-6);
+        if (!is_round && sg_moves(self, sg_element_count(node->inputs[0])))
             sg_doubtful(self, node->source, SG_MAYBE_A_SIZE,
-                        "has scales that are computed, perhaps from a size of the example", NULL);
+                        "has scales that may have been computed from a size of the example", NULL);
     }
     if (sg_is_op(node->source, "Resize"))
         question_shape(self, node);
@@ -91,6 +96,20 @@ static bool is_plain_place(sg_size place, int64_t extent) {
     int64_t number;
     return !sg_size_constant(place, &number) || number == 0 || number >= INT32_MAX ||
            number <= -INT32_MAX || (number == 1 && extent > 3) || (number == -1 && extent > 2);
+}
+
+/* Cutting off what was added to a size, such as a window's padding or some extra tokens, leaves a
+ * size that has been seen before. */
+static bool is_plain_bound(const sg_freeing *self, sg_size place, sg_size extent, int64_t example) {
+    int64_t number;
+    if (is_plain_place(place, example) || !sg_size_constant(place, &number))
+        return true;
+    sg_size rest = sg_sub(extent, number < 0 ? -number : number);
+    for (size_t i = 0;
+         !sg_size_with_example(self, number < 0 ? -number : number) && i < self->seen.count; i++)
+        if (self->seen.items[i].size == rest)
+            return true;
+    return false;
 }
 
 static void question_slice(sg_freeing *self, sg_node *node) {
@@ -115,7 +134,8 @@ static void question_slice(sg_freeing *self, sg_node *node) {
         like = like    ? like
                : start ? sg_size_with_example(self, stop - (start < 0 ? start + extent : start))
                        : NULL;
-        if (moves ? is_plain_place(slice->start, extent) && is_plain_place(slice->end, extent) &&
+        if (moves ? is_plain_bound(self, slice->start, x->dims[axis], extent) &&
+                        is_plain_bound(self, slice->end, x->dims[axis], extent) &&
                         (step <= 2 || extent / step > FEW_WINDOWS)
                   : !is_table || !has_end || !like)
             continue;
@@ -206,12 +226,20 @@ static int64_t listed(const sg_onnx_node *node, const char *attribute, size_t in
     return list && index < list->integers.count ? list->integers.items[index] : otherwise;
 }
 
-/* Padding that keeps a strided window's result at ceil(size/stride) depends on the size only by its
- * remainder. So where that is always the example's, both readings agree. */
-static bool has_example_remainder(sg_freeing *self, sg_size extent, int64_t stride) {
-    int64_t example;
-    return stride > 0 && sg_example_of(self, extent, &example) &&
-           sg_size_proved(sg_eq(sg_mod(extent, stride), example % stride));
+/* Padding that keeps a strided window's result at ceil(size/stride) depends on the size by its
+ * remainder. Where that is always the example's, both readings agree. */
+static bool may_follow_remainder(sg_freeing *self, const sg_onnx_node *window, size_t index,
+                                 sg_size extent, int64_t pads) {
+    int64_t example = 0, stride = listed(window, "strides", index, 1),
+            kernel = listed(window, "kernel_shape", index, 0);
+    if (stride <= 1 || !sg_example_of(self, extent, &example) ||
+        sg_size_proved(sg_eq(sg_mod(extent, stride), example % stride)))
+        return false;
+    sg_size reach =
+        sg_add(sg_mul(sg_sub(sg_size_small(sg_walk_sizes(self->survey->walk), kernel), 1),
+                      listed(window, "dilations", index, 1)),
+               1);
+    return !kernel || sg_size_is(sg_max(sg_sub(reach, (example - 1) % stride + 1), 0), pads);
 }
 
 static const sg_onnx_node *window_after(sg_freeing *self, const sg_onnx_node *node) {
@@ -244,12 +272,14 @@ static void question_pad(sg_freeing *self, sg_node *node) {
             (!before && !after && (!is_idle || !axis) && !is_rounded))
             continue;
         sg_example_of(self, x->dims[axis], &extent);
-        int64_t stride = window && axis >= 2 ? listed(window, "strides", axis - 2, 1) : 1;
-        bool suits = window && axis >= 2 && after <= before + 1 && before >= 0 && after >= 0
-                         ? stride == 1 || (before > 0 && before == after && !fills) ||
-                               has_example_remainder(self, x->dims[axis], stride)
-                         : before > 0 && (after == before || after == 0) && 2 * before < extent &&
-                               (before == 1 || !sg_size_with_example(self, before));
+        bool is_for_window =
+            window && axis >= 2 && after <= before + 1 && before >= 0 && after >= 0;
+        bool suits =
+            is_for_window
+                ? (before == after && !fills) ||
+                      !may_follow_remainder(self, window, axis - 2, x->dims[axis], before + after)
+                : before > 0 && (after == before || after == 0) && 2 * before < extent &&
+                      (before == 1 || !sg_size_with_example(self, before));
         if (!suits)
             doubtful(self, node,
                      sg_format(self->work, "pads axis %zu by %lld and %lld", axis,
@@ -295,7 +325,7 @@ static void question_window(sg_freeing *self, sg_node *node) {
                     (window == stride && may_adapt(self, source, window, extent)))) {
             doubtful(self, node, sg_format(self->work, "has a window of %lld", (long long)window),
                      size, NULL);
-        } else if (after > before && stride > 1 && !has_example_remainder(self, size, stride)) {
+        } else if (after > before && may_follow_remainder(self, source, i, size, before + after)) {
             doubtful(
                 self, node,
                 sg_format(self->work, "pads by %lld and %lld", (long long)before, (long long)after),

@@ -95,6 +95,12 @@ ROWS = {
         start=data(1, 1, 2),
     ),
     "a resize": model("y = Resize(x, , , t)", "float[1, 4, 6] x", t=[1, 4, 12]),
+    "a slice of every axis": model(
+        "y = Slice(x, a, b)", "float[1, 4, 6] x", a=[0, 0, 1], b=[1, 4, 3]
+    ),
+    "the same at opset 9": model(
+        "y = Slice<starts = [0, 1], ends = [1, 3]>(x)", "float[1, 4, 6] x", opset=9
+    ),
     "a scatter": model(
         "u = ReduceMax<keepdims = 0>(x, one) y = ScatterND(x, at, u)",
         "float[1, 4, 6] x",
@@ -230,6 +236,15 @@ def test_a_later_node_settles_a_slice(repaired, new):
 def test_a_named_batch_is_mended(repaired, new, target, declared):
     repaired(model("y = Reshape(x, t)", "float[n, 2, 3] x", declared, t=target), {"n": (1, 8)})
     assert run(new, data(5, 2, 3)).shape == (5, 6)
+
+
+def test_a_renamed_batch_that_runs_by_accident_is_not_passed(repaired, new):
+    body = "r = Reshape(x, a) s = Softmax<axis = 1>(r) y = Reshape(s, b)"
+    old = model(body, "float[n, 2, 3] x", "float[n, 6] y", a=[1, -1, 3], b=[-1, 6])
+    assert kinds(repair(old, {"n": (1, 8)})) == [("Reshape", "maybe_a_size")]
+    repaired(old, ["n=1..8", "--optShapes=x:1x2x3"])
+    x = data(3, 2, 3)
+    np.testing.assert_allclose(run(new, x)[1:2], run(old, x[1:2]), atol=1e-6)
 
 
 def test_a_count_from_the_data_is_mended(repaired, new):
