@@ -240,13 +240,11 @@ static void sweep_graph(sg_draft *self, sg_onnx_graph *graph, sg_names *needed) 
         sg_names_set(work, needed, graph->outputs.items[i]->name, graph);
     for (size_t i = graph->nodes.count; i--;) {
         sg_onnx_node *node = graph->nodes.items[i];
-        bool is_needed = false, was_idle = node->whole.wire;
-        for (size_t j = 0; j < node->outputs.count; j++) {
-            const char *name = node->outputs.items[j];
-            is_needed |= *name && sg_names_get(needed, name);
-            was_idle &= !*name || !sg_names_get(&self->was_read, name);
-        }
-        if ((((sg_draft_node *)node)->is_removed = !is_needed && !was_idle))
+        bool is_needed = false;
+        for (size_t j = 0; j < node->outputs.count; j++)
+            is_needed |= *node->outputs.items[j] && sg_names_get(needed, node->outputs.items[j]);
+        ((sg_draft_node *)node)->is_removed = !is_needed;
+        if (!is_needed)
             continue;
         for (size_t j = 0; j < node->inputs.count; j++)
             sg_names_set(work, needed, node->inputs.items[j], node);

@@ -108,7 +108,7 @@ void sg_take_branch(sg_draft *draft, sg_draft_node *node, sg_draft_graph *branch
 /* Puts the new nodes in their places, and drops the removed ones. */
 void sg_settle_draft(sg_draft *draft);
 
-/* Removes what nothing reads any more. What the old model did not read either stays. */
+/* Removes what nothing reads. */
 void sg_sweep_draft(sg_draft *draft);
 
 #endif

@@ -48,6 +48,12 @@ void sg_note_change(sg_job *job, sg_change_kind kind, const sg_onnx_node *node, 
 /* An operand that changes twice is listed once. Returns false if this one is not listed yet. */
 bool sg_amend_change(sg_job *job, const sg_onnx_node *node, const char *after);
 
+/* An obstacle in the words of `check`. `origin` may be NULL. */
+void sg_add_finding(sg_job *job, const sg_origin *origin, sg_obstacle_kind kind,
+                    const char *message);
+
+bool sg_name_matches(const char *pattern, const char *name);
+
 /* Whether the user says that the constants of the node, or of the input, are no sizes. */
 bool sg_is_kept(const sg_job *job, const char *name);
 
@@ -61,6 +67,8 @@ void sg_free_batch(sg_job *job);
 
 /* Returns the `sg_declared_dims` of each value whose shape is known. */
 sg_names sg_fold_sizes(sg_job *job);
+
+void sg_deliver(sg_job *job, const sg_names *shapes);
 
 /* A dimension is a number, a name, or neither. */
 typedef SG_VECTOR(sg_onnx_dim) sg_declared_dims;

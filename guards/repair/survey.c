@@ -34,10 +34,6 @@ void sg_survey_at_example(sg_survey *self, size_t symbol) {
     self->start.shapes = shapes;
 }
 
-static bool is_tensor(const sg_tensor *tensor) {
-    return tensor && tensor != &sg_lost && !tensor->sequence;
-}
-
 static bool same_sizes(const sg_size *a, const sg_size *b, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (a[i] != b[i])
@@ -58,7 +54,7 @@ static void sight(sg_survey *self, const char *name, const sg_tensor *tensor) {
     }
     const sg_tensor *old = known->tensor;
     known->tensor = tensor;
-    known->rank_varies |= !is_tensor(old) || !is_tensor(tensor) || old->rank != tensor->rank;
+    known->rank_varies |= !sg_has_shape(old) || !sg_has_shape(tensor) || old->rank != tensor->rank;
     for (size_t axis = 0; !known->rank_varies && axis < old->rank; axis++)
         known->varying_axes |= (uint64_t)(old->dims[axis] != tensor->dims[axis]) << axis;
     known->value_varies |= known->rank_varies || known->varying_axes || !old->items ||
@@ -128,7 +124,7 @@ void sg_run_survey(sg_survey *self) {
 
 const sg_tensor *sg_seen(const sg_survey *self, const char *name) {
     const sg_sighting *known = sg_names_get(&self->sightings, name);
-    return known && is_tensor(known->tensor) ? known->tensor : NULL;
+    return known && sg_has_shape(known->tensor) ? known->tensor : NULL;
 }
 
 sg_draft_graph *sg_only_branch(const sg_survey *self, const sg_onnx_node *node) {
@@ -138,7 +134,7 @@ sg_draft_graph *sg_only_branch(const sg_survey *self, const sg_onnx_node *node) 
 }
 
 bool sg_known_items(const sg_tensor *tensor, sg_shape *items) {
-    if (!is_tensor(tensor) || !sg_is_integral(tensor->type))
+    if (!sg_has_shape(tensor) || !sg_is_integral(tensor->type))
         return false;
     ptrdiff_t count = sg_static_count(tensor, SG_FEW_ELEMENTS);
     if (count < 0 || (!tensor->items && !tensor->is_weight))

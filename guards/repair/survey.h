@@ -52,6 +52,10 @@ void sg_require_proof(sg_job *job, const sg_survey *survey, const sg_contract *c
 /* Only of the guards on the wanted sizes that fail in the wanted ranges. */
 void sg_report_failures(sg_job *job, sg_survey *survey);
 
+static inline bool sg_has_shape(const sg_tensor *tensor) {
+    return tensor && tensor != &sg_lost && !tensor->sequence;
+}
+
 /* NULL unless the value is a tensor whose shape is known. */
 const sg_tensor *sg_seen(const sg_survey *survey, const char *name);
 

@@ -247,6 +247,13 @@ def test_a_renamed_batch_that_runs_by_accident_is_not_passed(repaired, new):
     np.testing.assert_allclose(run(new, x)[1:2], run(old, x[1:2]), atol=1e-6)
 
 
+def test_a_cache_may_have_left_its_positions_in_constants():
+    body = "k = Mul(x, turn) y = Concat<axis = 1>(cache, k)"
+    old = model(body, "float[1, 1, 4] x, float[1, 5, 4] cache", turn=data(4))
+    assert kinds(repair(old, {"cache.1": "past"})) == [("Input", "made_for_example")]
+    assert repair(old, {"cache.1": "past"}, keep="cache")
+
+
 def test_a_count_from_the_data_is_mended(repaired, new):
     old = model("z = NonZero(x) y = Reshape(z, t)", "float[n] x", "int64 y", t=[3])
     repaired(old, {"n": (1, 8)})

@@ -1,6 +1,6 @@
 /* What the values without rows hold: whether they are the same for each row, and whether they come
  * from the count of rows. */
-#include "guards/repair/rows.h"
+#include "guards/repair/rows/rows.h"
 
 #include "guards/formats/onnx/wire.h"
 
@@ -91,7 +91,10 @@ static bool is_same(sg_rows *self, const char *name, sg_row_layout layout, unsig
                 continue;
             }
             has_source = true;
-            if (sg_size_is(from->dims[axis], 1))
+            sg_size part =
+                sg_div(value->tensor->dims[layout.axis], sg_mul(layout.outer, self->old_count));
+            if (sg_size_is(from->dims[axis], 1) ||
+                (sg_is_op(maker, "Tile") && sg_size_is(sg_mod(part, from->dims[axis]), 0)))
                 continue;
             if ((link->map.kind != SG_BY_ORDER &&
                  from->dims[axis] != value->tensor->dims[layout.axis]) ||

@@ -1,6 +1,6 @@
 /* Numbers in arithmetic on the data that may have been computed from a size: a mean's divisor, an
  * image's width, the square root of a length. */
-#include "guards/repair/sizes.h"
+#include "guards/repair/sizes/sizes.h"
 
 #include "guards/formats/onnx/schema.h"
 
@@ -175,6 +175,9 @@ static const char *form_of(sg_freeing *self, sg_moving_size size, double number,
         if (is_close(plain, example - (double)less, error))
             return sg_format(self->work, *lead ? "%s(%s)" : "%s%s", lead,
                              sg_formula_text(self->survey, sg_sub(size.size, less)));
+    if (size.example > 16 &&
+        (is_close(2 * plain, example, error) || is_close(2 * plain, example - 1, error)))
+        return "?";
     return scales &&
                    (is_close(plain, sqrt(example), error) || is_close(plain, log(example), error) ||
                     (size.example > 3 && is_close(plain, example / (example - 1), error)) ||

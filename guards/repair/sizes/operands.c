@@ -1,5 +1,5 @@
 /* Integer operands and attributes that an exporter may have computed from the example's sizes. */
-#include "guards/repair/sizes.h"
+#include "guards/repair/sizes/sizes.h"
 
 #include "guards/formats/onnx/wire.h"
 #include "guards/graph/onnx/rules.h"

@@ -1,7 +1,7 @@
 /* Finds the layouts. A Reshape leaves a choice: where the batch was 1, the rows may lie on any axis
  * of 1 at their place, or join the axis before or after it. So each value gets all that can reach
  * it, those that some node cannot take are struck, and the likeliest that is left is chosen. */
-#include "guards/repair/rows.h"
+#include "guards/repair/rows/rows.h"
 
 #include "guards/base/terms.h"
 

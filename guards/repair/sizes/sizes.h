@@ -84,6 +84,19 @@ sg_size_edit *sg_edit_operand(sg_freeing *freeing, sg_node *node, size_t operand
 void sg_doubtful(sg_freeing *freeing, const sg_onnx_node *node, sg_obstacle_kind kind,
                  const char *message, const char *formulas);
 
+/* Returns whether the user has given the node a formula. */
+bool sg_apply_settings(sg_freeing *freeing, sg_node *node);
+
+/* Takes note of the moving sizes, and writes the meanings of doubts into the shape. */
+void sg_look_at(sg_freeing *freeing, const sg_tensor *tensor);
+
+/* Before a node runs, after it has, and at the end of the walk. */
+void sg_meet_operands(sg_freeing *freeing, sg_node *node);
+void sg_settle_doubts(sg_freeing *freeing, const sg_node *node);
+void sg_report_doubts(sg_freeing *freeing);
+
+void sg_apply_edits(sg_freeing *freeing);
+
 /* Gives a Reshape the one target that its old one can mean. */
 void sg_read_reshape(sg_freeing *freeing, sg_node *node);
 

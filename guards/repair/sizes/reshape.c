@@ -1,6 +1,6 @@
 /* A Reshape keeps the order of the elements. So the factors of its input, in order, are dealt out
  * among the sizes that its result had in the example. */
-#include "guards/repair/sizes.h"
+#include "guards/repair/sizes/sizes.h"
 
 #include "guards/base/terms.h"
 

@@ -1,5 +1,5 @@
 /* Writes the new count of rows into the operands that hold the old one. */
-#include "guards/repair/rows.h"
+#include "guards/repair/rows/rows.h"
 
 static sg_size inner_of(const sg_rows *self, const sg_tensor *tensor, sg_row_layout layout) {
     return sg_div(tensor->dims[layout.axis], sg_mul(layout.outer, self->old_count));
