@@ -100,6 +100,7 @@ def test_export(seed):
         program = export()
     accepted, wrong = outcomes(program.module(), consequence)
     assert not wrong, source
+    program.module()(*inputs(*example, 13))
     assert accepted >= outcomes(stock.module(), consequence)[0], source
     if region != "top":
         report = shapeguard.torch.check(stock, {"x.0": (2, 12), "y.0": (2, 12)})
@@ -113,9 +114,12 @@ def test_compile(seed):
     torch._dynamo.reset()
     compiled = shapeguard.torch.compile(model, backend="aot_eager", dynamic=True, fullgraph=True)
     compiled(*inputs(*example, 13))
-    for n, m in (2, 11), (12, 2), (12, 11):
-        with contextlib.suppress(RuntimeError):
+    compared = 0
+    for n, m in (2, 11), (12, 2), (12, 11), example:
+        with contextlib.suppress(RuntimeError):  # the program's own check
             assert (compiled(*inputs(n, m, 0)).item() > 0) == consequence(n, m), source
+            compared += 1
+    assert compared
 
 
 class Windows(torch.nn.Module):

@@ -50,35 +50,36 @@ def random_program(rng):
     return names["program"], "\n".join(lines)
 
 
-def wrong_sizes(module, program, low):
-    wrong = set()
-    for n, m in ((n, m) for n in range(low, 18) for m in range(low, 18, 2)):
+def right_and_wrong_sizes(module, program, low):
+    found = {True: set(), False: set()}
+    for n, m in ((n, m) for n in range(low, 18) for m in range(low, 18)):
         with contextlib.suppress(AssertionError, RuntimeError, ZeroDivisionError):
-            if abs(module(rows(n), rows(m)) - program(rows(n), rows(m))) > 1:
-                wrong.add((n, m))
-    return wrong
+            found[bool(abs(module(rows(n), rows(m)) - program(rows(n), rows(m))) < 1)].add((n, m))
+    return found[True], found[False]
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_export(seed):
+    """Named Dims are often refused, and rightly. The same program is then tried with `Dim.AUTO`."""
     rng = random.Random(seed)
     program, source = random_program(rng)
-    low, args = rng.choice([0, 1, 2, 4]), (rows(rng.randint(4, 17)), rows(rng.randint(4, 17)))
+    low, sizes = rng.choice([0, 1, 2, 4]), (rng.randint(4, 17), rng.randint(4, 17))
+
+    def outcome(context, dims):
+        with context:
+            exported = export(program, tuple(map(rows, sizes)), dims, strict=seed % 4 == 0)
+        return right_and_wrong_sizes(exported.module(), program, low)
+
     dims = rng.choice([[Dim.AUTO] * 2] * 2 + [[Dim(name, min=low, max=17) for name in "nm"]])
-
-    def outcome(context):
-        try:
-            with context:
-                module = export(program, args, dims, strict=seed % 4 == 0).module()
-        except Exception:
-            return None
-        return wrong_sizes(module, program, low)
-
-    stock, assisted = outcome(contextlib.nullcontext()), outcome(assist())
-    assert stock is None or assisted is not None, source
+    try:
+        stock = outcome(contextlib.nullcontext(), dims)
+    except (AssertionError, torch._dynamo.exc.UserError):
+        stock = outcome(contextlib.nullcontext(), dims := [Dim.AUTO] * 2)
+    right, wrong = outcome(assist(), dims)
+    assert sizes in right, source
+    assert right >= stock[0], source
     # Stock is wrong at some sizes below 2, and what it proves there is still taken over.
-    assert all(min(sizes) < 2 for sizes in assisted or ()), source
-    assert stock is None or assisted <= stock, source
+    assert wrong <= stock[1] and all(min(own) < 2 for own in wrong), source
 
 
 @pytest.mark.parametrize("seed", range(SEEDS // 4))
@@ -87,7 +88,9 @@ def test_compile(seed):
     torch._dynamo.reset()
     compiled = torch.compile(program, backend="eager", dynamic=True)
     with assist():
-        assert not wrong_sizes(compiled, program, 2), source
+        assert right_and_wrong_sizes(compiled, program, 2) == right_and_wrong_sizes(
+            program, program, 2
+        ), source
 
 
 def test_cancelled_quotients_keep_their_value():

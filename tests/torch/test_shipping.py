@@ -120,7 +120,7 @@ def test_a_condition_means_in_onnx_what_it_does_in_python(text, tmp_path):
 
     from onnxscript import ir
 
-    from shapeguard.torch._ship.onnx_conditions import Conditions, Number
+    from shapeguard.covering.onnx_conditions import Conditions, Number
 
     inputs = [ir.val(name, ir.DataType.INT64, []) for name in "ab"]
     conditions = Conditions()
@@ -136,6 +136,24 @@ def test_a_condition_means_in_onnx_what_it_does_in_python(text, tmp_path):
         except ZeroDivisionError:
             wanted = False
         assert run(a, b)[0].item() is wanted, (a, b)
+
+
+@needs_onnx
+@pytest.mark.parametrize(
+    "layer",
+    [
+        torch.nn.LSTM(3, 4, num_layers=2, bidirectional=True, batch_first=True),
+        torch.nn.GRU(3, 4, bias=False),
+        torch.nn.RNN(3, 4, nonlinearity="relu", bidirectional=True),
+    ],
+    ids=lambda layer: layer.mode,
+)
+def test_an_rnn_takes_any_length_in_onnx(layer, tmp_path):
+    shapes = ([Dim("a", min=1, max=99), Dim("b", min=1, max=99), None],)
+    sg.export(layer, (torch.ones(5, 7, 3),), dynamic_shapes=shapes).save_onnx(tmp_path / "rnn.onnx")
+    run = session_of(tmp_path / "rnn.onnx")
+    for x in torch.randn(1, 1, 3), torch.randn(40, 2, 3), torch.randn(2, 40, 3):
+        assert_close(run(x), torch.utils._pytree.tree_leaves(layer(x)))
 
 
 class Counting(torch.nn.Module):

@@ -391,6 +391,12 @@ def test_sizes_that_pytorch_would_fix_stay_symbolic(name):
     assert not {"int", "float", "len"} & globals().keys()
 
 
+def test_an_rnn_that_is_lowered_to_its_steps_has_them_all():
+    model, lower = FIXING["gru"](), torch.export.ExportedProgram.run_decompositions
+    variants = export_grid(model, 2, 3, (3, 2), lower=lower, verify=False)
+    assert_serves(variants.module(), model, (2, 3))
+
+
 def test_a_size_that_every_trace_fixes_stops_the_search_early():
     def unrolled(x):
         calls.append(x.shape[1])

@@ -23,7 +23,7 @@ from shapeguard._errors import ShapeguardWarning
 
 Method = Callable[..., Any]
 
-ABSENT: Any = object()  # what `wrap` is given for an item that its table does not have
+ABSENT: Any = object()  # stands for an item that its table does not have, or is not to
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ def _stand_in(patch: Patch, stock: Any) -> Any:
         found = list(inspect.signature(stock).parameters)
         expect(found[: len(wanted)] == wanted, f"{patch.place} takes {', '.join(wanted)}")
     hook = patch.wrap(stock)
-    if stock is ABSENT or hook is stock:
+    if stock is ABSENT or hook is ABSENT or hook is stock:
         return hook
     for name in ("cache_clear", "cache_info"):  # the framework calls these on its functions
         if hasattr(stock, name):

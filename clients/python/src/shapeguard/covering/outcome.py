@@ -12,7 +12,7 @@ from shapeguard.covering.dispatch import Dispatcher, manifest_of
 from shapeguard.covering.edges import edge_points
 from shapeguard.covering.errors import MismatchError, ModelError
 from shapeguard.covering.search import Search
-from shapeguard.covering.space import Space, names_in
+from shapeguard.covering.space import Space, all_of, names_in
 from shapeguard.covering.tracer import Difference, Failure, Program, Served, Tracer
 
 
@@ -48,10 +48,9 @@ def _widest(search: Search[Program]) -> Json | None:
     """The fix that leaves only what the programs serve. A relation between sizes that they all
     need, and that is broken where the model fails, is proposed as it is."""
     space, first = search.tracer.space, search.served[0]
-    each = [[text for text, _ in item.conditions] for item in search.served]
     shared = [
         text
-        for text in each[0]
+        for text, _ in first.conditions
         if all(space.implies(item.conditions, [(text, None)]) for item in search.served)
     ]
     relations = [
@@ -61,7 +60,7 @@ def _widest(search: Search[Program]) -> Json | None:
         and any(space.broken([(text, None)], failure.point) for failure in search.failures)
     ]
     rests = [
-        " and ".join(f"({text})" for text in own if text not in shared) or "True" for own in each
+        all_of(own for own in item.conditions if own[0] not in shared) for item in search.served
     ]
     symbols = {name: own | {"hint": first.point[name]} for name, own in space.symbols.items()}
     contract = space.within((text, None) for text in relations) | {"symbols": symbols}

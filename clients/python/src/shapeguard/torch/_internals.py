@@ -27,6 +27,7 @@ NAMES = {
     "_TorchCompileAOTInductorWrapper",
     "torch._C": "DispatchKey",
     "torch._C._aoti": "AOTIModelPackageLoader",
+    "torch._decomp": "decomposition_table",
     "torch._dynamo.backends": "registry",
     "torch._dynamo.decorators": "_DimRange",
     "torch._dynamo.exc": "BackendCompilerFailed",

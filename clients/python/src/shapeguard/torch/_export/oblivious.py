@@ -84,14 +84,16 @@ def _is_reshaping() -> bool:
 
 
 def _asking_operators() -> Iterator[Any]:
-    """Those of ATen that are running. A question from within one does not
-    choose which operators are recorded."""
+    """Those of ATen that are running, or the file in C++ that asks. A question from within one does
+    not choose which operators are recorded."""
     for frame, _ in traceback.walk_stack(sys._getframe(1)):
         module = frame.f_globals.get("__name__", "")
         if module == FakeTensorMode.__module__ or module in _OPERATOR_VARIABLES:
             operator = frame.f_locals.get(_OPERATOR_VARIABLES.get(module, "func"))
             if getattr(operator, "namespace", None) in ("aten", "prims"):
                 yield operator
+        elif frame.f_code.co_name == "guard_bool" and frame.f_locals.get("file"):
+            yield frame.f_locals["file"]
         elif frame.f_code.co_name == "__torch_function__":
             # This one leaves its operator out only where all is proved or guarded to be equal.
             if frame.f_locals.get("func") is torch.Tensor.contiguous:
@@ -106,6 +108,8 @@ def _size_above_one(expr: Any, hint: Any) -> Any:
         return None
     expr = expr if hint else expr.negated
     expr = expr.reversed if expr.lhs.is_Integer else expr
+    if isinstance(expr, sympy.Ne) and expr.lhs.is_Mul and expr.rhs != 0:  # a stride, such as 8*n
+        return size if (size := expr.lhs / expr.rhs).is_integer else None
     asks = (type(expr), expr.rhs) in ((sympy.Ne, 1), (sympy.Gt, 1), (sympy.Ge, 2))
     return expr.lhs if asks else None
 

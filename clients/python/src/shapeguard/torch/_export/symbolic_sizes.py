@@ -15,7 +15,13 @@ from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
 from shapeguard._results import Json
 from shapeguard.patching import ABSENT, Hook, Item, Method, Patch
-from shapeguard.torch._internals import DispatchKey, check, forget_kernels, is_fake
+from shapeguard.torch._internals import (
+    DispatchKey,
+    check,
+    decomposition_table,
+    forget_kernels,
+    is_fake,
+)
 
 aten = torch.ops.aten
 
@@ -151,10 +157,12 @@ OPERATORS = Hook(
     "operators that fix a size",
     [
         *(
-            Patch(Item(operator.py_kernels, key), rule)
-            for operator, rule in _RULES.items()
-            for key in (DispatchKey.CompositeImplicitAutograd, DispatchKey.Autograd)
+            Patch(Item(op.py_kernels, DispatchKey.CompositeImplicitAutograd), rule)
+            for op, rule in _RULES.items()
         ),
+        *(Patch(Item(decomposition_table, op), _recurrent) for op in _RECURRENT),
+        # With a kernel for this key, a lowering could not keep the operator whole.
+        *(Patch(Item(op.py_kernels, DispatchKey.Autograd), lambda _: ABSENT) for op in _RULES),
         # In 2.10, the size of a pooled axis is found with a needless branch on a remainder.
         Patch("torch._meta_registrations:div_rtn", lambda _: lambda x, y: x // y, "x y"),
     ],

@@ -281,7 +281,7 @@ class Declared:
 
     def range_of(self, dim: Expr) -> Range:
         """Holds every size that the dimension can have."""
-        line = as_line(dim) if len(dim.free_symbols) == 1 else None
+        line = _as_line(dim) if len(dim.free_symbols) == 1 else None
         if line is None:
             return 0, None
         name, factor, offset = line
@@ -312,7 +312,7 @@ def value_at(expr: Expr, point: Point) -> Any:
     )
 
 
-def as_line(dim: Expr) -> tuple[str, int, int] | None:
+def _as_line(dim: Expr) -> tuple[str, int, int] | None:
     """The symbol, factor and offset of `factor*symbol + offset`, where the factor is positive."""
     offset, term = dim.as_coeff_Add()
     factor, symbol = term.as_coeff_Mul()

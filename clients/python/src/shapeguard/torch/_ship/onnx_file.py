@@ -20,7 +20,7 @@ from torch.export.graph_signature import OutputKind
 
 from shapeguard._client import Client
 from shapeguard._results import Json
-from shapeguard.covering import ExportError, Space, cover
+from shapeguard.covering import ExportError, Space, cover, onnx_graph
 from shapeguard.torch._assist.block import assist
 from shapeguard.torch._check.archive import keys_of
 from shapeguard.torch._export.replay import Replay
@@ -29,7 +29,7 @@ from shapeguard.torch._export.tracing import user_inputs, user_outputs
 from shapeguard.torch._internals import pytree
 from shapeguard.torch._ranges.declared import Declared
 from shapeguard.torch._ranges.samples import Samples
-from shapeguard.torch._ship import onnx_graph
+from shapeguard.torch._ship.onnx_recurrent import translations
 from shapeguard.torch._ship.saving import replacing
 
 _MOST_BYTES = 15 << 27  # of weights in the file itself, since protobuf ends at 2 GiB
@@ -75,9 +75,14 @@ class _Converted:
         # The exporter's optimiser would copy weights, and not all of its rewrites keep the result:
         # it takes `n + arange(1)` for the scalar `n`.
         result = torch.onnx.export(
-            program, dynamo=True, opset_version=opset_version, verbose=False, optimize=False
+            program,
+            dynamo=True,
+            opset_version=opset_version,
+            verbose=False,
+            optimize=False,
+            custom_translation_table=translations(program),
         )
-        _TIDYING(result.model)
+        _plain_casts(_TIDYING(result.model).model.graph)
         _refuse_writes(result.exported_program)
         self.model, self._outputs = result.model, user_outputs(program)
 
@@ -91,6 +96,16 @@ class _Converted:
             ]
 
         return run
+
+
+def _plain_casts(graph: Any) -> None:
+    """Not every runtime has CastLike, and ONNX Runtime cannot fold it."""
+    for node in list(ir.traversal.RecursiveGraphIterator(graph)):
+        if node.op_type == "CastLike" and (kind := node.inputs[1].dtype) is not None:
+            cast = ir.node("Cast", node.inputs[:1], {"to": kind}, name=node.name)
+            ir.convenience.replace_nodes_and_values(
+                node.graph, node, [node], [cast], node.outputs, cast.outputs
+            )
 
 
 def _refuse_writes(program: ExportedProgram) -> None:
@@ -171,9 +186,7 @@ def write(
             sizes = [[size and declared.in_space(size) for size in shape] for shape in shapes]
             branches.append(onnx_graph.Branch(item.program.product.model, conditions, sizes))
     scalars = {name for name, own in zip(leaves, inputs, strict=True) if isinstance(own, int)}
-    model = onnx_graph.joined(
-        space, declared, branches, _output_names(programs[0], leaves), scalars
-    )
+    model = onnx_graph.joined(space, branches, _output_names(programs[0], leaves), scalars)
     is_large = (
         sum(own.const_value.nbytes for own in model.graph.initializers.values()) > _MOST_BYTES
     )

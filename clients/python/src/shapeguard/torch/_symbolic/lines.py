@@ -38,7 +38,7 @@ def _choose(places: Iterable[tuple[str, int | None]]) -> Json | None:
     """The first outside PyTorch, or else the first in one of its layers."""
     layer = None
     for file, line in places:
-        if not _is_library(file):
+        if not _is_library(file) and file != "<string>":  # as PyTorch's own wrappers are
             return {"file": file, "line": line or 0}
         if layer is None and file.startswith(_LAYERS) and not file.endswith("module.py"):
             layer = {"file": file, "line": line or 0}

@@ -7,12 +7,13 @@ import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from onnx_ir.passes import common as passes  # type: ignore[import-not-found]
 from onnxscript import ir  # type: ignore[import-not-found]
 
 from shapeguard._results import Json
-from shapeguard.covering import Condition, ExportError, Space
-from shapeguard.torch._ranges.declared import Declared, as_line
-from shapeguard.torch._ship.onnx_conditions import Conditions, Number
+from shapeguard.covering.errors import ExportError
+from shapeguard.covering.onnx_conditions import Conditions, Number
+from shapeguard.covering.space import Condition, Space, names_in, substituted
 
 _RECORD = "shapeguard.sizes"
 _MOST_LOCAL_INTEGERS = (
@@ -69,6 +70,7 @@ def _adopt(main: Any, graph: Any, prefix: str, weights: dict[Any, Any]) -> None:
     shapes goes, since those names mean other sizes in another branch."""
     results = [ir.node("Identity", [value]) for value in graph.outputs]
     for index, node in enumerate(results):
+        node.name = node.outputs[0].name = f"result_{index}"
         node.outputs[0].type = graph.outputs[index].type
         graph.outputs[index] = node.outputs[0]
     graph.extend(results)
@@ -94,30 +96,36 @@ def _adopt(main: Any, graph: Any, prefix: str, weights: dict[Any, Any]) -> None:
         node.name = f"{prefix}{node.name}"
         node.metadata_props.clear()  # which has paths of this machine, and no line of the model's
         for value in node.outputs:
-            value.name, value.shape = f"{prefix}{value.name}", None
+            value.name, value.shape = value.name and prefix + value.name, None
             value.metadata_props.clear()
 
 
-def _read_sizes(
-    conditions: Conditions, declared: Declared, inputs: Json, scalars: set[str]
-) -> None:
-    for item, axis, dim in sorted(declared.dims(), key=lambda own: not own[2].is_Symbol):
-        line = as_line(dim)
-        if line and line[0] not in conditions.sizes:
-            size = Number(inputs[item.name], int)
-            if item.name not in scalars:
-                shape = conditions.op("Shape", int, size)
-                size = conditions.op("Gather", int, shape, conditions.constant(axis))
-            conditions.sizes[line[0]] = size
-            if not dim.is_Symbol:
-                conditions.sizes[line[0]] = conditions.number(
-                    f"({line[0]} - {line[2]}) // {line[1]}"
-                )
+def _read_sizes(conditions: Conditions, space: Space, inputs: Json, scalars: set[str]) -> None:
+    """Each symbol from a dimension that is the symbol itself, or else `k*symbol + c`."""
+    dims = [
+        (name, *own) for name, shape in space.scope["inputs"].items() for own in enumerate(shape)
+    ]
+    for name, axis, dim in sorted(dims, key=lambda own: own[2] not in space.symbols):
+        symbol, *others = sorted(names_in(str(dim))) or [""]
+        if symbol not in space.symbols or others or symbol in conditions.sizes:
+            continue
+        at_0, at_1 = (int(space.client.simplify(substituted(dim, {symbol: n}))) for n in (0, 1))
+        if at_0 == at_1 or not space.implies(
+            [], [(f"{dim} == {at_1 - at_0}*{symbol} + {at_0}", None)]
+        ):
+            continue
+        size = Number(inputs[name], int)
+        if name not in scalars:
+            size = conditions.op(
+                "Gather", int, conditions.op("Shape", int, size), conditions.constant(axis)
+            )
+        conditions.sizes[symbol] = size
+        if dim != symbol:
+            conditions.sizes[symbol] = conditions.number(f"({symbol} - {at_0}) // {at_1 - at_0}")
 
 
 def joined(
     space: Space,
-    declared: Declared,
     branches: Sequence[Branch],
     outputs: Sequence[str],
     scalars: set[str],
@@ -141,7 +149,7 @@ def joined(
     graph = branches[-1].model.graph
     if len(branches) > 1:
         conditions = Conditions()
-        _read_sizes(conditions, declared, inputs, scalars)
+        _read_sizes(conditions, space, inputs, scalars)
         for index, branch in reversed([*enumerate(branches[:-1])]):
             texts = (f"({_plain(space, text)})" for text, _ in branch.conditions)
             either = {"then_branch": branch.model.graph, "else_branch": graph}
@@ -165,10 +173,11 @@ def joined(
     functions = {
         own.identifier(): own for branch in branches for own in branch.model.functions.values()
     }
-    return ir.Model(
+    model = ir.Model(
         main,
         ir_version=first.ir_version,
         producer_name="shapeguard",
         functions=[*functions.values()],
         metadata_props={_RECORD: json.dumps(_record(space, scalars))},
     )
+    return passes.RemoveUnusedNodesPass()(model).model
