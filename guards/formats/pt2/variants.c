@@ -25,6 +25,7 @@ typedef struct joining {
     sg_term_list served;     /* where each program so far serves */
     SG_VECTOR(sg_named_shape) outputs;
     sg_contract *current;
+    bool has_graphs; /* JAX's programs are StableHLO, which is not read */
 } joining;
 
 static void check_version(sg_work *work, const cJSON *manifest) {
@@ -48,6 +49,9 @@ static void read_declarations(sg_work *work, void *data) {
     const cJSON *manifest =
         sg_read_object(work, sg_json_parse(work, self->text.data, self->text.length), "it");
     check_version(work, manifest);
+    const char *framework = sg_json_member_text(manifest, "framework");
+    self->has_graphs = !framework || strcmp(framework, "jax") != 0;
+    self->whole.summary = self->has_graphs ? self->whole.summary : NULL;
     sg_contract *whole = &self->whole.contract;
     *whole = sg_read_contract(
         work, sg_read_object(work, sg_json_member(manifest, "declared"), "`declared`"));
@@ -191,6 +195,8 @@ static void join_program(sg_work *work, void *data) {
     sg_terms *terms = &whole->scope->terms;
     const sg_term *serves = where_it_serves(work, whole, self->current);
     SG_PUSH(work, self->served, serves);
+    if (!self->has_graphs)
+        return;
     sg_model program = self->read_program(work, self->current->name, &self->options, self->data);
     sg_embedding embedding = sg_embed(work, whole, program.contract.scope);
     const sg_term *inside = sg_term_binary(work, terms, SG_AND, self->in_range, serves);

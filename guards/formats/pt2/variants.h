@@ -11,7 +11,8 @@ typedef sg_model sg_program_reader(sg_work *work, const char *name, const sg_rea
                                    void *data);
 
 /* The contract needs that some program serves the shapes, and that each program is true wherever
- * the manifest says that it serves. So the manifest is checked against the graphs, not trusted. */
+ * the manifest says that it serves. So the manifest is checked against the graphs, not trusted.
+ * Only one of `shapeguard.jax`, whose programs are not read, is taken at its word. */
 sg_model sg_read_manifest(sg_work *work, sg_bytes text, const sg_read_options *options,
                           sg_program_reader *read_program, void *data);
 
