@@ -32,7 +32,7 @@ def _contract(contract: Code) -> Json:
 
 
 def _declared(contract: Code, dims: Dims | None, options: Json) -> Json:
-    """The contract with these ranges, and with the options that belong to a model, which it takes."""
+    """The contract with these ranges. It takes the options that belong to a model."""
     code, own = _contract(contract), take_model_options(options)
     if dims is not None:
         own["dims"] = dims_param(dims)
@@ -73,7 +73,7 @@ class Client(Questions):
             raise InvalidRequestError(message, error.code, error.data) from None
 
     def _older_version(self) -> str | None:
-        """The daemon's version, if it is older than this package, and so may lack a method or a member."""
+        """The daemon's version, if it is older than this package, and so may lack something."""
         from shapeguard import __version__
 
         version = str(self._transport.call("status", {})["version"])

@@ -122,7 +122,7 @@ class Questions(abc.ABC):
         return Fit(*map(result.get, members), **remarks(result))
 
     def point(self, **scope: Unpack[Scope]) -> Point:
-        """The point with each symbol in turn as near to 0 as it can be, as far as the budget goes."""
+        """The point with each symbol in turn as near to 0 as the budget can bring it."""
         result = self.call("point", **scope)
         if result["at"] is None:
             raise LimitError(f"no point was found: {result['reason']}", data=result)
