@@ -163,12 +163,12 @@ def test_a_size_that_overflows_is_announced_and_asserted():
     )
     with assist():
         bounded = export(function, "a", "b", constraints=["a <= 46340", "b <= 100"])
-    assert "overflows" not in bounded.mlir_module()
+    assert "32 bits" not in bounded.mlir_module()
 
 
 def test_sizes_in_64_bits_need_no_assertion():
     with jax.enable_x64(True), assist():
-        assert "overflows" not in export(shuffled, "n").mlir_module()
+        assert "32 bits" not in export(shuffled, "n").mlir_module()
 
 
 def test_the_package_does_not_import_jax():
