@@ -83,10 +83,14 @@ static const sg_wording forms[] = {
      "count one value, look for a literal size after nonzero() or a boolean mask."},
     {"Runtime assertion failed for expression {} on node", NULL, SG_OUT_OF_RANGE,
      "the program needs {1}, and these sizes break it", widen_it},
-    {"The size of tensor a ({}) must match the size of tensor b ({}) at non-singleton dimension {}", NULL, SG_OUT_OF_RANGE,
-     "an operator broadcasts {1} against {2} in dimension {3}, so the model itself fails at these sizes", find_them},
+    {"The size of tensor a ({}) must match the size of tensor b ({}) at non-singleton dimension {}",
+     NULL, SG_OUT_OF_RANGE,
+     "an operator broadcasts {1} against {2} in dimension {3}, so the model itself fails at these "
+     "sizes",
+     find_them},
     {"shape '{}' is invalid for input of size {}", NULL, SG_OUT_OF_RANGE,
-     "a view of {2} elements as {1} fails, so the model itself does not run at these sizes", find_them},
+     "a view of {2} elements as {1} fails, so the model itself does not run at these sizes",
+     find_them},
     {"Guard failed: {}", NULL, SG_OUT_OF_RANGE, "the program needs {1}, and these sizes break it",
      widen_it},
 };
@@ -95,7 +99,8 @@ static const sg_wording unequal_sizes = {
     "{} = {} is not equal to {} = {}", NULL, SG_BAD_EXAMPLE,
     "{1} and {3} are declared with one Dim, but the example has {2} and {4}",
     "One Dim is one size. If the two may differ, give each its own Dim; if one follows from the "
-    "other, derive it, as in `total = seq + 1`. Otherwise give an example in which they are equal."};
+    "other, derive it, as in `total = seq + 1`. Otherwise give an example in which they are "
+    "equal."};
 
 /* These follow a compile's number, as in "- 0/1: " or "last reason: 0/1: ". */
 static const sg_wording other_reasons[] = {

@@ -294,8 +294,9 @@ static void reword_branches(sg_work *work, const reading *self, sg_violations *v
 }
 
 static void point_to_export(sg_work *work, sg_violations *violations) {
-    static const char advice[] = "This really varies over the range. To keep all of the range, use shapeguard.torch.export: "
-                                 "it makes a program for each side, and picks one at run time.";
+    static const char advice[] =
+        "This really varies over the range. To keep all of the range, use shapeguard.torch.export: "
+        "it makes a program for each side, and picks one at run time.";
     for (size_t i = 0; i < violations->count; i++) {
         sg_violation *each = &violations->items[i];
         if (each->kind == SG_OUT_OF_RANGE && each->guards.count) {
@@ -305,7 +306,8 @@ static void point_to_export(sg_work *work, sg_violations *violations) {
     }
 }
 
-static bool explain_pytorch(sg_work *work, const char *text, const sg_message_facts *facts, sg_explained *explained) {
+static bool explain_pytorch(sg_work *work, const char *text, const sg_message_facts *facts,
+                            sg_explained *explained) {
     reading self = {.facts = facts,
                     .complaints = sg_find_complaints(work, sg_duplicate(work, text)),
                     .scope = sg_scope_new(work, &work->arena),
@@ -330,7 +332,8 @@ static bool explain_pytorch(sg_work *work, const char *text, const sg_message_fa
     return true;
 }
 
-static bool explain_runtime(sg_work *work, sg_violations found, const char *source, sg_explained *explained) {
+static bool explain_runtime(sg_work *work, sg_violations found, const char *source,
+                            sg_explained *explained) {
     *explained = (sg_explained){sg_contract_new(work), {.violations = found}, source};
     return found.count;
 }
@@ -344,8 +347,10 @@ sg_explained sg_explain_message(sg_work *work, const char *text, const sg_messag
         !explain_runtime(work, sg_read_tensorrt(work, plain), "tensorrt", &explained) &&
         !sg_explain_jax(work, plain, facts, &explained))
         sg_fail(work, SG_INVALID,
-                "has none of the complaints that are known. Paste a whole error of ONNX Runtime, TensorRT or JAX about shapes, "
-                "or one of these of PyTorch's: \"Constraints violated\", \"Specializations unexpectedly required\", \"Could not guard on "
+                "has none of the complaints that are known. Paste a whole error of ONNX Runtime, "
+                "TensorRT or JAX about shapes, "
+                "or one of these of PyTorch's: \"Constraints violated\", \"Specializations "
+                "unexpectedly required\", \"Could not guard on "
                 "data-dependent expression\", \"Could not extract specialized integer\", \"Guard "
                 "failed\", \"Expected input\", \"Runtime assertion failed\", the log of "
                 "TORCH_LOGS=recompiles, or the warning at the recompile limit");

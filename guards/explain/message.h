@@ -1,4 +1,5 @@
-/* Explains an error of PyTorch, ONNX Runtime, TensorRT or JAX, as pasted from a terminal or a log. */
+/* Explains an error of PyTorch, ONNX Runtime, TensorRT or JAX, as pasted from a terminal or a log.
+ */
 #ifndef SG_READ_MESSAGE_H
 #define SG_READ_MESSAGE_H
 

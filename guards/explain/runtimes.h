@@ -1,4 +1,5 @@
-/* The errors of ONNX Runtime and TensorRT. They give the sizes at one node, and only the model tells why. */
+/* The errors of ONNX Runtime and TensorRT. They give the sizes at one node, and only the model
+ * tells why. */
 #ifndef SG_RUNTIMES_H
 #define SG_RUNTIMES_H
 

@@ -36,7 +36,8 @@ char *sg_last_part(sg_work *work, const char *text) {
     }
     part = sg_trim(part);
     bool may_cut_bracket = closes_too_often(part);
-    for (size_t length = strlen(part); length && strchr(may_cut_bracket ? ".\" )" : ".\"", part[length - 1]);) {
+    for (size_t length = strlen(part);
+         length && strchr(may_cut_bracket ? ".\" )" : ".\"", part[length - 1]);) {
         may_cut_bracket &= part[length - 1] != ')';
         part[--length] = '\0';
     }
@@ -51,7 +52,9 @@ bool sg_match_pattern(sg_work *work, const char *pattern, const char *text, cons
         const char *literal = sg_cut(&rest, "{}"), *end = strstr(at, literal);
         if (!end)
             return false;
-        parts[count] = *literal ? sg_trim(sg_copy_string(work, &work->arena, at, (size_t)(end - at))) : sg_last_part(work, at);
+        parts[count] = *literal
+                           ? sg_trim(sg_copy_string(work, &work->arena, at, (size_t)(end - at)))
+                           : sg_last_part(work, at);
         at = end + strlen(literal);
     }
     return at;
@@ -67,11 +70,14 @@ static const char *filled(sg_work *work, const char *form, const char *const *pa
     return text.data;
 }
 
-bool sg_read_wording(sg_work *work, const sg_wording *wording, const char *text, sg_violation *finding) {
+bool sg_read_wording(sg_work *work, const sg_wording *wording, const char *text,
+                     sg_violation *finding) {
     const char *parts[SG_MOST_PARTS] = {0};
     if (!sg_match_pattern(work, wording->pattern, text, parts) || (parts[0] && !*parts[0]) ||
         (parts[0] && wording->only_with && !strstr(parts[0], wording->only_with)))
         return false;
-    *finding = (sg_violation){.kind = wording->kind, .message = filled(work, wording->message, parts), .advice = filled(work, wording->advice, parts)};
+    *finding = (sg_violation){.kind = wording->kind,
+                              .message = filled(work, wording->message, parts),
+                              .advice = filled(work, wording->advice, parts)};
     return true;
 }

@@ -8,7 +8,8 @@ enum {
     SG_MOST_PARTS = 5
 };
 
-/* In `pattern` each {} stands for any text, which the message and the advice repeat as {1}, {2}... */
+/* In `pattern` each {} stands for any text, which the message and the advice repeat as {1}, {2}...
+ */
 typedef struct sg_wording {
     const char *pattern;
     const char *only_with; /* a text that the first part must have, or NULL */
@@ -20,9 +21,11 @@ typedef struct sg_wording {
 bool sg_match_pattern(sg_work *work, const char *pattern, const char *text, const char **parts);
 
 /* Gives the violation a kind, a message and advice, if the text has the pattern. */
-bool sg_read_wording(sg_work *work, const sg_wording *wording, const char *text, sg_violation *finding);
+bool sg_read_wording(sg_work *work, const sg_wording *wording, const char *text,
+                     sg_violation *finding);
 
-/* The last part of a line ends before a comment, a further sentence, or the quotes and brackets around it all. */
+/* The last part of a line ends before a comment, a further sentence, or the quotes and brackets
+ * around it all. */
 char *sg_last_part(sg_work *work, const char *text);
 
 /* Undoes `repr`, JSON quoting and colours, which logs and notebooks add. */

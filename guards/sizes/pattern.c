@@ -133,7 +133,8 @@ static const char *repeating_words(sg_work *work, const runs *each, int64_t peri
             SG_PUSH(work, sides, sg_format(work, "%" PRId64 " below", below));
         if (above)
             SG_PUSH(work, sides, sg_format(work, "%" PRId64 " above", above));
-        return sg_format(work, "multiples of %" PRId64 " and up to %s each, %s", period, sg_listed(work, &sides, " or "), span_in_words(work, ends.min, &ends));
+        return sg_format(work, "multiples of %" PRId64 " and up to %s each, %s", period,
+                         sg_listed(work, &sides, " or "), span_in_words(work, ends.min, &ends));
     }
     sg_strings words = {0};
     add_runs(work, &words, each, 0);

@@ -120,7 +120,9 @@ static const char *fixed_shapes(sg_work *work, const sg_acceptor *acceptor) {
     for (size_t i = 0; i < acceptor->scope->inputs.count; i++) {
         const sg_input *input = &acceptor->scope->inputs.items[acceptor->input_order[i]];
         for (size_t axis = 0; axis < input->rank; axis++)
-            sg_text_printf(work, &text, "%s%s", axis ? "x" : sg_format(work, "%s %s=", text.length ? "" : ":", input->name),
+            sg_text_printf(work, &text, "%s%s",
+                           axis ? "x"
+                                : sg_format(work, "%s %s=", text.length ? "" : ":", input->name),
                            sg_int_string(work, acceptor->dims[input->dims[axis]->index].hull.min));
     }
     return sg_abridged(work, sg_format(work, "every size is fixed%s", sg_text_string(&text)));

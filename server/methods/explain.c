@@ -35,7 +35,9 @@ static cJSON *explain(sg_call *call) {
     sg_work *work = call->work;
     const char *text = sg_read_string(work, sg_call_param(call, "text"), "`text`");
     sg_message_facts facts = {read_facts(call, "ranges"), read_facts(call, "examples")};
-    explaining job = {sg_explain_message(work, sg_decode_text(work, (sg_bytes){text, strlen(text)}), &facts), NULL};
+    explaining job = {
+        sg_explain_message(work, sg_decode_text(work, (sg_bytes){text, strlen(text)}), &facts),
+        NULL};
     const sg_contract *stated = &job.error.contract;
     sg_strings holding = {0};
     for (size_t i = 0; i < stated->guards.count; i++)

@@ -22,7 +22,8 @@ static void print_holding(sg_work *work, const cJSON *guards, bool is_jax) {
     if (sg_json_count(guards))
         printf("      %s failed to prove %s, and no narrower range is needed for that:\n"
                "      export inside `with shapeguard.%s.assist():`\n",
-               is_jax ? "JAX" : "PyTorch", sg_json_count(guards) == 1 ? "this" : "these", is_jax ? "jax" : "torch");
+               is_jax ? "JAX" : "PyTorch", sg_json_count(guards) == 1 ? "this" : "these",
+               is_jax ? "jax" : "torch");
 }
 
 typedef struct explaining {
@@ -55,7 +56,8 @@ static sg_exit_status run(sg_cli *cli) {
     sg_intents intents = sg_cli_intents(cli);
     if (intents.count && !model)
         sg_fail(work, SG_INVALID, "--dim is about the sizes of a model, so it needs --model");
-    explaining job = {cli, sg_read_text(work, path), model ? sg_load_contract(cli, model, &intents) : NULL, NULL};
+    explaining job = {cli, sg_read_text(work, path),
+                      model ? sg_load_contract(cli, model, &intents) : NULL, NULL};
     sg_in_place(work, sg_file_label(path), explain, &job);
     sg_checked checked = {.path = model ? model : path, .result = job.result};
     if (as_json) {
@@ -66,7 +68,8 @@ static sg_exit_status run(sg_cli *cli) {
         source = source ? source : "";
         print_holding(work, sg_json_member(checked.result, "holding"), strcmp(source, "jax") == 0);
         if (!model && (strcmp(source, "onnxruntime") == 0 || strcmp(source, "tensorrt") == 0))
-            puts("  The error shows no more than that. Add --model MODEL.onnx for the cause, and the sizes that work.");
+            puts("  The error shows no more than that. Add --model MODEL.onnx for the cause, and "
+                 "the sizes that work.");
     }
     return sg_checked_status(&checked);
 }
