@@ -45,6 +45,8 @@ const char *sg_range_in_words(sg_work *work, const sg_range *range) {
                          sg_int_string(work, range->max));
     if (sg_int_is(range->remainder, 0))
         return sg_format(work, "multiples of %s, %s", step, span);
+    if (sg_int_is(range->modulus, 2))
+        return sg_format(work, "odd sizes, %s", span);
     return sg_format(work, "%s more than a multiple of %s, %s",
                      sg_int_string(work, range->remainder), step, span);
 }

@@ -5,11 +5,13 @@
 #include "guards/base/words.h"
 #include "guards/emit/plan.h"
 #include "guards/sizes/pattern.h"
+#include "solver/bounds.h"
 #include "solver/lang/print.h"
 
 enum {
     CONDITIONS_SAID = 3,
-    NAMES_SAID = 6
+    NAMES_SAID = 6,
+    FARTHEST_BITS = 48
 };
 
 typedef struct {
@@ -26,13 +28,28 @@ static bool is_tie(const sg_acceptor *acceptor, const sg_term *test) {
 }
 
 static void add_condition(sg_work *work, writer *w, const sg_term *test) {
-    SG_PUSH(work, w->summary.conditions,
-            sg_abridged(work, sg_print_with_names(work, w->names, test)));
+    const char *text = sg_abridged(work, sg_print_with_names(work, w->names, test));
+    SG_PUSH(work, w->summary.conditions, test->op == SG_OR ? sg_format(work, "(%s)", text) : text);
 }
 
 static bool same_range(const sg_range *a, const sg_range *b) {
     return sg_int_equal(a->min, b->min) && sg_int_equal(a->max, b->max) &&
            sg_int_equal(a->modulus, b->modulus);
+}
+
+typedef struct {
+    sg_scope *accepted;
+    sg_free_size *size;
+} tightening;
+
+/* A maximum that only the limit on all sizes gives is none. */
+static void tighten(sg_work *work, void *data) {
+    tightening *job = data;
+    const sg_term *size = sg_term_symbol(work, &job->accepted->terms, job->size->dim);
+    sg_range found = sg_find_bounds(work, job->accepted, size).range;
+    found = sg_range_between(found.min,
+                             sg_int_bits(found.max) > FARTHEST_BITS ? SG_INFINITY : found.max);
+    job->size->range = sg_range_meet(work, &job->size->range, &found);
 }
 
 static void add_size(sg_work *work, writer *w, size_t dim, const sg_term_list *tests,
@@ -51,7 +68,11 @@ static void add_size(sg_work *work, writer *w, size_t dim, const sg_term_list *t
                                          &size.period);
     for (size_t i = 0; !size.words && i < tests->count; i++)
         add_condition(work, w, tests->items[i]);
-    size.words = size.words ? size.words : sg_range_in_words(work, &size.range);
+    if ((tests->count || is_linked) && w->summary.any == SG_FOUND)
+        sg_run_on(work, sg_cheap_share(work, 4 * w->acceptor->dim_count), tighten,
+                  &(tightening){sg_accepted_scope(work, w->acceptor), &size});
+    size.words = size.words && !sg_range_single(&size.range) ? size.words
+                                                             : sg_range_in_words(work, &size.range);
     SG_PUSH(work, w->summary.sizes, size);
 }
 

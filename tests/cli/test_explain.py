@@ -118,3 +118,61 @@ def test_bad_input(explain, message):
     assert "none of the complaints" in explain("KeyError: 'x'").stderr
     assert explain("").returncode == 2
     assert "mentions `m`" in explain(message("odd"), "--range", "m=1..2").stderr
+
+
+RUNNING = "[ONNXRuntimeError] : 1 : FAIL : Non-zero status code returned while running "
+CONCAT = (
+    f"{RUNNING}Concat node. Name:'/up.1/Concat' Status Message: concat.cc:154 PrepareForCompute "
+    "Non concat axis dimensions must match: Axis 2 has mismatched dimensions of 33 and 32"
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "status", "shown"),
+    [
+        (CONCAT, 1, ["Concat /up.1/Concat joins tensors that differ on axis 2", "--model"]),
+        (
+            f"{RUNNING}Gather node. Name:'g' Status Message: indices element out of data bounds, "
+            "idx=512 must be within the inclusive range [-512,511]",
+            1,
+            ["Gather g looks up the index 512"],
+        ),
+        (
+            f"{RUNNING}Foo node. Name:'f' Status Message: something new",
+            1,
+            ["Foo f", "something new"],
+        ),
+        (
+            "Got invalid dimensions for input: x for the following indices\n index: 0 Got: 2 "
+            "Expected: 1\n Please fix either the inputs/outputs or the model.",
+            1,
+            ["x has 2 in dimension 0", "shapeguard repair"],
+        ),
+        (
+            "[TRT] [E] IExecutionContext::setInputShape: Error Code 3: API Usage Error (Set "
+            "dimension [9,3] for tensor x does not satisfy any optimization profiles. Valid range "
+            "for profile 0: [1,3]..[8,3].)",
+            1,
+            ["x is [9,3]", "--maxShapes"],
+        ),
+        ("Symbolic dimension comparison 'a' < '3' is inconclusive.", 1, ["fails at a = 3"]),
+        ("Symbolic dimension comparison 'floordiv(a, 2)' <= 'a' is inconclusive.", 0, ["assist()"]),
+        ("add got incompatible shapes for broadcasting: (a, 3), (b, 3).", 1, ["a == b fails"]),
+    ],
+)
+def test_other_runtimes(explain, text, status, shown):
+    done = explain(text)
+    assert done.returncode == status
+    assert [words for words in shown if words not in " ".join(done.stdout.split())] == []
+
+
+def test_the_model_gives_the_cause_and_a_fix(explain):
+    flags = (
+        "--model",
+        ROOT / "docs/examples/unet.onnx",
+        "--dim=height=32..512",
+        "--dim=width=32..512",
+    )
+    assert "fix: height % 4 == 0 and width % 4 == 0" in explain(CONCAT, *flags).stdout
+    other = explain(CONCAT.replace("/up.1/Concat", "/up.1/Concat_7"), *flags).stdout
+    assert "no size was found at which /up.1/Concat_7" in " ".join(other.split())

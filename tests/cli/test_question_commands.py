@@ -38,6 +38,14 @@ def ask(run):
         ("decide --dialect jax -- '--n^2 == 9' n=3", 0, "true\n"),
         ("bounds 4*n+1 n=2..", 0, "9..inf\n  value % 4 == 1\n  min at n = 2\n"),
         ("simplify 'max(n, 0) + 0' n=2..", 0, "n\n"),
+        ("simplify --dialect mlir --let 'j=4*i + 1' 'j floordiv 8' i=0..", 0, "i floordiv 2\n"),
+        ("fits 'n + 127' n=0..1000 --bits 16", 0, "fits\n"),
+        (
+            "fits n*n/2 n=1.. --dialect c",
+            1,
+            "overflows\n  n*n is 2147488281 at n = 46341\n  it fits for n=1..46340\n",
+        ),
+        ("point n=1.. --assume 'n % 7 == 3' --assume 'n > 5'", 0, "n = 10\n"),
     ],
 )
 def test_answers(ask, words, status, output):
@@ -134,3 +142,9 @@ def test_the_examples_in_the_help_work(run, ask, command):
 
 def test_the_version(run, daemon):
     assert run("--version").stdout == f"shapeguard {daemon.status()['version']}\n"
+
+
+def test_a_division_by_zero_is_noted(ask):
+    done = ask("decide", "a//b <= a", "a=0..", "b=0..")
+    assert (done.returncode, done.stdout) == (0, "true\n")
+    assert "b = 0" in done.stderr

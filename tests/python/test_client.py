@@ -178,3 +178,21 @@ def test_a_daemon_that_is_too_old_says_so(python_client, monkeypatch):
     monkeypatch.setattr(shapeguard, "__version__", "99.0.0")
     with pytest.raises(shapeguard.InvalidRequestError, match=r"too old.*this package is 99\.0\.0"):
         python_client.call("a_later_method")
+
+
+def test_questions_of_code_generators(python_client):
+    assert python_client.fits("n * 2", 16, symbols=N)
+    fit = python_client.fits("m / 2", 8, widest=True, symbols=N, let={"m": "n * n"}, dialect="c")
+    assert (bool(fit), fit.at, fit.widest) == (False, {"n": 12}, {"n": {"min": 4, "max": 11}})
+    assert python_client.point(symbols=N, assume="n % 7 == 2") == {"n": 9}
+    assert python_client.decide("n // (n - 5) < 99", symbols=N).raises_at == {"n": 5}
+    with python_client.environment(symbols=N) as env:
+        env.let(half="n // 2")
+        assert env.bounds("half").max == 32
+
+
+def test_sizes_and_the_nearest(python_client):
+    contract = LARGE | {"guards": ["n % 8 == 0"]}
+    assert python_client.sizes(contract)["sentences"] == ["n: multiples of 8, from 24 to 64"]
+    nearest = python_client.nearest(contract, {"x": (50, 3)}, {"n": (20, 52)})
+    assert (nearest["above"], nearest["below"]) == (None, {"x": [48, 3]})

@@ -57,6 +57,36 @@ static void ask_questions(shapeguard_env *env) {
     assert_int_equal(verdict_of(env, "n % 8 == 0"), SHAPEGUARD_VARIES);
 }
 
+static void ask_in_c(shapeguard *handle) {
+    shapeguard_env *env;
+    OK(shapeguard_env_open_in(handle, "c", &env));
+    OK(shapeguard_declare(env, "n", 0, INT32_MAX));
+    OK(shapeguard_let(env, "tiles", "(n + 127) / 128"));
+    assert_int_equal(verdict_of(env, "tiles * 128 >= n && -n / 2 * 2 >= -n"), SHAPEGUARD_ALWAYS);
+    assert_false(shapeguard_may_raise(handle, NULL));
+    const char *text;
+    assert_int_equal(verdict_of(env, "1 / n >= 0"), SHAPEGUARD_ALWAYS);
+    assert_true(shapeguard_may_raise(handle, &text));
+    assert_string_equal(text, "{\"n\":0}");
+    assert_int_equal(shapeguard_limit_met(handle), SHAPEGUARD_NO_LIMIT);
+
+    shapeguard_fit fit;
+    OK(shapeguard_fits(env, "tiles", 32, &fit));
+    assert_false(fit.fits);
+    assert_string_equal(fit.subexpression, "n + 127");
+    OK(shapeguard_fits(env, "tiles", 64, &fit));
+    assert_true(fit.fits);
+    int64_t n;
+    OK(shapeguard_assume(env, "tiles == 3"));
+    OK(shapeguard_point(env, (const char *[]){"n"}, 1, &n));
+    assert_int_equal(n, 257);
+    shapeguard_env_close(env);
+
+    OK(shapeguard_nearest(handle, "{\"symbols\":{\"k\":\"1..\"},\"inputs\":{\"x\":[\"8*k\"]}}",
+                          "{\"x\":[9]}", &text));
+    assert_string_equal(text, "{\"above\":{\"x\":[16]},\"below\":{\"x\":[8]},\"exact\":true}");
+}
+
 static void make_mistakes(shapeguard *handle, shapeguard_env *env) {
     bool value = false;
     assert_int_equal(shapeguard_guard_or_true(env, "n >", &value), SHAPEGUARD_SYNTAX);
@@ -78,6 +108,7 @@ static void make_mistakes(shapeguard *handle, shapeguard_env *env) {
 
 static void use(shapeguard *handle, shapeguard_verdict needing_z3) {
     shapeguard_set_timeout(handle, GENEROUS_MS);
+    ask_in_c(handle);
     shapeguard_env *env;
     OK(shapeguard_env_open(handle, &env));
     ask_questions(env);
