@@ -84,7 +84,6 @@ typedef struct sg_contract {
     SG_VECTOR(sg_guard) guards;
     sg_strings notes;
     sg_strings unread;    /* a sentence for each guard that a reader had to leave out */
-    sg_strings unchecked; /* one for each thing that depends on sizes and was not examined */
     SG_VECTOR(sg_unchecked) unexamined;
     sg_strings aliases;     /* another name for each input, or none at all */
     sg_strings declared_by; /* the arguments that gave a model its sizes, which a fix adds to */

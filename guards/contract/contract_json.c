@@ -258,11 +258,7 @@ static void put_guards(sg_work *work, cJSON *json, const sg_contract *contract) 
         sg_json_put(json, "origins", origins);
 }
 
-static void put_unchecked(sg_work *work, cJSON *json, const sg_contract *given) {
-    sg_contract all = *given, *contract = &all;
-    for (size_t i = 0; i < given->unchecked.count; i++)
-        SG_PUSH(work, all.unexamined,
-                (sg_unchecked){SG_OTHER_UNCHECKED, given->unchecked.items[i], NULL});
+static void put_unchecked(sg_work *work, cJSON *json, const sg_contract *contract) {
     sg_strings messages = {0};
     cJSON *list = sg_json_array(work);
     for (size_t i = 0; i < contract->unexamined.count; i++) {

@@ -141,12 +141,8 @@ typedef struct checking {
     cJSON *result;
 } checking;
 
-static void check_contract(sg_work *work, const sg_contract *given, void *data) {
+static void check_contract(sg_work *work, const sg_contract *contract, void *data) {
     checking *job = data;
-    sg_contract all = *given, *contract = &all;
-    for (size_t i = 0; i < given->unchecked.count; i++)
-        SG_PUSH(work, all.unexamined,
-                (sg_unchecked){SG_OTHER_UNCHECKED, given->unchecked.items[i], NULL});
     sg_check check = sg_check_contract(work, contract, job->options.brief);
     sg_count_unchecked(work, contract, job->options.allowed, &check);
     job->result = sg_check_json(work, contract, &check);

@@ -52,7 +52,8 @@ def agree(a, b, by_chance):
         return a.shape == b.shape
     if a.dtype.kind != "f":
         return np.array_equal(a, b)
-    return np.allclose(a, b, rtol=2e-2, atol=1e-3, equal_nan=True)
+    scale = np.abs(a[np.isfinite(a)]).max(initial=1)
+    return np.allclose(a, b, rtol=0, atol=scale / 200, equal_nan=True)
 
 
 def shapes_at(model, sessions, point):

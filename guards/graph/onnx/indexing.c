@@ -21,9 +21,16 @@ void sg_onnx_gather(sg_node *node) {
 void sg_onnx_gather_quantized(sg_node *node) {
     const sg_tensor *x = sg_in(node, 0);
     size_t axis = sg_axis(node, sg_integer_attribute(node, "gather_axis", 0), x->rank);
-    sg_shape shape = taken_shape(node, x, sg_in(node, 1), axis);
-    if (x->type.bits == 8 && sg_integer_attribute(node, "bits", 4) == 4 && shape.count)
-        shape.items[shape.count - 1] = sg_mul(shape.items[shape.count - 1], 2);
+    sg_shape shape = taken_shape(node, x, sg_in(node, 1), axis), scales = sg_shape_of(x);
+    size_t along = sg_axis(node, sg_integer_attribute(node, "quantize_axis", 1), x->rank);
+    sg_size each = sg_div(sg_number(node, x->type.bits),
+                          x->type.bits == 8 ? sg_integer_attribute(node, "bits", 4) : x->type.bits);
+    if (shape.count)
+        shape.items[shape.count - 1] = sg_mul(shape.items[shape.count - 1], each);
+    scales.items[along] =
+        sg_ceil_div(sg_mul(x->dims[along], each),
+                    sg_number(node, sg_integer_attribute(node, "block_size", 128)));
+    sg_require_shape(node, sg_in(node, 2), scales, "scales");
     sg_give(node, 0, sg_in(node, 2)->type, shape);
 }
 

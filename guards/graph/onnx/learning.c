@@ -87,6 +87,8 @@ void sg_onnx_support_vectors(sg_node *node) {
             vectors = sg_integer_attribute(node, "n_supports", 0);
     for (size_t i = 0; i < counts.count; i++)
         vectors += counts.items[i] & INT32_MAX;
+    if (counts.count && (int64_t)counts.count != classes)
+        sg_refuse(node, "has another number of labels than of classes");
     int64_t width = vectors > 0 ? length_of(node, "support_vectors") / vectors
                                 : length_of(node, "coefficients") / (classes ? classes : 1);
     require_columns(node, in, sg_eq(in.columns, width), width);

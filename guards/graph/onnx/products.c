@@ -145,6 +145,10 @@ void sg_onnx_gemm(sg_node *node) {
                       "multiplies the vector %T by %T", a, b);
     }
     sg_in_of_rank(node, 0, 2);
+    if (is_quantized) {
+        sg_require_parameter(node, 4, b->dims[!turn_b]);
+        sg_require_shape(node, sg_in(node, 5), sg_shape_of(sg_in(node, 4)), "zero point");
+    }
     sg_require(node, sg_eq(a->dims[!turn_a], b->dims[turn_b]), "multiplies %T by %T", a, b);
     sg_shape shape = SG_SHAPE(a->dims[turn_a], b->dims[!turn_b]);
     sg_require_broadcasts_to(node, sg_maybe(node, is_quantized ? 6 : 2), shape);

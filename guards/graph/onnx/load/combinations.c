@@ -84,6 +84,12 @@ static bool has_two_categories(const sg_loaded_node *node) {
     return length(node, "cats_int64s") && length(node, "cats_strings");
 }
 
+static bool mixes_values(const sg_loaded_node *node) {
+    return node->source->inputs.count > 2 && node->inputs[0].letter != node->inputs[2].letter &&
+           node->inputs[0].letter != '?' && node->inputs[2].letter != '?' &&
+           sg_is_default_domain(node->source->domain);
+}
+
 static bool lacks_coefficients(const sg_loaded_node *node) {
     size_t parameters = length(node, "kernel_params");
     return !length(node, "rho") || !length(node, "coefficients") || !given(node, "kernel_params") ||
@@ -148,6 +154,7 @@ void sg_match_combinations(const sg_loaded_node *node) {
         sg_source source;
         const char *action;
     } refusals[] = {
+        {"Attention", mixes_values, SG_KERNEL, "has values of another type than its queries"},
         {"BatchNormalization", miscounts_statistics, SG_SPECIFICATION,
          "needs 3 outputs in training, and else 1,"},
         {"Cast", saturates_in_vain, SG_KERNEL, "has `saturate` for a type that is no float8"},

@@ -4,6 +4,7 @@
 #include "solver/lang/eval.h"
 
 enum {
+    MOST_STEP = 16,
     MOST_READ = 256 /* distinct sizes that are remembered from Shape */
 };
 
@@ -39,8 +40,8 @@ void sg_hear_claim(sg_run *run, const sg_binding *binding) {
 }
 
 bool sg_same_belief(const sg_belief *a, const sg_belief *b) {
-    return a->name ? b->name && strcmp(a->name, b->name) == 0
-                   : a->basis && b->basis && a->number == b->number;
+    return (a->name && b->name && strcmp(a->name, b->name) == 0) ||
+           (a->basis && b->basis && a->number == b->number);
 }
 
 static bool is_doubtful(const sg_belief *belief) {
@@ -101,17 +102,35 @@ static evidence evidence_at(const sg_beliefs *all, const sg_onnx_step *step) {
     return found;
 }
 
-/* Of two candidates, the one that can do harm. */
-static sg_belief graver(sg_belief a, sg_belief b) {
-    int weights[2];
-    for (size_t i = 0; i < 2; i++) {
-        const sg_belief *own = i ? &b : &a;
-        weights[i] = is_doubtful(own)  ? 4
-                     : own->name       ? 3
-                     : own->is_certain ? 2
-                                       : own->basis != NULL;
+/* Of two numbers, the one that can do harm is kept. */
+static sg_belief either(sg_belief a, sg_belief b) {
+    sg_belief both = !a.basis || (is_doubtful(&b) && !is_doubtful(&a)) ? b : a;
+    both.name = a.name ? a.name : b.name;
+    both.is_certain &= !both.name && (!a.basis || !b.basis || a.number == b.number);
+    return both;
+}
+
+/* A number other than 1 decides a broadcast, whatever the other operands are. */
+static sg_belief broadcast_belief(const sg_onnx_step *step, const sg_tensor *result, size_t axis) {
+    sg_belief any = {0}, widest = {0};
+    bool may_be_one = true, is_one = true;
+    for (size_t i = 0; i < step->node->input_count; i++) {
+        const sg_binding *input = step->inputs[i];
+        size_t own = input ? input->tensor->rank - (result->rank - axis) : 0;
+        if (!input || own >= input->tensor->rank)
+            continue;
+        sg_belief next = input->beliefs ? input->beliefs[own] : (sg_belief){0};
+        bool is_exact = next.basis == input->tensor->dims[own],
+             is_unit = next.basis && is_exact && next.number == 1;
+        next.basis = next.basis && is_exact ? result->dims[axis] : next.basis;
+        widest = next.basis && !is_unit ? either(widest, next) : widest;
+        any.name = any.name ? any.name : next.name;
+        may_be_one &= is_unit;
+        is_one &= is_unit && next.is_certain;
     }
-    return weights[1] > weights[0] ? b : a;
+    if (may_be_one)
+        widest = (sg_belief){NULL, result->dims[axis], 1, is_one};
+    return widest.is_certain ? widest : either(widest, any);
 }
 
 /* An axis of an input that has the same size and the same place, counted from either end. */
@@ -125,11 +144,22 @@ static bool copy_aligned(const sg_onnx_step *step, const sg_tensor *result, size
             if (!input || !input->beliefs || is_operand(step, i) || own >= input->tensor->rank ||
                 input->tensor->dims[own] != result->dims[axis])
                 continue;
-            *belief = graver(*belief, input->beliefs[own]);
+            *belief = either(*belief, input->beliefs[own]);
             is_found = true;
         }
     }
     return is_found;
+}
+
+/* Whether the size is step*symbol + offset, with small numbers. */
+static bool is_line(const sg_node *node, sg_size size, size_t symbol, int64_t *step,
+                    int64_t *offset) {
+    sg_size plain = sg_size_symbol(sg_walk_sizes(node->walk), symbol);
+    for (*step = 1; *step <= MOST_STEP; ++*step)
+        if (!sg_size_symbols(sg_sub(size, sg_mul(plain, *step))).count)
+            return sg_size_constant(sg_sub(size, sg_mul(plain, *step)), offset) &&
+                   *offset > INT32_MIN && *offset < INT32_MAX;
+    return false;
 }
 
 /* A size is computed only from numbers. If those stand for symbols, it is known which number. */
@@ -149,9 +179,12 @@ static sg_belief computed_belief(const evidence *known, sg_size size) {
         if (!source)
             return (sg_belief){0};
         belief = source->belief;
-        is_exact &= belief.basis == source->size && sg_size_term(source->size)->op == SG_SYMBOL;
-        point[symbols.items[i]] = sg_int_of(belief.number);
+        int64_t step, offset;
+        is_exact &= belief.basis == source->size &&
+                    is_line(node, source->size, symbols.items[i], &step, &offset);
+        point[symbols.items[i]] = sg_int_of(is_exact ? (belief.number - offset) / step : 0);
     }
+    belief.name = NULL;
     belief.is_certain = false;
     sg_value value = is_exact ? sg_eval(node->work, sg_size_term(size), point)
                               : (sg_value){.kind = SG_VALUE_UNKNOWN};
@@ -167,6 +200,12 @@ static sg_belief inferred_belief(const evidence *known, const sg_tensor *result,
     if (result->inferred_dims && sg_size_constant(result->inferred_dims[axis], &number) &&
         !sg_size_is(size, number))
         return (sg_belief){NULL, size, number, known->knows_rank};
+    sg_rule_body *rule = known->step->rule;
+    if (rule == sg_onnx_combine || rule == sg_onnx_compare || rule == sg_onnx_where) {
+        belief = broadcast_belief(known->step, result, axis);
+        belief.is_certain &= known->knows_rank;
+        return belief;
+    }
     bool is_constant = sg_size_constant(size, &number) && sg_size_is(size, number);
     bool moves = known->step->rule == sg_onnx_transpose || known->step->rule == sg_onnx_unsqueeze ||
                  known->step->rule == sg_onnx_squeeze;
@@ -175,15 +214,14 @@ static sg_belief inferred_belief(const evidence *known, const sg_tensor *result,
     for (size_t i = 0; !is_found && i < known->sizes.count; i++) {
         const sg_believed *other = &known->sizes.items[i];
         if (other->size == size && (moves || !is_constant))
-            belief = graver(belief, other->belief);
+            belief = either(belief, other->belief);
         is_certain |=
             other->size == size && other->belief.is_certain && known->step->rule != sg_onnx_slice;
     }
-    if (!belief.name && !belief.basis && !is_found)
-        belief = is_constant ? (sg_belief){NULL, size, number, is_certain}
-                             : computed_belief(known, size);
-    else if (!belief.name && !belief.basis && is_constant)
-        belief = (sg_belief){NULL, size, number, false};
+    if (!belief.basis && is_constant)
+        belief = (sg_belief){belief.name, size, number, is_certain && !is_found && !belief.name};
+    else if (!belief.basis && !is_found)
+        belief = either(belief, computed_belief(known, size));
     const sg_binding *first = known->step->node->input_count ? known->step->inputs[0] : NULL;
     if (is_constant && !is_found && !moves && first && first->beliefs &&
         first->tensor->rank == result->rank && is_doubtful(&first->beliefs[axis]) &&
@@ -209,8 +247,10 @@ static void merge_declared(sg_belief *beliefs, const sg_binding *binding) {
         sg_belief *own = &beliefs[axis];
         if (conflicts)
             *own = sg_same_belief(&claim, own) ? *own : (sg_belief){0};
-        else if (claim.basis || (claim.name && !own->is_certain && !is_doubtful(own)))
+        else if (claim.basis)
             *own = claim;
+        else if (claim.name && !own->is_certain)
+            own->name = claim.name;
     }
 }
 

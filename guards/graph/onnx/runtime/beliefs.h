@@ -8,7 +8,7 @@
 
 #include "guards/graph/onnx/runtime/runtime.h"
 
-/* Of one axis. It has a name, or a basis, or neither. */
+/* Of one axis. It has a name, or a basis, or neither; or both, if the runtime may have either. */
 typedef struct sg_belief {
     const char *name;
     /* It is a number, which is right if `basis` is `number`. The basis is the axis' own size, or
@@ -40,6 +40,7 @@ static inline sg_size sg_belief_holds(const sg_belief *belief) {
     return sg_eq(belief->basis, belief->number);
 }
 
+/* Whether the runtime may take the two for one size. */
 bool sg_same_belief(const sg_belief *a, const sg_belief *b);
 
 /* Whether every axis is believed to be a number. */

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 enum {
+    MOST_READINGS = 64, /* of one tensor's believed shape */
     MOST_ORDERS_TRIED =
         16 /* for one pair of counts; beyond them the buffer is taken to be shared */
 };
@@ -28,22 +29,28 @@ static int compare_texts(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-/* NULL if the planner matches it with no other. Where Transposes are moved about, the axes may end
- * in any order, and a result may become the input of one. */
-static const char *believed_shape(sg_work *work, const sg_binding *binding, bool in_any_order) {
+/* Where Transposes are moved about, a result may become the input of one. */
+static bool is_planned(const sg_binding *binding, bool has_transposes) {
+    return binding && binding->beliefs && binding->tensor->rank && !is_view(binding->maker) &&
+           binding->maker->rule != sg_onnx_constant &&
+           (!binding->is_result || (has_transposes && sg_follows_transpose(binding, NULL)));
+}
+
+/* One of the shapes that it may be believed to have, or NULL if there is no such one. The bits of
+ * `choice` pick the name of each axis that also has a number. Transposes may leave any order. */
+static const char *believed_shape(sg_work *work, const sg_binding *binding, unsigned choice,
+                                  bool in_any_order) {
     const sg_tensor *tensor = binding->tensor;
-    if (!binding->beliefs || !tensor->rank ||
-        (binding->is_result && (!in_any_order || !sg_follows_transpose(binding, NULL))) ||
-        is_view(binding->maker) || binding->maker->rule == sg_onnx_constant)
-        return NULL;
     const char *axes[SG_MAX_RANK];
     for (size_t axis = 0; axis < tensor->rank; axis++) {
         const sg_belief *belief = &binding->beliefs[axis];
         const void *unknown = belief->basis == tensor->dims[axis] ? NULL : tensor->dims[axis];
         if (!belief->name && !belief->basis)
             return NULL;
-        axes[axis] = belief->name ? sg_format(work, "%zu:%s", strlen(belief->name), belief->name)
-                                  : sg_format(work, "%lld@%p", (long long)belief->number, unknown);
+        axes[axis] = belief->name && (!belief->basis || choice & 1)
+                         ? sg_format(work, "%zu:%s", strlen(belief->name), belief->name)
+                         : sg_format(work, "%lld@%p", (long long)belief->number, unknown);
+        choice >>= belief->name && belief->basis;
     }
     if (in_any_order)
         qsort(axes, tensor->rank, sizeof *axes, compare_texts);
@@ -51,7 +58,7 @@ static const char *believed_shape(sg_work *work, const sg_binding *binding, bool
     sg_text_printf(work, &key, "%d", tensor->type.bits);
     for (size_t axis = 0; axis < tensor->rank; axis++)
         sg_text_printf(work, &key, " %s", axes[axis]);
-    return key.data;
+    return choice ? NULL : key.data;
 }
 
 /* Whether a node that is marked reads the buffer, or it is never freed. */
@@ -92,7 +99,8 @@ static void require_room(const sg_graph_run *graph, const peers *freed, const pe
         const bool *marked = not_before(graph, later->maker);
         for (size_t j = 0; j < freed->members.count; j++) {
             const sg_binding *earlier = freed->members.items[j];
-            if (i < MOST_ORDERS_TRIED && is_alive(earlier, marked, 8))
+            bool may_move = earlier->maker->rule == sg_onnx_transpose && earlier->readers.count > 1;
+if (i < MOST_ORDERS_TRIED && !may_move && is_alive(earlier, marked, 8))
                 continue;
             sg_require_by(later->maker->node, SG_PLANNER, fits,
                           "may get for %T the buffer of a %T, since they are declared alike,",
@@ -122,16 +130,18 @@ static void require_shared_buffers(const sg_graph_run *graph) {
     for (size_t i = 0; i < graph->steps.count; i++) {
         const sg_onnx_step *step = graph->steps.items[i];
         for (size_t j = 0; j < step->node->output_count; j++) {
-            const char *key =
-                step->outputs[j] ? believed_shape(work, step->outputs[j], has_transposes) : NULL;
-            look_alikes *group = key ? sg_names_get(&by_shape, key) : NULL;
-            if (key && !group) {
-                group = SG_NEW_ZEROED(work, look_alikes, 1);
-                sg_names_set(work, &by_shape, key, group);
-                SG_PUSH(work, groups, group);
+            const char *key = is_planned(step->outputs[j], has_transposes) ? "" : NULL;
+            for (unsigned choice = 0; key && choice < MOST_READINGS; choice++) {
+                key = believed_shape(work, step->outputs[j], choice, has_transposes);
+                look_alikes *group = key ? sg_names_get(&by_shape, key) : NULL;
+                if (key && !group) {
+                    group = SG_NEW_ZEROED(work, look_alikes, 1);
+                    sg_names_set(work, &by_shape, key, group);
+                    SG_PUSH(work, groups, group);
+                }
+                if (key)
+                    join(work, group, step->outputs[j]);
             }
-            if (key)
-                join(work, group, step->outputs[j]);
         }
     }
     for (size_t i = 0; i < groups.count; i++)
