@@ -222,7 +222,11 @@ static sg_violation *range_cause(const grouping *g, const sg_violation *violatio
         if (cause->kind == SG_DATA_DEPENDENT)
             continue;
         const sg_guard *guards = g->contract->guards.items;
-        if (sg_same_complaint(&guards[cause->guards.items[0]], &guards[violation->guards.items[0]]))
+        const sg_guard *first_of_cause = &guards[cause->guards.items[0]],
+                       *own = &guards[violation->guards.items[0]];
+        if (sg_same_complaint(first_of_cause, own) &&
+            (shares_symbol(violation, cause) ||
+             strcmp(first_of_cause->origin->node, own->origin->node) == 0))
             return cause;
         if (!shares_symbol(violation, cause))
             continue;

@@ -176,6 +176,24 @@ static void group(sg_work *work, void *data) {
     c->grouped = sg_group_by_cause(work, c->meant, &c->lone);
 }
 
+static void put_limits_first(sg_work *work, void *data) {
+    checker *c = data;
+    sg_put_small_sizes_last(work, c->contract, &c->result.violations);
+}
+
+static bool is_allowed(const checker *c, const sg_unchecked *item) {
+    return c->result.allowed >> item->kind & 1;
+}
+
+/* Adds the conditions under which all that counts was examined. */
+static void add_unchecked(sg_work *work, const checker *c, sg_term_list *guards) {
+    for (size_t i = 0; i < c->contract->unexamined.count; i++) {
+        const sg_unchecked *item = &c->contract->unexamined.items[i];
+        if (item->unless && !is_allowed(c, item))
+            SG_PUSH(work, *guards, item->unless);
+    }
+}
+
 static void shrink_current(sg_work *work, void *data) {
     checker *c = data;
     sg_check_room(work);
@@ -185,19 +203,46 @@ static void shrink_current(sg_work *work, void *data) {
         sg_shrink_violation(work, c->contract, c->current);
 }
 
-static void find_fix(sg_work *work, void *data) {
-    checker *c = data;
+static sg_term_list guards_to_meet(sg_work *work, const checker *c, const sg_contract *contract) {
     sg_term_list guards = {0};
     for (size_t i = 0; i < c->judged.count; i++)
         if (c->findings[i].outcome != SG_NONE)
-            SG_PUSH(work, guards, c->meant->guards.items[c->judged.items[i]].term);
-    if (c->contract->framework == SG_ONNX && !sg_has_example(c->scope)) {
-        sg_find_fix_anywhere(work, c->scope, &guards, &c->fix);
-        return;
+            SG_PUSH(work, guards, contract->guards.items[c->judged.items[i]].term);
+    add_unchecked(work, c, &guards);
+    return guards;
+}
+
+/* If what the nodes were meant for cannot all hold, what they need still may. */
+static void find_fix(sg_work *work, void *data) {
+    checker *c = data;
+    for (const sg_contract *by = c->meant; by && !c->fix;
+         by = by == c->contract ? NULL : c->contract) {
+        sg_term_list guards = guards_to_meet(work, c, by);
+        if (c->contract->framework == SG_ONNX) {
+            sg_find_model_fix(work, c->scope, &guards, &c->fix);
+            continue;
+        }
+        sg_finding example = sg_search_example(work, sg_scope_where(work, c->scope, &guards));
+        if (example.outcome == SG_FOUND)
+            sg_find_fix(work, c->scope, &guards, example.point, &c->fix);
     }
-    sg_finding example = sg_search_example(work, sg_scope_where(work, c->scope, &guards));
-    if (example.outcome == SG_FOUND)
-        sg_find_fix(work, c->scope, &guards, example.point, &c->fix);
+}
+
+/* What the fix cannot settle is waived, in the open. */
+static sg_strings all_flags(sg_work *work, const checker *c, const sg_scope *fixed) {
+    sg_strings flags = c->contract->declared_by, own = sg_fix_flags(work, fixed, c->fix);
+    unsigned waived = 0;
+    flags.capacity = 0;
+    for (size_t i = 0; i < own.count; i++)
+        SG_PUSH(work, flags, own.items[i]);
+    for (size_t i = 0; i < c->contract->unexamined.count; i++) {
+        const sg_unchecked *item = &c->contract->unexamined.items[i];
+        waived |= (unsigned)(!item->unless || is_allowed(c, item)) << item->kind;
+    }
+    for (size_t kind = 0; sg_unchecked_names[kind]; kind++)
+        if (waived >> kind & 1)
+            SG_PUSH(work, flags, sg_format(work, "--allow=%s", sg_unchecked_names[kind]));
+    return flags;
 }
 
 static void publish_fix(sg_work *work, void *data) {
@@ -208,9 +253,10 @@ static void publish_fix(sg_work *work, void *data) {
         if (sg_search_other_value(work, fixed, symbol, c->fix->anchor[symbol]).outcome != SG_FOUND)
             return;
     }
+    c->result.flags = all_flags(work, c, fixed);
     c->result.fix = c->fix;
     c->result.dim_lines = c->contract->framework == SG_ONNX
-                              ? sg_range_flags(work, fixed, c->fix)
+                              ? sg_flag_lines(work, fixed, c->fix)
                               : sg_dim_lines(work, fixed, c->fix->anchor);
 }
 
@@ -219,10 +265,6 @@ static void find_what_holds(sg_work *work, void *data) {
     sg_violation *violation = c->current;
     sg_check_room(work);
     sg_term_list guards = sg_guards_at(work, c->meant, &violation->guards);
-    if (c->contract->framework == SG_ONNX && !sg_has_example(c->scope)) {
-        sg_find_fix_anywhere(work, violation->scope, &guards, &violation->holds);
-        return;
-    }
     const sg_int *anchor = sg_find_anchor(work, sg_scope_where(work, violation->scope, &guards));
     if (anchor)
         sg_find_fix(work, violation->scope, &guards, anchor, &violation->holds);
@@ -241,17 +283,20 @@ static void for_each_violation(sg_work *work, checker *c, size_t spare, bool che
 }
 
 /* What holds of one violation need not be the widest, so it is found without Z3. The fix stands in
- * where that fails. */
+ * where that fails, and for a model, whose other nodes may fail where one holds. */
 static void explain_violations(sg_work *work, checker *c) {
     sg_violations *violations = &c->result.violations;
     for_each_violation(work, c, 3 * violations->count, false, shrink_current);
-    if (c->fixable && c->lone.count) {
-        sg_budget most = {work->deadline - (work->deadline - sg_now()) / 8, false};
+    sg_term_list unchecked = {0};
+    add_unchecked(work, c, &unchecked);
+    if (c->fixable && (c->lone.count || unchecked.count)) {
+        sg_budget most = {work->deadline - (work->deadline - sg_clock(work)) / 8, false};
         sg_run_on(work, most, find_fix, c);
     }
     if (c->fix)
         sg_run_on(work, sg_share(work, 1), publish_fix, c);
-    if (!c->result.fix || violations->count > 1 || c->result.unproved.count)
+    if (c->contract->framework != SG_ONNX &&
+        (!c->result.fix || violations->count > 1 || c->result.unproved.count))
         for_each_violation(work, c, 0, true, find_what_holds);
     for (size_t i = 0; i < violations->count; i++)
         if (!violations->items[i].holds)
@@ -273,6 +318,10 @@ static void add_notes(sg_work *work, checker *c) {
     for (size_t i = 0; i < contract->unread.count; i++)
         SG_PUSH(work, c->result.unproved,
                 (sg_open_question){-1, "unread", contract->unread.items[i]});
+    for (size_t i = 0; i < contract->unexamined.count; i++)
+        if (!is_allowed(c, &contract->unexamined.items[i]))
+            SG_PUSH(work, c->result.unproved,
+                    (sg_open_question){-1, "unchecked", contract->unexamined.items[i].message});
     for (size_t i = 0; i < contract->notes.count; i++)
         SG_PUSH(work, c->result.notes, contract->notes.items[i]);
     for (size_t i = 0; i < c->narrowing.count; i++) {
@@ -284,8 +333,12 @@ static void add_notes(sg_work *work, checker *c) {
     }
 }
 
-sg_check sg_check_contract(sg_work *work, const sg_contract *contract, bool brief) {
-    checker c = {.contract = contract, .meant = contract, .fixable = !contract->unread.count};
+sg_check sg_check_with(sg_work *work, const sg_contract *contract,
+                       const sg_check_options *options) {
+    checker c = {.contract = contract,
+                 .meant = contract,
+                 .result.allowed = options->allowed,
+                 .fixable = !contract->unread.count};
     c.proved = SG_NEW_ZEROED(work, bool, contract->guards.count);
     c.findings = SG_NEW(work, sg_finding, contract->guards.count);
     for (size_t i = 0; i < contract->guards.count; i++) {
@@ -313,8 +366,10 @@ sg_check sg_check_contract(sg_work *work, const sg_contract *contract, bool brie
         sg_run_on(work, sg_share(work, 2), group, &c);
     for (size_t i = 0; i < c.grouped.count; i++)
         SG_PUSH(work, c.result.violations, c.grouped.items[i]);
+    if (contract->framework == SG_ONNX && !options->brief)
+        sg_run_on(work, sg_share(work, 8), put_limits_first, &c);
     omit_surplus(&c);
-    if (!brief)
+    if (!options->brief)
         explain_violations(work, &c);
 
     sg_allow_reporting(work);
@@ -327,7 +382,6 @@ sg_check sg_check_contract(sg_work *work, const sg_contract *contract, bool brie
 
 void sg_count_unchecked(sg_work *work, const sg_contract *contract, unsigned allowed,
                         sg_check *check) {
-    check->allowed = allowed;
     for (size_t i = 0; i < contract->unexamined.count; i++)
         if (!(allowed >> contract->unexamined.items[i].kind & 1))
             SG_PUSH(work, check->unproved,

@@ -57,6 +57,7 @@ typedef struct sg_check {
     SG_VECTOR(sg_open_question) unproved;
     const sg_fix *fix;    /* or NULL */
     sg_strings dim_lines; /* the fixed contract, for torch.export */
+    sg_strings flags;     /* with which `check` passes, in place of those that were given */
     sg_strings notes;
     unsigned allowed; /* one bit for each kind of what is unchecked */
 } sg_check;
@@ -67,9 +68,12 @@ typedef struct sg_check_options {
 } sg_check_options;
 
 /* Fails with SG_CONTRADICTION if the contract declares nothing. Running out of time is a result,
- * and the deadline is then moved on to leave time for reporting it. If `brief`, it only judges the
- * guards and groups those that fail. */
-sg_check sg_check_contract(sg_work *work, const sg_contract *contract, bool brief);
+ * and the deadline is then moved on to leave time for reporting it. */
+sg_check sg_check_with(sg_work *work, const sg_contract *contract, const sg_check_options *options);
+
+static inline sg_check sg_check_contract(sg_work *work, const sg_contract *contract, bool brief) {
+    return sg_check_with(work, contract, &(sg_check_options){brief, ~0U});
+}
 
 void sg_count_unchecked(sg_work *work, const sg_contract *contract, unsigned allowed,
                         sg_check *check);

@@ -9,8 +9,10 @@
  * `dynamic_shapes` if there are inputs. `example` is a point of the scope. */
 sg_strings sg_dim_lines(sg_work *work, const sg_scope *scope, const sg_int *example);
 
-/* The same for an ONNX model: the narrowed ranges as `--dim`, and all shapes as trtexec's flags.
- * Neither can state the fix's rules. */
-sg_strings sg_range_flags(sg_work *work, const sg_scope *fixed, const sg_fix *fix);
+/* The arguments of `check` that narrow a model's sizes to the fix. */
+sg_strings sg_fix_flags(sg_work *work, const sg_scope *fixed, const sg_fix *fix);
+
+/* Those as a line for the shell, and the fix's corners as trtexec's flags if it has any. */
+sg_strings sg_flag_lines(sg_work *work, const sg_scope *fixed, const sg_fix *fix);
 
 #endif

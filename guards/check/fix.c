@@ -355,39 +355,3 @@ void sg_find_fix(sg_work *work, const sg_scope *scope, const sg_term_list *guard
     const sg_fix *joint = joint_fix(work, repairs, parts.count, anchor);
     *fix = joint ? joint : *fix;
 }
-
-sg_scope *sg_fixed_scope(sg_work *work, const sg_scope *scope, const sg_fix *fix) {
-    sg_scope *fixed = sg_scope_fork(work, scope);
-    for (size_t i = 0; i < fix->bounds.count; i++) {
-        const sg_new_bounds *bounds = &fix->bounds.items[i];
-        sg_scope_set_bounds(work, fixed, bounds->symbol, bounds->min, bounds->max);
-    }
-    for (size_t i = 0; i < fix->rules.count; i++)
-        sg_scope_assume(work, fixed, sg_rule_term(work, &fixed->terms, &fix->rules.items[i]));
-    return fixed;
-}
-
-static const char *bounds_text(sg_work *work, const sg_symbol *symbol, const sg_new_bounds *new) {
-    const char *min = sg_int_string(work, new->min), *max = sg_int_string(work, new->max);
-    if (sg_int_equal(new->min, new->max))
-        return sg_format(work, "%s == %s", symbol->name, min);
-    if (sg_int_equal(new->min, symbol->min))
-        return sg_format(work, "%s <= %s", symbol->name, max);
-    if (sg_int_equal(new->max, symbol->max))
-        return sg_format(work, "%s >= %s", symbol->name, min);
-    return sg_format(work, "%s <= %s <= %s", min, symbol->name, max);
-}
-
-const char *sg_fix_summary(sg_work *work, const sg_scope *scope, const sg_fix *fix) {
-    sg_text text = {0};
-    for (size_t i = 0; i < fix->bounds.count; i++) {
-        const sg_new_bounds *bounds = &fix->bounds.items[i];
-        sg_text_add(work, &text, text.length ? " and " : "");
-        sg_text_add(work, &text, bounds_text(work, &scope->symbols.items[bounds->symbol], bounds));
-    }
-    for (size_t i = 0; i < fix->rules.count; i++) {
-        sg_text_add(work, &text, text.length ? " and " : "");
-        sg_text_add(work, &text, sg_rule_text(work, scope, &fix->rules.items[i]));
-    }
-    return sg_text_string(&text);
-}

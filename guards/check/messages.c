@@ -111,10 +111,16 @@ static const char *advice_on(const sg_violation *violation) {
 static const char *node_advice(const sg_violation *violation) {
     if (violation->origin->advice)
         return violation->origin->advice;
+    if (violation->origin->source == SG_PLANNER ||
+        (violation->origin->source == SG_OPTIMISER && violation->pinned))
+        return "The model declares shapes that are false at this size. `shapeguard repair` "
+               "corrects them.";
     if (violation->pinned)
         return "The exporter wrote the example's size into the graph. The usual causes are len(x), "
-               "int(size), and a table, mask or grid that was made for the example.";
-    return violation->kind == SG_DATA_DEPENDENT ? "The data decide this count, so some inputs fail."
+               "int(size), and a table, mask or grid that was made for the example. `shapeguard "
+               "repair` frees it, or says what stands in the way.";
+    return violation->kind == SG_DATA_DEPENDENT ? "The data decide this, so some inputs fail. If a "
+                                                  "scalar input does, --dim can give its value."
                                                 : NULL;
 }
 
@@ -141,7 +147,11 @@ void sg_word_violation(sg_work *work, const sg_contract *contract, sg_violation 
         violation->message =
             values ? sg_format(work, "%s; %s is baked in", by_node, values) : by_node;
         violation->advice = node_advice(violation);
-    } else if (violation->kind == SG_SPECIALIZED)
+        return;
+    }
+    if (violation->origin && violation->origin->advice)
+        violation->advice = violation->origin->advice;
+    if (violation->kind == SG_SPECIALIZED)
         violation->message =
             sg_format(work, "%s %s declared dynamic, but the code is specialized to %s: %s", names,
                       one ? "is" : "are", values, failure);

@@ -10,6 +10,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    USUAL_SIZE = 1024, /* no model needs more at the least */
+    MOST_SYMBOLS_SHOWN = 4
+};
+
 static bool all_hold(sg_work *work, const sg_term_list *guards, const sg_int *point) {
     for (size_t i = 0; i < guards->count; i++)
         if (!sg_value_true(sg_eval(work, guards->items[i], point)))
@@ -81,10 +86,9 @@ static void shrink(sg_work *work, void *data) {
     sg_shrink_in_order(work, job->scope, job->goal, &job->point, true);
 }
 
-void sg_shrink_to_first_node(sg_work *work, const sg_contract *contract, const bool *is_proved,
-                             sg_violation *violation) {
-    sg_scope *fork = sg_scope_fork(work, violation->scope);
-    sg_terms *terms = &fork->terms;
+/* True where one of the violation's nodes is the first to fail; NULL if it has none. */
+static const sg_term *first_failure(sg_work *work, sg_terms *terms, const sg_contract *contract,
+                                    const bool *is_proved, const sg_violation *violation) {
     const sg_term *goal = NULL;
     for (size_t i = contract->guards.count; i--;) {
         const sg_guard *guard = &contract->guards.items[i];
@@ -95,6 +99,43 @@ void sg_shrink_to_first_node(sg_work *work, const sg_contract *contract, const b
             goal = sg_term_binary(work, terms, SG_AND, guard->term, goal);
         }
     }
+    return goal;
+}
+
+/* Whether it fails only while one of its sizes is below those that people use. */
+static bool is_about_small_sizes(sg_work *work, const sg_contract *contract,
+                                 const sg_violation *violation) {
+    sg_scope *usual = sg_scope_fork(work, violation->scope);
+    sg_term_list guards = sg_guards_at(work, contract, &violation->guards);
+    for (size_t i = 0; i < violation->symbols.count; i++) {
+        const sg_symbol *symbol = &usual->symbols.items[violation->symbols.items[i]];
+        if (!sg_int_finite(symbol->max) && sg_int_less(symbol->min, sg_int_of(USUAL_SIZE)))
+            sg_scope_set_bounds(work, usual, violation->symbols.items[i], sg_int_of(USUAL_SIZE),
+                                symbol->max);
+    }
+    const sg_term *fails =
+        sg_fails(work, &usual->terms, sg_term_join(work, &usual->terms, SG_AND, &guards));
+    return guards.count &&
+           sg_search_on(work, sg_cheap_share(work, 8), usual, fails).outcome == SG_NONE;
+}
+
+void sg_put_small_sizes_last(sg_work *work, const sg_contract *contract,
+                             sg_violations *violations) {
+    sg_violations first = {0}, last = {0};
+    for (size_t i = 0; i < violations->count && violations->count > 1; i++) {
+        sg_violations *list =
+            is_about_small_sizes(work, contract, &violations->items[i]) ? &last : &first;
+        SG_PUSH(work, *list, violations->items[i]);
+    }
+    for (size_t i = 0; i < last.count; i++)
+        SG_PUSH(work, first, last.items[i]);
+    *violations = first.count ? first : *violations;
+}
+
+void sg_shrink_to_first_node(sg_work *work, const sg_contract *contract, const bool *is_proved,
+                             sg_violation *violation) {
+    sg_scope *fork = sg_scope_fork(work, violation->scope);
+    const sg_term *goal = first_failure(work, &fork->terms, contract, is_proved, violation);
     shrinking job = {fork, goal, violation->at};
     if (!goal || !sg_value_true(sg_eval(work, goal, job.point)))
         return;
@@ -143,6 +184,8 @@ const char *sg_node_failure(sg_work *work, const sg_contract *contract,
     sg_scope *fork = sg_scope_fork(work, violation->scope);
     sg_term_list guards = sg_guards_at(work, contract, &violation->guards);
     sg_index_list symbols = sg_symbols_of(work, sg_term_join(work, &fork->terms, SG_AND, &guards));
+    if (symbols.count > MOST_SYMBOLS_SHOWN)
+        symbols = sg_symbols_of(work, guard->term);
     if (!symbols.count)
         return sg_format(work, "%s at every size", text.data);
     qsort(symbols.items, symbols.count, sizeof *symbols.items, compare_indices);

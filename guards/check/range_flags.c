@@ -1,9 +1,11 @@
-/* A fix for an ONNX model, as our own flags and as trtexec's. */
+/* A fix as our own flags, and as trtexec's. */
 #include "guards/check/dim_lines.h"
 
 #include "guards/base/points.h"
 #include "guards/base/strings.h"
+#include "solver/bounds.h"
 #include "solver/lang/eval.h"
+#include "solver/lang/print.h"
 
 #include <string.h>
 
@@ -11,7 +13,7 @@ static const char *quoted_for_shell(sg_work *work, const char *word) {
     sg_text text = {0};
     bool is_plain = true;
     for (const char *at = word; *at; at++) {
-        is_plain &= sg_is_word(*at) || strchr("-=:,./", *at);
+        is_plain &= sg_is_word(*at) || strchr("-=:,./+", *at);
         sg_text_add_bytes(work, &text, *at == '\'' ? "'\\''" : at, *at == '\'' ? 4 : 1);
     }
     return is_plain ? word : sg_format(work, "'%s'", text.data);
@@ -61,20 +63,56 @@ static const sg_int *corner(sg_work *work, const sg_scope *fixed, const sg_fix *
         if (!sg_int_finite(point[i]))
             return NULL;
     }
+    for (size_t i = 0; i < fix->ties.count; i++)
+        point[fix->ties.items[i].symbol] = sg_eval(work, fix->ties.items[i].value, point).integer;
     return sg_scope_has_point(work, fixed, point) ? point : NULL;
 }
 
-sg_strings sg_range_flags(sg_work *work, const sg_scope *fixed, const sg_fix *fix) {
-    sg_strings lines = {0};
-    sg_text ranges = {0};
+static void add_flag(sg_work *work, sg_strings *flags, const char *flag, const char *value) {
+    SG_PUSH(work, *flags, flag);
+    SG_PUSH(work, *flags, value);
+}
+
+sg_strings sg_fix_flags(sg_work *work, const sg_scope *fixed, const sg_fix *fix) {
+    sg_strings flags = {0}, assumptions = sg_fix_assumptions(work, fixed, fix);
     for (size_t i = 0; i < fix->bounds.count; i++) {
         const sg_new_bounds *bounds = &fix->bounds.items[i];
-        sg_text_printf(work, &ranges, "%s--dim %s=%s..%s", i ? " " : "",
-                       fixed->symbols.items[bounds->symbol].name, sg_int_string(work, bounds->min),
-                       sg_int_finite(bounds->max) ? sg_int_string(work, bounds->max) : "");
+        const char *min = sg_int_finite(bounds->min) ? sg_int_string(work, bounds->min) : "";
+        const char *name = fixed->symbols.items[bounds->symbol].name;
+        add_flag(
+            work, &flags, "--dim",
+            sg_int_equal(bounds->min, bounds->max)
+                ? sg_format(work, "%s=%s", name, min)
+                : sg_format(work, "%s=%s..%s", name, min,
+                            sg_int_finite(bounds->max) ? sg_int_string(work, bounds->max) : ""));
     }
-    if (ranges.length)
-        SG_PUSH(work, lines, ranges.data);
+    for (size_t i = 0; i < assumptions.count; i++) {
+        /* A symbol that `--dim` ties loses the minimum that it has by default. */
+        const sg_tie *tie = i < fix->ties.count ? &fix->ties.items[i] : NULL;
+        const sg_symbol *symbol = tie ? &fixed->symbols.items[tie->symbol] : NULL;
+        sg_scope *bare = tie ? sg_scope_fork(work, fixed) : NULL;
+        if (bare)
+            sg_scope_forget_assumptions(work, bare);
+        if (!tie || sg_int_less(sg_estimate(work, bare, sg_own_term(work, bare, tie->value)).min,
+                                symbol->min)) {
+            add_flag(work, &flags, "--assume", assumptions.items[i]);
+            continue;
+        }
+        sg_text text = {0};
+        for (const char *at = sg_print(work, fixed, tie->value); *at; at++)
+            sg_text_add_bytes(work, &text, at, *at != ' ');
+        add_flag(work, &flags, "--dim", sg_format(work, "%s=%s", symbol->name, text.data));
+    }
+    return flags;
+}
+
+sg_strings sg_flag_lines(sg_work *work, const sg_scope *fixed, const sg_fix *fix) {
+    sg_strings lines = {0}, flags = sg_fix_flags(work, fixed, fix);
+    sg_text line = {0};
+    for (size_t i = 0; i < flags.count; i++)
+        sg_text_printf(work, &line, "%s%s", i ? " " : "", quoted_for_shell(work, flags.items[i]));
+    if (line.length)
+        SG_PUSH(work, lines, line.data);
     const sg_int *low = corner(work, fixed, fix, false), *high = corner(work, fixed, fix, true);
     if (low && high)
         SG_PUSH(work, lines,

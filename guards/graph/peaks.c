@@ -30,6 +30,12 @@ void sg_limit_costs(sg_work *work, sg_contract *contract, const sg_summary *summ
         sg_fail(work, SG_INVALID, "has no graph, so what it costs cannot be limited");
     limit(work, contract, &summary->elements, limits->elements, "has a tensor of {} elements");
     limit(work, contract, &summary->bytes, limits->bytes, "runs with {} bytes alive");
+    if (sg_int_sign(limits->elements))
+        SG_PUSH(work, contract->declared_by,
+                sg_format(work, "--max-elements=%s", sg_int_string(work, limits->elements)));
+    if (sg_int_sign(limits->bytes))
+        SG_PUSH(work, contract->declared_by,
+                sg_format(work, "--max-bytes=%s", sg_int_string(work, limits->bytes)));
     if (!summary->is_whole)
         SG_PUSH(work, contract->unread,
                 "the sizes of some tensors are not known, so the limit on costs is not proved");

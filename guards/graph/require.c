@@ -43,6 +43,7 @@ void sg_add_requirement(sg_walk *walk, sg_requirement requirement) {
     if (sg_size_holds(requirement.truth) || !is_ours(walk, &requirement))
         return;
     requirement.path = walk->path;
+    requirement.followed = walk->followed;
     SG_PUSH(walk->work, walk->requirements, requirement);
     if (!sg_size_assume(requirement.truth))
         sg_fail(walk->work, SG_CONTRADICTION, "what follows is never reached");

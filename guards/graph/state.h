@@ -24,7 +24,7 @@ typedef struct sg_shown_operand {
 typedef struct sg_requirement {
     sg_size truth; /* with the conditions of the branches that have ended since it was made */
     sg_size core;  /* without them */
-    sg_size meant, path;
+    sg_size meant, path, followed;
     const sg_node *node;
     const char *action;
     sg_source source;
@@ -109,7 +109,10 @@ struct sg_walk {
     SG_VECTOR(sg_choice_made) choices;
     size_t choices_made, choices_replayed;
     sg_size path;
+    sg_size followed; /* the part of it that is not left unchecked */
     bool wants_split;
+
+    sg_table products; /* the two factors of each that `sg_kept_product` made */
 
     /* For values/element.c. */
     sg_pull_mode mode;

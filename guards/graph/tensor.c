@@ -47,6 +47,42 @@ sg_tensor *sg_give(sg_node *node, size_t index, sg_element_type type, sg_shape s
     return tensor;
 }
 
+typedef struct known_product {
+    sg_size whole, factors[2];
+} known_product;
+
+static const known_product *find_product(const sg_walk *walk, sg_size whole) {
+    sg_probe probe = sg_table_probe(&walk->products, sg_hash_step(1, (uintptr_t)whole));
+    for (const known_product *known; (known = sg_probe_next(&probe));)
+        if (known->whole == whole)
+            return known;
+    return NULL;
+}
+
+sg_size sg_kept_product(const sg_node *node, sg_size a, sg_size b) {
+    sg_work *work = node->work;
+    known_product made = {sg_mul(a, b), {a, b}};
+    if (made.whole && made.whole != a && made.whole != b && sg_size_symbols(made.whole).count > 1 &&
+        !find_product(node->walk, made.whole))
+        sg_table_add(work, &work->arena, &node->walk->products,
+                     sg_hash_step(1, (uintptr_t)made.whole),
+                     sg_copy_in(work, &work->arena, &made, sizeof made));
+    return made.whole;
+}
+
+void sg_add_factors(const sg_node *node, sg_size size, sg_shape *factors) {
+    size_t next = factors->count;
+    SG_PUSH(node->work, *factors, size);
+    while (next < factors->count && factors->count < SG_MAX_RANK) {
+        const known_product *known = find_product(node->walk, factors->items[next]);
+        if (known) {
+            factors->items[next] = known->factors[0];
+            SG_PUSH(node->work, *factors, known->factors[1]);
+        }
+        next += !known;
+    }
+}
+
 sg_size sg_choice_of_sizes(sg_size condition, sg_size yes, sg_size no) {
     sg_size same = sg_eq(yes, no);
     if (sg_size_proved(sg_or(sg_not(condition), same)))
@@ -110,6 +146,21 @@ void sg_shape_remove(sg_shape *shape, size_t axis) {
     memmove(shape->items + axis, shape->items + axis + 1, (shape->count - axis) * sizeof(sg_size));
 }
 
+/* Whether an input has these as its first size and another. Those are equal only by accident, so
+ * the code was written for a batch of 1. Any other two sizes were meant to be equal. */
+static bool is_batch_beside(const sg_node *node, sg_size batch, sg_size other) {
+    const sg_scope *scope = node->walk->contract->scope;
+    for (size_t i = 0; i < scope->inputs.count; i++) {
+        const sg_input *input = &scope->inputs.items[i];
+        for (size_t axis = 1; axis < input->rank && input->dims[0]->op != SG_CONSTANT; axis++)
+            if (input->dims[axis]->op != SG_CONSTANT &&
+                sg_walk_import(node->walk, input->dims[0]) == batch &&
+                sg_walk_import(node->walk, input->dims[axis]) == other)
+                return true;
+    }
+    return false;
+}
+
 /* The result is the other size where one is 1. It is plainly `x` if `x` is 1 only with `y`. */
 static sg_size broadcast_sizes(const sg_node *node, sg_size x, sg_size y, const sg_tensor *a,
                                const sg_tensor *b) {
@@ -120,7 +171,13 @@ static sg_size broadcast_sizes(const sg_node *node, sg_size x, sg_size y, const 
     sg_size same = sg_eq(x, y), x_is_one = sg_eq(x, 1), y_is_one = sg_eq(y, 1);
     if (sg_size_proved(same))
         return sg_size_plainer(x, y);
-    sg_require(node, sg_or(same, sg_or(x_is_one, y_is_one)), "cannot broadcast %T with %T", a, b);
+    sg_size fits = sg_or(same, sg_or(x_is_one, y_is_one));
+    if (!sg_size_holds(fits))
+        sg_require_meant(node, fits,
+                         is_batch_beside(node, x, y)   ? x_is_one
+                         : is_batch_beside(node, y, x) ? y_is_one
+                                                       : same,
+                         "cannot broadcast %T with %T", a, b);
     if (!node->walk->depth && sg_size_symbols(x).count >= MOST_CHOICES &&
         sg_size_term(x)->op == SG_IF && !sg_size_proved(sg_not(x_is_one))) {
         sg_follow_only_where(

@@ -103,6 +103,11 @@ void sg_shape_append(sg_work *work, sg_shape *shape, sg_shape more);
 void sg_shape_insert(sg_work *work, sg_shape *shape, size_t axis, sg_size size);
 void sg_shape_remove(sg_shape *shape, size_t axis);
 
+/* `a*b`, whose factors `sg_add_factors` can then find again. A size that is no such product is its
+ * own one factor. */
+sg_size sg_kept_product(const sg_node *node, sg_size a, sg_size b);
+void sg_add_factors(const sg_node *node, sg_size size, sg_shape *factors);
+
 /* `yes if condition else no`, or just one of them if it is right in both cases. */
 sg_size sg_choice_of_sizes(sg_size condition, sg_size yes, sg_size no);
 

@@ -7,6 +7,7 @@
 
 enum {
     MOST_PATHS = 64,
+    MOST_CHOICES = 4,
     NODES_NAMED = 3 /* for one sentence */
 };
 
@@ -100,7 +101,7 @@ void sg_follow_only_where(const sg_node *node, sg_size condition, const char *se
     SG_PUSH(walk->work, walk->contract->unexamined,
             (sg_unchecked){SG_NOT_MODELLED, message,
                            sg_walk_export(walk, sg_or(sg_not(walk->path), condition))});
-    walk->path = sg_and(walk->path, condition);
+    walk->followed = sg_and(walk->followed, condition);
     if (!sg_size_assume(condition))
         sg_fail(walk->work, SG_CONTRADICTION, "this path is never taken");
 }
@@ -137,19 +138,42 @@ static void export_guard(sg_walk *walk, sg_table *seen, const sg_requirement *so
                             (sg_guard){term, .origin = origin_of(walk, source)});
 }
 
+/* Where a value without bounds picks the branch, the instances are those at which it can fail. */
+static void export_for_each_choice(sg_walk *walk, sg_table *seen, const sg_requirement *source,
+                                   sg_size truth) {
+    sg_index_list symbols = sg_size_symbols(truth);
+    sg_size fails =
+        sg_freedoms_of(walk, truth) & ~(1U << SG_INPUT_SIZE | 1U << SG_FREE) ? sg_not(truth) : NULL;
+    for (size_t round = 0; fails && round < MOST_CHOICES; round++) {
+        sg_finding failure = sg_size_search(fails);
+        if (failure.outcome != SG_FOUND)
+            return;
+        sg_size instance = truth;
+        for (size_t i = 0; i < symbols.count; i++)
+            if (walk->variables.items[symbols.items[i]].freedom > SG_FREE)
+                instance =
+                    sg_size_substitute(instance, symbols.items[i],
+                                       sg_size_int(walk->sizes, failure.point[symbols.items[i]]));
+        export_guard(walk, seen, source, instance);
+        fails = sg_and(fails, instance);
+    }
+}
+
 /* A graph must run for all data, but a guard on data plays no part in accepting shapes. So its
  * instances at the extremes are guards too. They go first if the data only choose the branch. */
 static void export_guards(sg_walk *walk, sg_table *seen) {
     for (size_t i = 0; i < walk->requirements.count; i++) {
         const sg_requirement *next = &walk->requirements.items[i];
-        sg_size truth = sg_or(sg_not(next->path), next->truth);
+        sg_size truth = sg_or(sg_not(sg_and(next->path, next->followed)), next->truth);
         bool is_about_data = sg_freedoms_of(walk, next->core) & ~(1U << SG_INPUT_SIZE);
         if (is_about_data)
             export_guard(walk, seen, next, truth);
         export_guard(walk, seen, next, sg_with_extreme_data(walk, truth, true));
         export_guard(walk, seen, next, sg_with_extreme_data(walk, truth, false));
-        if (!is_about_data)
+        if (!is_about_data) {
+            export_for_each_choice(walk, seen, next, truth);
             export_guard(walk, seen, next, truth);
+        }
     }
 }
 
@@ -240,7 +264,7 @@ static void walk_paths(sg_work *work, void *data) {
         if (paths++ == MOST_PATHS)
             sg_fail(work, SG_GAVE_UP, "the ranks of its tensors vary in more than %d ways",
                     MOST_PATHS);
-        walk->path = sg_size_truth(walk->sizes, true);
+        walk->path = walk->followed = sg_size_truth(walk->sizes, true);
         walk->choices_made = walk->requirements.count = walk->named.count = walk->made.count = 0;
         walk->step = 0;
         sg_in_case(walk, walk->path, walk_path, job);

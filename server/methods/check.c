@@ -93,11 +93,10 @@ static cJSON *fix_json(sg_work *work, const sg_scope *scope, const sg_check *che
         if (sg_int_finite(bounds->max))
             sg_json_put(range, "max", sg_json_int(work, bounds->max));
     }
-    cJSON *assume = sg_json_put(json, "assume", sg_json_array(work));
-    for (size_t i = 0; i < fix->rules.count; i++)
-        sg_json_append(assume,
-                       sg_json_string(work, sg_rule_text(work, scope, &fix->rules.items[i])));
+    sg_strings assumptions = sg_fix_assumptions(work, scope, fix);
+    sg_json_put(json, "assume", sg_json_strings(work, &assumptions));
     sg_json_put(json, "summary", sg_json_string(work, sg_fix_summary(work, scope, fix)));
+    sg_json_put(json, "flags", sg_json_strings(work, &check->flags));
     sg_json_put(json, "dims", sg_json_strings(work, &check->dim_lines));
     return json;
 }
@@ -143,8 +142,7 @@ typedef struct checking {
 
 static void check_contract(sg_work *work, const sg_contract *contract, void *data) {
     checking *job = data;
-    sg_check check = sg_check_contract(work, contract, job->options.brief);
-    sg_count_unchecked(work, contract, job->options.allowed, &check);
+    sg_check check = sg_check_with(work, contract, &job->options);
     job->result = sg_check_json(work, contract, &check);
 }
 
@@ -179,7 +177,7 @@ cJSON *sg_check_out_of_time(sg_call *call) {
 #define FIX_SCHEMA                                                                                 \
     "{'type':'object','required':['symbols','assume','summary','dims'],'properties':{"             \
     "'symbols':@symbols,'assume':" SG_STRINGS_SCHEMA ",'summary':{'type':'string'},"               \
-    "'dims':" SG_STRINGS_SCHEMA "}}"
+    "'flags':" SG_STRINGS_SCHEMA ",'dims':" SG_STRINGS_SCHEMA "}}"
 
 const char sg_check_schema[] =
     "{'type':'object','required':['status','violations','unproved'],'properties':{"

@@ -15,15 +15,33 @@ static const char *text_of(sg_work *work, const cJSON *json) {
     return sg_printable(work, json && json->valuestring ? json->valuestring : "?");
 }
 
-static void print_shape(sg_work *work, const cJSON *shape, int width) {
+static const char *formula_of(sg_work *work, const sg_names *shorter, const cJSON *json) {
+    const cJSON *form = json && json->valuestring ? sg_names_get(shorter, json->valuestring) : NULL;
+    return text_of(work, form ? form : json);
+}
+
+/* Prints the names of repeated parts, and returns the formulas that use them. */
+static sg_names print_names(sg_work *work, const cJSON *result) {
+    const cJSON *let = sg_json_member(result, "let"), *forms = sg_json_member(result, "short"),
+                *item = NULL;
+    sg_names shorter = {0};
+    cJSON_ArrayForEach (item, let)
+        (void)printf("%s  %s = %s\n", item == let->child ? "with:\n" : "", item->string,
+                     text_of(work, item));
+    cJSON_ArrayForEach (item, forms)
+        sg_names_set(work, &shorter, item->string, item);
+    return shorter;
+}
+
+static void print_shape(sg_work *work, const sg_names *shorter, const cJSON *shape, int width) {
     (void)printf("  %-*s  %s", width, sg_printable(work, shape->string),
                  cJSON_IsArray(shape) ? "(" : "?");
     for (const cJSON *dim = shape->child; dim; dim = dim->next)
-        (void)printf("%s%s", dim == shape->child ? "" : ", ", text_of(work, dim));
+        (void)printf("%s%s", dim == shape->child ? "" : ", ", formula_of(work, shorter, dim));
     (void)puts(!cJSON_IsArray(shape) ? "" : sg_json_count(shape) == 1 ? ",)" : ")");
 }
 
-static void print_tensors(sg_work *work, const cJSON *result) {
+static void print_tensors(sg_work *work, const sg_names *shorter, const cJSON *result) {
     const cJSON *tensors = sg_json_member(result, "tensors"),
                 *outputs = sg_json_member(result, "outputs");
     sg_names is_output = {0};
@@ -37,14 +55,16 @@ static void print_tensors(sg_work *work, const cJSON *result) {
         (void)puts(last ? "outputs:" : "tensors:");
         for (const cJSON *shape = tensors->child; shape; shape = shape->next)
             if (!sg_names_get(&is_output, shape->string) == !last)
-                print_shape(work, shape, (int)width);
+                print_shape(work, shorter, shape, (int)width);
     }
 }
 
-static void print_peak(sg_work *work, const cJSON *peak, const char *title, const char *unit) {
+static void print_peak(sg_work *work, const sg_names *shorter, const cJSON *peak, const char *title,
+                       const char *unit) {
     if (!peak)
         return;
-    (void)printf("%s: %s %s\n", title, text_of(work, sg_json_member(peak, "formula")), unit);
+    (void)printf("%s: %s %s\n", title, formula_of(work, shorter, sg_json_member(peak, "formula")),
+                 unit);
     const cJSON *most = sg_json_member(peak, "max"), *at = sg_json_member(peak, "at");
     (void)printf("  %s%s", most ? "at most " : "no bound over the range",
                  most ? text_of(work, most) : "");
@@ -67,9 +87,11 @@ static sg_exit_status run(sg_cli *cli) {
         return SG_EXIT_OK;
     }
     (void)printf("sizes: %s\n", sg_ranges_text(work, sg_json_member(result, "symbols")));
-    print_tensors(work, result);
-    print_peak(work, sg_json_member(result, "largest_tensor"), "largest tensor", "elements");
-    print_peak(work, sg_json_member(result, "peak_bytes"), "live activations", "bytes");
+    sg_names shorter = print_names(work, result);
+    print_tensors(work, &shorter, result);
+    print_peak(work, &shorter, sg_json_member(result, "largest_tensor"), "largest tensor",
+               "elements");
+    print_peak(work, &shorter, sg_json_member(result, "peak_bytes"), "live activations", "bytes");
     if (!cJSON_IsTrue(sg_json_member(result, "complete")))
         (void)puts("note: the costs leave out tensors whose sizes are not known");
     static const char *const lists[][2] = {{"unread", "unread"}, {"notes", "note"}};

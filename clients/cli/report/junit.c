@@ -3,6 +3,7 @@
 #include "clients/cli/report/report.h"
 
 #include "clients/cli/terminal.h"
+#include "guards/base/strings.h"
 #include "guards/bytes/json/values.h"
 
 #include <string.h>
@@ -30,12 +31,21 @@ static const char *attribute(sg_work *work, const char *raw) {
     return escaped(work, sg_printable(work, raw ? raw : ""));
 }
 
-static void add_case(sg_work *work, sg_text *text, const sg_checked *checked) {
+/* A project may list one file with several ranges, and CI systems show one case of each name. */
+static const char *case_name(sg_work *work, sg_names *taken, const char *path) {
+    const char *name = path;
+    for (size_t repeat = 2; sg_names_get(taken, name); repeat++)
+        name = sg_format(work, "%s (%zu)", path, repeat);
+    sg_names_set(work, taken, name, name);
+    return name;
+}
+
+static void add_case(sg_work *work, sg_text *text, sg_names *taken, const sg_checked *checked) {
     sg_exit_status status = sg_checked_status(checked);
     const char *path = attribute(work, checked->path);
     const char *body = escaped(work, sg_plain_report(work, checked));
     sg_text_printf(work, text, "    <testcase classname=\"shapeguard\" name=\"%s\" file=\"%s\">\n",
-                   path, path);
+                   case_name(work, taken, path), path);
     if (status == SG_EXIT_OK) {
         sg_text_printf(work, text, "      <system-out>%s</system-out>\n    </testcase>\n", body);
         return;
@@ -52,12 +62,13 @@ static void add_case(sg_work *work, sg_text *text, const sg_checked *checked) {
 
 const char *sg_junit_report(sg_work *work, const sg_checked_files *files) {
     sg_text cases = {0};
+    sg_names taken = {0};
     size_t failures = 0, errors = 0;
     for (size_t i = 0; i < files->count; i++) {
         sg_exit_status status = sg_checked_status(&files->items[i]);
         failures += status == SG_EXIT_VIOLATED;
         errors += status == SG_EXIT_BAD_INPUT || status == SG_EXIT_UNPROVED;
-        add_case(work, &cases, &files->items[i]);
+        add_case(work, &cases, &taken, &files->items[i]);
     }
     const char *totals =
         sg_format(work, "name=\"shapeguard\" tests=\"%zu\" failures=\"%zu\" errors=\"%zu\"",

@@ -10,19 +10,35 @@
 #include <string.h>
 #include <unistd.h>
 
+// clang-format off
 static const struct {
-    const char *id, *name, *description, *level;
+    const char *id, *name, *level, *summary, *description, *help;
 } rules[] = {
-    {"example", "ExampleNotDeclared", "The example's sizes are outside what is declared.", "error"},
-    {"data_dependent", "GuardOnData", "A guard on a size that depends on the data can fail.",
-     "error"},
-    {"specialized", "SpecializedDimension", "A dimension that is declared dynamic takes one size.",
-     "error"},
-    {"range", "GuardFailsInRange", "A guard fails for some declared sizes.", "error"},
-    {"unreadable", "FileNotChecked", "A file could not be read, and so was not checked.", "error"},
-    {"unproved", "GuardNotProved", "A guard could not be read, or neither proved nor refuted.",
-     "warning"},
+    {"example", "ExampleNotDeclared", "error", "The example's sizes are outside what is declared.",
+     "No point of the declared ranges has the sizes of the example that the code was traced with.",
+     "Export with an example that the ranges allow, or widen them."},
+    {"data_dependent", "GuardOnData", "error", "A guard on a size that depends on the data can fail.",
+     "The code needs something of a count, such as that of nonzero elements, which some data break.",
+     "Compute the size from the tensor instead of writing it down, or promise what the data keep."},
+    {"specialized", "SpecializedDimension", "error", "A dimension that is declared dynamic takes one size.",
+     "The code works at one value of a size whose declared range has several.",
+     "Export again without the fixed size, free it with `shapeguard repair`, or declare the one value."},
+    {"range", "GuardFailsInRange", "error", "A guard fails for some declared sizes.",
+     "The code fails, or does not load, at the declared sizes that the message shows.",
+     "Narrow the ranges as the fix says, or change the model where the message points."},
+    {"unreadable", "FileNotChecked", "error", "A file could not be read, and so was not checked.",
+     "The file is missing, damaged or of another format, or its ranges do not suit it.",
+     "The message names the cause. Mend the file or its flags, and check again."},
+    {"unproved", "GuardNotProved", "warning", "Something was not examined, or neither proved nor refuted.",
+     "No failure was found, but the model is not proved to run at every declared size.",
+     "Do what the message says, raise --timeout-ms, or waive its kind with --allow."},
 };
+// clang-format on
+
+/* A run of text on one line. Columns count code points, from 1. */
+typedef struct region {
+    size_t line, column, length;
+} region;
 
 static cJSON *put_text(sg_work *work, cJSON *json, const char *name, const char *text) {
     sg_json_put(json, name, sg_json_string(work, text));
@@ -86,29 +102,38 @@ static sg_bytes source_of(sg_work *work, const sg_checked *checked) {
     return job.source;
 }
 
-/* The line on which the guard stands as a JSON string, or 1. */
-static size_t line_of(sg_work *work, sg_bytes source, const char *guard) {
-    if (!guard || !source.length)
-        return 1;
+/* Where the guard stands as a JSON string, or else the file's start. */
+static region region_of(sg_work *work, sg_bytes source, const char *guard) {
     sg_text quoted = {0};
     sg_json_write(work, &quoted, sg_json_string(work, guard));
-    const char *start = (const char *)source.data;
-    const char *found = memmem(start, source.length, quoted.data, quoted.length);
-    size_t line = 1;
-    for (; found && start < found; start++)
-        line += *start == '\n';
-    return line;
+    const char *found = guard && source.length
+                            ? memmem(source.data, source.length, quoted.data, quoted.length)
+                            : NULL;
+    region place = {1, 1, !found};
+    for (const char *at = source.data; found && at < found + quoted.length; at++) {
+        size_t starts = (*at & 0xC0) != 0x80;
+        if (at >= found)
+            place.length += starts;
+        else
+            place = *at == '\n' ? (region){place.line + 1, 1, 0}
+                                : (region){place.line, place.column + starts, 0};
+    }
+    return place;
 }
 
-static void put_place(sg_work *work, cJSON *json, const char *list, const char *path, size_t line) {
+static void put_place(sg_work *work, cJSON *json, const char *list, const char *path, region at) {
     cJSON *place = put_object(work, put_list_of_one(work, json, list), "physicalLocation");
     put_text(work, put_object(work, place, "artifactLocation"), "uri",
              uri_of(work, sg_path_without_part(work, path)));
-    sg_json_put(put_object(work, place, "region"), "startLine", sg_json_size(work, line));
+    cJSON *span = put_object(work, place, "region");
+    sg_json_put(span, "startLine", sg_json_size(work, at.line));
+    sg_json_put(span, "startColumn", sg_json_size(work, at.column));
+    sg_json_put(span, "endLine", sg_json_size(work, at.line));
+    sg_json_put(span, "endColumn", sg_json_size(work, at.column + at.length));
 }
 
 static void put_location(sg_work *work, cJSON *json, const char *path, size_t line) {
-    put_place(work, json, "locations", path, line);
+    put_place(work, json, "locations", path, (region){line, 1, 1});
 }
 
 /* Viewers look for a file from the repository's root, which is where a job runs. */
@@ -120,14 +145,14 @@ static const char *from_this_folder(const char *path) {
 
 /* The model's own source goes first, if the item names a line of it. */
 static void put_locations(sg_work *work, cJSON *json, const cJSON *item, const char *path,
-                          size_t line) {
+                          region at) {
     const cJSON *origin = sg_json_member(item, "origin"),
                 *own_line = sg_json_member(origin, "line");
     const char *source = own_line ? sg_json_member_text(origin, "file") : NULL;
     if (source)
         put_location(work, json, from_this_folder(source),
                      sg_read_size(work, own_line, "a line", INT32_MAX));
-    put_place(work, json, source ? "relatedLocations" : "locations", path, line);
+    put_place(work, json, source ? "relatedLocations" : "locations", path, at);
 }
 
 static cJSON *result_json(sg_work *work, const char *id, const char *message, const cJSON *item) {
@@ -155,7 +180,7 @@ static void add_results(sg_work *work, cJSON *results, const sg_checked *checked
                                             kind ? sg_fix_details(work, checked->result, "") : "");
             cJSON *json = sg_json_append(results, result_json(work, kind, message, item));
             put_locations(work, json, item, checked->path,
-                          line_of(work, source, sg_json_member_text(item, "guard")));
+                          region_of(work, source, sg_json_member_text(item, "guard")));
         }
     }
 }
@@ -167,7 +192,9 @@ static void put_tool(sg_work *work, cJSON *run) {
     for (size_t i = 0; i < SG_COUNT_OF(rules); i++) {
         cJSON *rule = sg_json_append(list, put_text(work, sg_json_object(work), "id", rules[i].id));
         put_text(work, rule, "name", rules[i].name);
-        put_text(work, put_object(work, rule, "shortDescription"), "text", rules[i].description);
+        put_text(work, put_object(work, rule, "shortDescription"), "text", rules[i].summary);
+        put_text(work, put_object(work, rule, "fullDescription"), "text", rules[i].description);
+        put_text(work, put_object(work, rule, "help"), "text", rules[i].help);
         put_text(work, put_object(work, rule, "defaultConfiguration"), "level", rules[i].level);
     }
 }
@@ -176,7 +203,7 @@ const char *sg_sarif_report(sg_work *work, const sg_checked_files *files) {
     cJSON *json = put_text(work, sg_json_object(work), "$schema",
                            "https://json.schemastore.org/sarif-2.1.0.json");
     cJSON *run = put_list_of_one(work, put_text(work, json, "version", "2.1.0"), "runs");
-    put_tool(work, run);
+    put_tool(work, put_text(work, run, "columnKind", "unicodeCodePoints"));
     cJSON *invocation = put_list_of_one(work, run, "invocations");
     /* GitHub drops the results of a run that failed, so a bad file is a result like any other. */
     sg_json_put(invocation, "executionSuccessful", sg_json_bool(work, true));

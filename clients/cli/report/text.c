@@ -10,6 +10,7 @@
 
 enum {
     RELATED_SHOWN = 3,
+    NODES_SHOWN = 8,
     ADVICE_WIDTH = 88
 };
 
@@ -150,17 +151,20 @@ static const char *write_page(page *p, const sg_checked *checked) {
         return sg_format(work, "%s\n", sg_printable(work, checked->error));
     add_heading(p, checked);
     const cJSON *violations = sg_json_member(checked->result, "violations");
+    bool names_node = sg_json_member(checked->result, "framework");
+    const cJSON *omitted = sg_json_member(checked->result, "omitted");
+    size_t shown = 0, hidden = omitted ? sg_read_size(work, omitted, "`omitted`", SIZE_MAX / 2) : 0;
     SG_EACH (violation, violations) {
         const char *label = sg_format(work, "%s: ", member(work, violation, "kind"));
-        bool names_node = sg_json_member(checked->result, "framework");
-        sg_text_printf(work, &p->text, "  %s%s\n%s", names_node ? "" : styled(p, SG_RED, label),
-                       member(work, violation, "message"),
-                       details(work, violation, "      ",
-                               !names_node || sg_json_count(violations) > 1 ||
-                                   !sg_json_member(checked->result, "fix")));
+        if (names_node && shown++ >= NODES_SHOWN)
+            hidden++;
+        else
+            sg_text_printf(work, &p->text, "  %s%s\n%s", names_node ? "" : styled(p, SG_RED, label),
+                           member(work, violation, "message"),
+                           details(work, violation, "      ", !names_node));
     }
-    if (sg_json_member(checked->result, "omitted"))
-        sg_text_printf(work, &p->text, "  and %s more\n", member(work, checked->result, "omitted"));
+    if (hidden)
+        sg_text_printf(work, &p->text, "  and %zu more\n", hidden);
     const cJSON *unproved = sg_json_member(checked->result, "unproved");
     SG_EACH (question, unproved) {
         if (strcmp(member(work, question, "reason"), "unchecked") == 0)

@@ -42,6 +42,12 @@ sg_model sg_read_onnx(sg_work *work, const sg_file *file, const sg_read_options 
     model.contract.runtime = options->runtime;
     sg_onnx_start start = sg_declare_onnx_inputs(work, &model.contract, onnx, &options->intents);
     start.stated = options->values;
+    for (size_t i = 0; i < options->values.count; i++)
+        SG_PUSH(work, model.contract.declared_by,
+                sg_format(work, "--values=%s", options->values.items[i]));
+    if (options->runtime != SG_ONNX_RUNTIME)
+        SG_PUSH(work, model.contract.declared_by,
+                sg_format(work, "--runtime=%s", sg_runtime_names[options->runtime]));
     require_inputs(work, &start);
     sg_require_whole_weights(work, &model.contract, onnx);
     sg_require_loading(work, &model.contract, onnx);

@@ -1,7 +1,5 @@
 /* Operators that give the same elements another shape. */
-#include "guards/graph/onnx/rules.h"
-
-#include "guards/base/terms.h"
+#include "guards/graph/onnx/regrouping.h"
 
 /* The product of the sizes that are left once those which both shapes have, and which are never 0,
  * are struck from `other` too. */
@@ -14,33 +12,9 @@ static sg_size uncommon_product(const sg_node *node, sg_shape own, sg_shape othe
         if (j < other.count && sg_size_holds(sg_gt(own.items[i], 0)))
             other.items[j] = sg_number(node, 1);
         else
-            product = sg_mul(product, own.items[i]);
+            product = sg_kept_product(node, product, own.items[i]);
     }
     return product;
-}
-
-/* Two or more sizes of the input, after the place of the -1, stand against numbers. The code was
- * then written for one grid, and runs on others only if their elements happen to divide. */
-static sg_size baked_grid(const sg_node *node, const sg_tensor *x, sg_shape target, size_t wild) {
-    sg_size meant = NULL, rest = sg_number(node, 1), fixed = rest;
-    int64_t number;
-    size_t varying = 0, back = 1;
-    for (size_t axis = wild + 1; axis < x->rank; axis++)
-        varying += !sg_size_constant(x->dims[axis], &number);
-    for (size_t axis = wild + 1; axis < target.count; axis++)
-        varying *= sg_size_constant(target.items[axis], &number);
-    if (varying < 2)
-        return NULL;
-    for (; back + wild < x->rank && back + wild + 1 < target.count; back++) {
-        sg_size same = sg_eq(x->dims[x->rank - back], target.items[target.count - back]);
-        if (sg_size_is(same, 0))
-            break;
-        meant = meant ? sg_and(meant, same) : same;
-    }
-    for (size_t axis = wild + 1; axis + back <= target.count; axis++)
-        fixed = sg_mul(fixed, target.items[axis]);
-    sg_size whole = sg_eq(sg_extent_between(x, wild + 1, x->rank + 1 - back), fixed);
-    return meant && !sg_size_is(whole, 0) ? sg_and(meant, whole) : NULL;
 }
 
 /* Any size of the target may turn out to be 0, which copies the input's, or -1. */
@@ -75,10 +49,17 @@ void sg_onnx_reshape(sg_node *node) {
                           : sg_and(sg_gt(divisor, 0), sg_eq(sg_mod(total, divisor), 0));
     sg_size fits =
         sg_if(has_wild, divides, sg_size_holds(has_wild) ? has_wild : sg_eq(total, divisor));
+    sg_size plainer = !sg_size_holds(fits) && sg_size_is(has_wild, 0)
+                          ? sg_equal_by_factors(node, x, known)
+                          : NULL;
+    sg_size meant =
+        !sg_size_holds(fits) && !plainer &&
+                (sg_size_is(has_wild, 0) || sg_size_holds(is_wild.items[wild]))
+            ? sg_meant_regrouping(node, x, known, sg_size_is(has_wild, 0) ? SIZE_MAX : wild)
+            : NULL;
     if (!sg_size_holds(fits))
-        sg_require_meant(node, fits,
-                         sg_size_holds(has_wild) ? baked_grid(node, x, target, wild) : NULL,
-                         "reshapes %T to %T", x, asked);
+        sg_require_meant(node, plainer ? plainer : fits, sg_and(meant, fits), "reshapes %T to %T",
+                         x, asked);
     for (size_t i = 0; i < known.count; i++)
         if (!sg_size_is(is_wild.items[i], 0))
             known.items[i] = sg_if(is_wild.items[i], sg_div(total, divisor), known.items[i]);

@@ -198,7 +198,8 @@ sg_size sg_calculate(const sg_tensor *tensor, sg_arithmetic op, sg_size a, sg_si
         return on_floats(tensor->maker->walk->sizes, op, a, b, significand_bits(tensor->type));
     if (tensor->type.kind == SG_BOOLEANS)
         return on_truths(op, a, b);
-    return wrapped(tensor, on_integers(op, a, b));
+    return wrapped(tensor,
+                   op == SG_TIMES ? sg_kept_product(tensor->maker, a, b) : on_integers(op, a, b));
 }
 
 typedef struct operation {
