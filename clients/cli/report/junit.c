@@ -6,29 +6,8 @@
 #include "guards/base/strings.h"
 #include "guards/bytes/json/values.h"
 
-#include <string.h>
-
-/* Takes text that is printable but for newlines. XML has no spelling for U+FFFE and U+FFFF. */
-static const char *escaped(sg_work *work, const char *raw) {
-    static const char specials[] = "&<>\"";
-    static const char *const entities[] = {"&amp;", "&lt;", "&gt;", "&quot;"};
-    sg_text text = {0};
-    for (; *raw; raw++) {
-        const char *special = strchr(specials, *raw);
-        if (special) {
-            sg_text_add(work, &text, entities[special - specials]);
-        } else if (strncmp(raw, "\xEF\xBF\xBE", 3) == 0 || strncmp(raw, "\xEF\xBF\xBF", 3) == 0) {
-            sg_text_add(work, &text, "\xEF\xBF\xBD");
-            raw += 2;
-        } else {
-            sg_text_add_bytes(work, &text, raw, 1);
-        }
-    }
-    return sg_text_string(&text);
-}
-
 static const char *attribute(sg_work *work, const char *raw) {
-    return escaped(work, sg_printable(work, raw ? raw : ""));
+    return sg_xml_text(work, sg_printable(work, raw ? raw : ""));
 }
 
 /* A project may list one file with several ranges, and CI systems show one case of each name. */
@@ -43,7 +22,7 @@ static const char *case_name(sg_work *work, sg_names *taken, const char *path) {
 static void add_case(sg_work *work, sg_text *text, sg_names *taken, const sg_checked *checked) {
     sg_exit_status status = sg_checked_status(checked);
     const char *path = attribute(work, checked->path);
-    const char *body = escaped(work, sg_plain_report(work, checked));
+    const char *body = sg_xml_text(work, sg_plain_report(work, checked));
     sg_text_printf(work, text, "    <testcase classname=\"shapeguard\" name=\"%s\" file=\"%s\">\n",
                    case_name(work, taken, path), path);
     if (status == SG_EXIT_OK) {

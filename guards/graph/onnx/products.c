@@ -26,6 +26,15 @@ static void require_batches(const sg_node *node, const sg_tensor *a, const sg_te
                       "multiplies the empty %T by %T", a, b);
 }
 
+/* A sum of no terms is 0, but most kernels return without writing it. */
+static void require_product_set(const sg_node *node, const sg_tensor *a, const sg_tensor *b,
+                                sg_size inner, sg_shape shape) {
+    if (!sg_size_holds(sg_gt(inner, 0)))
+        sg_require_by(node, SG_UNRELIABLE,
+                      sg_or(sg_gt(inner, 0), sg_is_empty(sg_shown(node, shape))),
+                      "leaves the product of the empty %T and %T unset", a, b);
+}
+
 sg_shape sg_matrix_product(const sg_node *node, const sg_tensor *a, const sg_tensor *b) {
     if (!a->rank || !b->rank)
         sg_refuse(node, "multiplies %T by %T", a, b);
@@ -48,10 +57,8 @@ sg_shape sg_matrix_product(const sg_node *node, const sg_tensor *a, const sg_ten
     if (b->rank > 1)
         SG_PUSH(node->work, shape, b->dims[b_batch + 1]);
     bool clears = a->rank >= b->rank && b->rank > 1 && node->variant == SG_PLAIN_FORM;
-    if (!clears && !sg_size_holds(sg_gt(b->dims[b_batch], 0)))
-        sg_require_by(node, SG_UNRELIABLE,
-                      sg_or(sg_gt(b->dims[b_batch], 0), sg_is_empty(sg_shown(node, shape))),
-                      "leaves the product of the empty %T and %T unset", a, b);
+    if (!clears)
+        require_product_set(node, a, b, b->dims[b_batch], shape);
     return shape;
 }
 
@@ -151,6 +158,8 @@ void sg_onnx_gemm(sg_node *node) {
     }
     sg_require(node, sg_eq(a->dims[!turn_a], b->dims[turn_b]), "multiplies %T by %T", a, b);
     sg_shape shape = SG_SHAPE(a->dims[turn_a], b->dims[!turn_b]);
+    if (is_quantized)
+        require_product_set(node, a, b, b->dims[turn_b], shape);
     sg_require_broadcasts_to(node, sg_maybe(node, is_quantized ? 6 : 2), shape);
     sg_give(node, 0,
             !is_quantized       ? a->type
