@@ -6,7 +6,7 @@ import functools
 import threading
 import types
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, overload
 
 import torch
@@ -16,8 +16,8 @@ from shapeguard._client import Client, default_client
 from shapeguard._errors import Error, ShapeguardWarning
 from shapeguard._results import Json
 from shapeguard.torch._compile.precompiled import Precompiled
-from shapeguard.torch._compile.variant import Variant, settled_options
-from shapeguard.torch._internals import is_fake, pytree
+from shapeguard.torch._compile.variant import Variant, settled_options, unwrapped
+from shapeguard.torch._internals import BackendCompilerFailed, is_fake, pytree
 from shapeguard.torch._ranges.declared import Declared
 from shapeguard.torch._ranges.inputs import input_tensors, is_input, named_arguments, named_leaves
 from shapeguard.torch._ranges.marks import Mark, Marks, OutOfRangeError, pass_for, read_marks
@@ -74,36 +74,8 @@ def _argument_names(
     return tuple(names)
 
 
-_TENSORS = (torch.Tensor, torch.nn.Parameter)
+_TENSORS = frozenset((torch.Tensor, torch.nn.Parameter))
 _SCALARS = frozenset((type(None), bool, int, float, str))
-
-
-def _gather(values: Iterable[Any], key: list[Any], attributes: list[Any]) -> None:
-    """Adds what tells one call from another: its nesting, and the shapes and the attributes of its
-    tensors. Every call pays for this, so the common types come first."""
-    for value in values:
-        kind = type(value)
-        if kind in _TENSORS and not value.is_nested:
-            key.append(value.shape)
-            attributes.append(value.__dict__)
-        elif kind in _SCALARS:
-            key.append(None)
-        elif kind is tuple or kind is list:
-            key.append(len(value))
-            _gather(value, key, attributes)
-        elif kind is dict:
-            key.append((dict, *value))
-            _gather(value.values(), key, attributes)
-        else:
-            key.append(kind)
-            if kind in pytree.SUPPORTED_NODES or isinstance(value, tuple):
-                _gather(
-                    [pytree.tree_leaves(value)] if not pytree.tree_is_leaf(value) else (),
-                    key,
-                    attributes,
-                )
-            elif isinstance(value, torch.Tensor):
-                attributes.append(None)  # which no earlier call has
 
 
 class CompiledFunction:
@@ -117,7 +89,7 @@ class CompiledFunction:
         self._in_class = False
         self._lock = threading.Lock()
         self._variants: dict[tuple[tuple[str, ...], tuple[Marks, ...]], Variant] = {}
-        # By what `_gather` gives, the variants of earlier calls whose marks need not be replaced.
+        # By the key of a call, the variants of earlier calls whose marks need not be replaced.
         self._direct: dict[tuple[Any, ...], list[tuple[list[Any], Variant]]] = {}
         self._chosen: dict[object, Variant] = {}
         self._ahead: list[Precompiled] = []
@@ -195,15 +167,43 @@ class CompiledFunction:
         # Inside another trace, the function becomes part of that graph.
         if is_dynamo_compiling():
             return self._function(*args, **kwargs)
-        return self.run(args, kwargs)
-
-    def run(self, args: tuple[Any, ...], kwargs: Json) -> Any:
-        key: list[Any] = []
+        # Every call pays for this, so it is one loop, in place. The key has the nesting and the
+        # shapes, and `attributes` the marks.
+        values = [*args]
+        key: list[Any] = [len(args)]
         attributes: list[Any] = []
-        _gather((*args, kwargs) if kwargs else args, key, attributes)
-        for earlier, variant in self._direct.get((len(args), *key), ()):
+        if kwargs:
+            key += kwargs
+            values += kwargs.values()
+        for value in values:
+            kind = type(value)
+            if kind in _TENSORS and not value.is_nested:
+                key.append(value.shape)
+                attributes.append(value.__dict__)
+            elif kind in _SCALARS:
+                key.append(None)
+            elif kind is tuple or kind is list:
+                key.append(len(value))
+                values += value
+            elif kind is dict:
+                key.append((dict, *value))
+                values += value.values()
+            elif isinstance(value, torch.Tensor):
+                attributes.append(None)  # which no earlier call has
+            else:
+                key.append(kind)
+                values += () if pytree.tree_is_leaf(value) else [pytree.tree_leaves(value)]
+        for earlier, variant in self._direct.get(tuple(key), ()):
             if earlier == attributes:
-                return variant.run(args, kwargs)
+                try:
+                    return variant.function(*args, **kwargs)
+                except BackendCompilerFailed as error:
+                    raise unwrapped(error) from error.__cause__
+        return self._call_anew(tuple(key), attributes, args, kwargs)
+
+    def _call_anew(
+        self, key: tuple[Any, ...], attributes: list[Any], args: Sequence[Any], kwargs: Json
+    ) -> Any:
         tensors = input_tensors(args, kwargs)
         if any(map(is_fake, tensors)):
             return self._function(*args, **kwargs)
@@ -220,8 +220,8 @@ class CompiledFunction:
             if None not in earlier and None not in passing.values():
                 if len(self._direct) >= _REMEMBERED_CALLS:
                     del self._direct[next(iter(self._direct))]
-                before = self._direct.get((len(args), *key), [])[: _MARKS_A_SHAPE - 1]
-                self._direct[(len(args), *key)] = [(earlier, variant), *before]
+                before = self._direct.get(key, [])[: _MARKS_A_SHAPE - 1]
+                self._direct[key] = [(earlier, variant), *before]
         return result
 
     def _precompiled(self, tensors: list[torch.Tensor]) -> Variant | None:
@@ -291,9 +291,8 @@ class CompiledModule(torch.nn.Module):  # type: ignore[misc]
 
     def forward(self, /, *args: Any, **kwargs: Any) -> Any:
         # Dynamo 2.10 would take `_compiled` for a method, and pass it `self`.
-        if is_dynamo_compiling():
-            return self._orig_mod(*args, **kwargs)
-        return self._compiled.run(args, kwargs)
+        target = self._orig_mod if is_dynamo_compiling() else self._compiled
+        return target(*args, **kwargs)
 
     def __getattr__(self, name: str) -> Any:
         if name in ("contracts", "compilations", "precompile"):

@@ -90,6 +90,12 @@ def _measured_tensors() -> dict[int, torch.Tensor]:
     return {identity: fakes[source] for identity, source in sources.items() if source in fakes}
 
 
+def unwrapped(error: Any) -> Exception:
+    """The refusal of a final variant, without Dynamo's wrapping around it."""
+    inner: Exception = error.inner_exception
+    return inner if isinstance(inner, OutOfRangeError) else error
+
+
 class Variant:
     """`names` and `marks` have an item for each tensor among the arguments."""
 
@@ -131,37 +137,34 @@ class Variant:
                 )
             return compiled
 
-        self._run = torch.compile(_fresh_copy(function), backend=observe, **options)
+        self.function = torch.compile(_fresh_copy(function), backend=observe, **options)
         if hasattr(
-            self._run, "get_compiler_config"
+            self.function, "get_compiler_config"
         ):  # and not the function itself, as with `disable`
-            around_compiling(self._run, self._compiling)
+            around_compiling(self.function, self._compiling)
 
     @contextlib.contextmanager
     def _compiling(self) -> Iterator[None]:
         """Lends the marks to the tensors of the call. They are found on the stack, so that a call
         that compiles nothing need not leave them anywhere."""
         frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
-        call = next(frame.f_locals for frame in frames if frame.f_code is Variant.run.__code__)
+        calls = (own.f_locals for own in frames if own.f_globals.get("__package__") == __package__)
+        call = next(
+            own for own in calls if "args" in own and own.get("variant", own.get("self")) is self
+        )
         with (
             marked(input_tensors(call["args"], call["kwargs"]), self.attributes),
             assist(self._client),
         ):
             yield
 
-    def run(self, args: Sequence[Any], kwargs: Json) -> Any:
-        """For tensors whose own marks Dynamo takes for the variant's."""
-        try:
-            return self._run(*args, **kwargs)
-        except BackendCompilerFailed as error:
-            if isinstance(error.inner_exception, OutOfRangeError):
-                raise error.inner_exception from None
-            raise
-
     def call(self, tensors: Sequence[torch.Tensor], args: Sequence[Any], kwargs: Json) -> Any:
-        """For tensors with any marks."""
-        with marked(tensors, self.attributes):
-            return self.run(args, kwargs)
+        """`function`, for tensors whose own marks Dynamo may not take for the variant's."""
+        try:
+            with marked(tensors, self.attributes):
+                return self.function(*args, **kwargs)
+        except BackendCompilerFailed as error:
+            raise unwrapped(error) from error.__cause__
 
     def settle(self, tensors: Sequence[torch.Tensor], *, is_whole: bool = False) -> Json:
         """Makes the contract from what the first call, on these tensors, compiled. A guard that

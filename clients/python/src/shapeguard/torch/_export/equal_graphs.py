@@ -37,11 +37,17 @@ def _name(node: torch.fx.Node) -> str | None:
     return schema.name.removeprefix("aten::") if schema else None
 
 
+def arguments_of(node: torch.fx.Node) -> dict[str, Any]:
+    """Those that an operator is given, by their names."""
+    names = [own.name for own in getattr(schema_of(node.target), "arguments", ())]
+    return {**dict(zip(names, node.args, strict=False)), **node.kwargs}
+
+
 def _written(node: torch.fx.Node) -> list[Any]:
     schema = schema_of(node.target)
     if not schema or _name(node) in _COPIES:
         return []
-    given = dict(zip((own.name for own in schema.arguments), node.args, strict=False)) | node.kwargs
+    given = arguments_of(node)
     return [
         given.get(own.name)
         for own in schema.arguments
@@ -145,7 +151,10 @@ class _Numbering:
             elif node.op == "placeholder":
                 numbers[node] = self._number("operand", index) if is_inner else inputs[index]
             elif node.op == "get_attr":
-                numbers[node] = self._of_graph(trace, getattr(module, node.target), (), True)
+                inner = getattr(module, node.target, None)
+                if not isinstance(inner, torch.fx.GraphModule):
+                    raise _UnknownError
+                numbers[node] = self._of_graph(trace, inner, (), is_inner=True)
             elif node.op == "output":
                 return key(node.args), effects
             elif _name(node) != "_assert_tensor_metadata":

@@ -15,6 +15,9 @@ import torch
 from shapeguard.torch._internals import copied_on_write, is_fake
 
 _LARGEST_COPIED = 1 << 20  # bytes; a larger tensor is copied only if it is written to
+_DEEPEST = (
+    2  # objects that are no modules, as a cache and its layers; beyond lies a trainer's state
+)
 _NOT_THE_MODELS = {*sys.stdlib_module_names, "shapeguard", "sympy"} - {"__main__", "types"}
 _CODE = (type, types.FunctionType, types.MethodType, types.ModuleType, torch.fx.Graph)
 
@@ -43,9 +46,9 @@ class State:
     def __init__(self, roots: Iterable[Any]) -> None:
         self.tensors: list[torch.Tensor] = []
         self._containers: list[tuple[Any, list[Any]]] = []
-        waiting, seen = list(roots), {}
+        waiting, seen = collections.deque((root, 0) for root in roots), {}
         while waiting:
-            item = waiting.pop()
+            item, depth = waiting.popleft()
             if id(item) in seen or isinstance(item, _CODE):
                 continue
             seen[id(item)] = item
@@ -54,12 +57,12 @@ class State:
                 continue
             if isinstance(item, dict | list | set | collections.deque):
                 self._containers.append((item, _contents(item)))
-                waiting += self._containers[-1][1]
-            elif isinstance(item, tuple):
-                waiting += item
-            if str(type(item).__module__).partition(".")[0] not in _NOT_THE_MODELS:
-                with contextlib.suppress(TypeError):  # it has no attributes
-                    waiting.append(vars(item))
+            if isinstance(item, dict | list | set | collections.deque | tuple):
+                waiting += ((own, depth) for own in _contents(item))
+            depth += not isinstance(item, torch.nn.Module)
+            package = str(type(item).__module__).partition(".")[0]
+            if depth <= _DEEPEST and package not in _NOT_THE_MODELS and hasattr(item, "__dict__"):
+                waiting.append((vars(item), depth))
 
     def restore(self) -> None:
         """Gives each container what it held."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 import contextlib
 import copy
 import dataclasses
@@ -28,11 +27,11 @@ from shapeguard.covering import (
     Tracer,
     words,
 )
-from shapeguard.covering.space import all_of, names_in, pinned
+from shapeguard.covering.space import names_in, pinned
 from shapeguard.torch._export import comparing
 from shapeguard.torch._export.eager import Eager
 from shapeguard.torch._export.edges import guard_edges, tensor_shapes
-from shapeguard.torch._export.equal_graphs import are_equal, outline
+from shapeguard.torch._export.merging import merged
 from shapeguard.torch._export.needs import needs_of
 from shapeguard.torch._export.replay import called_like
 from shapeguard.torch._export.state import State
@@ -251,52 +250,21 @@ class Exporter(DeclaredTracer):
         trace.point = {name: trace.point[name] for name in self.declared.sizes}
 
     def merged(self, served: Sequence[Served[Lowered]]) -> list[Served[Lowered]]:
-        """A model may branch only to save work, as in `if padding: x = x[:, :n]`. Then the graph
-        with the most nodes also serves the other side."""
-        groups = collections.defaultdict(list)
-        for item in () if self._lower else served:
-            groups[outline(self._trials[item.program].trace)].append(item)
-        found: list[Served[Lowered]] = []
-        for group in groups.values():
-            for item in sorted(group, key=lambda own: -len(own.program.program.graph.nodes)):
-                if not any(self.space.implies(item.conditions, own.conditions) for own in found):
-                    found += filter(None, [self._widened(item, group)])
-        return found
+        traced = [(self._trials[item.program].trace, item.conditions) for item in served]
+        return [] if self._lower else merged(self.space, traced, self._replayed)
 
-    def _widened(
-        self, item: Served[Lowered], group: list[Served[Lowered]]
-    ) -> Served[Lowered] | None:
-        """The item's graph, traced again over more sizes. What its first trace says of its shapes
-        is not known to be true there, so that only suggests which others it equals."""
-        space, traces = self.space, {id(own): self._trials[own.program].trace for own in group}
-        equal = [
-            own
-            for own in group
-            if own is item or are_equal(space, traces[id(item)], traces[id(own)], own.conditions)
-        ]
-        either = " or ".join(all_of(own.conditions) for own in equal)
-        wider = item.conditions
-        for condition in item.conditions if len(equal) > 1 else ():
-            rest = [other for other in wider if other is not condition]
-            wider = rest if space.implies(rest, [(either, None)]) else wider
-        if sum(space.implies(own.conditions, wider) for own in equal) < 2:
-            return None
+    def _replayed(
+        self, first: Trace, facts: list[Condition]
+    ) -> tuple[Trace, Served[Lowered]] | None:
+        """Traces a program's graph as if it were the model, where the facts hold."""
         declared = copy.copy(self.declared)
-        declared.function = called_like(self.declared.function, item.program.program)
-        declared.facts = [*declared.facts, *(text for text, _ in wider)]
-        trace = Trace(declared, space, item.point, traces[id(item)].style)
+        declared.function = called_like(self.declared.function, first.program)
+        declared.facts = [*declared.facts, *(text for text, _ in facts)]
+        trace = Trace(declared, self.space, first.point, first.style)
         with quietly():
             trace.run(self.eager.samples, {}, [])
             found = trace.error or self._finish(trace, None)
-        if not isinstance(found, Served) or not space.implies(found.conditions, wider):
-            return None
-        for own in equal:
-            both = own.conditions + found.conditions
-            if not space.implies(
-                own.conditions, [(f"not ({all_of(found.conditions)})", None)]
-            ) and not are_equal(space, trace, traces[id(own)], both):
-                return None
-        return dataclasses.replace(found, conditions=space.pruned(wider + found.conditions))
+        return (trace, found) if isinstance(found, Served) else None
 
     def output_sizes(self, made: Lowered) -> list[list[str | None]]:
         """The dimensions of each result that is no constant, in the declared symbols."""

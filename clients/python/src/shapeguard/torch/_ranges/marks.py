@@ -21,6 +21,7 @@ from shapeguard.torch._internals import (
     WEAK_DIMS,
     DimRange,
     int_oo,
+    pytree,
 )
 
 
@@ -40,6 +41,7 @@ class Mark(NamedTuple):
 Marks = tuple[Mark, ...]
 
 _ATTRIBUTES = (DYNAMIC_DIMS, DYNAMIC_RANGES, WEAK_DIMS, STATIC_DIMS, IS_MARKED)
+_PLAIN = (set, int, str, type(None))
 
 _lock = threading.Lock()
 # By id, the tensors that carry other marks just now: their own, and how many calls use them.
@@ -108,15 +110,15 @@ def as_attributes(marks: Marks) -> dict[str, Any]:
 
 
 def pass_for(tensor: torch.Tensor, attributes: dict[str, Any]) -> dict[str, Any] | None:
-    """A copy of all of the tensor's attributes, if they are only marks, and Dynamo takes them for
+    """A copy of the tensor's attributes, if they are plain values, and Dynamo takes its marks for
     those that the code was compiled with. It asks no more than that they are among those."""
     with _lock:
-        own = _own_attributes(tensor)
-        if id(tensor) in _borrowed or own.keys() != vars(tensor).keys():
-            return None
+        own = None if id(tensor) in _borrowed else dict(vars(tensor))
+    if own is None or not all(isinstance(value, _PLAIN) for value in pytree.tree_leaves(own)):
+        return None
     sets = [name for name in (DYNAMIC_DIMS, WEAK_DIMS, STATIC_DIMS) if name in own]
     fits = all(name in attributes and own[name] <= attributes[name] for name in sets)
-    return {name: copy.copy(value) for name, value in own.items()} if fits else None
+    return pytree.tree_map(copy.copy, own) if fits else None
 
 
 def _set_attributes(tensor: torch.Tensor, attributes: dict[str, Any]) -> None:

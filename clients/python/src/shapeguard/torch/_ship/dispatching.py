@@ -10,7 +10,8 @@ from torch.export import ExportedProgram
 from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
 from shapeguard.torch._export.edges import nodes_of
-from shapeguard.torch._internals import pytree, schema_of
+from shapeguard.torch._export.equal_graphs import arguments_of
+from shapeguard.torch._internals import pytree
 
 _ONE_BRANCH = (
     "this module picks one of several programs by the sizes, and a trace of it would keep only "
@@ -22,17 +23,11 @@ _MODES = ("train", "training", "use_input_stats")
 def _modes(program: ExportedProgram) -> Iterator[bool]:
     """For each dropout or normalisation that differs by it, whether it was traced for training."""
     for node in nodes_of(program):
-        found = schema_of(node.target) and (
-            node.normalized_arguments(program.graph_module, normalize_to_only_use_kwargs=True)
-        )
-        given = found.kwargs if found else {}
+        given = arguments_of(node)
         if given.get("dropout_p"):
             yield True
-        if (
-            given.get("running_mean", True) is not None
-            and given.get("p", given.get("dropout")) != 0
-        ):
-            yield from (bool(given[name]) for name in _MODES if name in given)
+        has_effect = given.get("running_mean", True) and given.get("p", given.get("dropout")) != 0
+        yield from (bool(given[name]) for name in _MODES if has_effect and name in given)
 
 
 class DispatchingModule(torch.nn.Module):  # type: ignore[misc]
