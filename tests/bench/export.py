@@ -121,12 +121,36 @@ def compare(title, models, repeats):
     print(f"{'geometric mean':19}", *means)
 
 
+def compare_groups(title, models, repeats):
+    """What each group of the patches that only save time gains, as the time without it."""
+    from shapeguard.torch._assist import block
+
+    def without(group):
+        block.HOOKS, block.INDUCTOR_HOOKS = (
+            tuple(h for h in own if h is not group) for own in both
+        )
+        return [
+            in_fresh_process(STEPS[title][0], model, "assisted")[0] for model in models.values()
+        ]
+
+    both = block.HOOKS, block.INDUCTOR_HOOKS
+    groups = [
+        hook for hook in (*both[0][:-1], *both[1] * (title == "inductor")) if hook.only_saves_time
+    ]
+    print(f"\n{title}, time without a group against that with all")
+    for group in groups:
+        pairs = [zip(without(group), without(None), strict=True) for _ in range(repeats)]
+        ratio = statistics.geometric_mean(off / on for pair in pairs for off, on in pair)
+        print(f"{group.purpose:40} {ratio:5.2f}", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", help="such as build/shapeguard")
     parser.add_argument("--models", nargs="+", choices=NAMES, default=NAMES[:-1])
     parser.add_argument("--steps", nargs="+", choices=STEPS, default=list(STEPS))
     parser.add_argument("--repeats", type=int, default=2)
+    parser.add_argument("--groups", action="store_true", help="turn off each group of patches")
     options = parser.parse_args()
     if not all(importlib.util.find_spec(name) for name in ("torch", "transformers")):
         print("skipped: the export benchmark needs torch and transformers")
@@ -134,7 +158,7 @@ def main():
     print(f"PyTorch {importlib.metadata.version('torch')}, best of {options.repeats}")
     models = prepare(options)
     for title in options.steps:
-        compare(title, models, options.repeats)
+        (compare_groups if options.groups else compare)(title, models, options.repeats)
 
 
 if __name__ == "__main__":

@@ -77,6 +77,8 @@ PATTERNS = {
     "take": lambda x: TABLE.take(steps(x) * 3),
     "take_along_dim": lambda x: TABLE.take_along_dim(steps(x)[:, None], 0),
     "the best row": lambda x: TABLE[(x[:, 0] + steps(x)).argmax()[None]],
+    "one row": lambda x: x + TABLE[x.shape[0] - 1],
+    "random integers": lambda x: torch.randint(x.shape[0], 12, (3,)),
     "a row that is written": lambda x: TABLE.select_scatter(x[0], 0, x.shape[0]),
     "rows that are written": lambda x: torch.zeros(30, 4).slice_scatter(x, 0, 20, 20 + x.shape[0]),
     "an unsafe index": lambda x: torch.ops.aten._unsafe_index(TABLE, [steps(x)]),
@@ -91,6 +93,11 @@ PATTERNS = {
     "max_unpool2d": lambda x: F.max_unpool2d(
         torch.ones(1, 2, 2), torch.full((1, 2, 2), x.shape[0]), 2
     ),
+    "put": lambda x: torch.ones(30).put(steps(x), torch.ones(8)),
+    "a mask that selects": lambda x: torch.ones(8).masked_select(x[:, 0] > 0),
+    "a mask that is written": lambda x: torch.ones(8).index_put((x[:, 0] > 0,), torch.ones(())),
+    "a diagonal": lambda x: torch.ones(9, 9).diagonal_scatter(x[:, 0], -1),
+    "a power": lambda x: steps(x) ** (9 - x.shape[0]),
     "a divisor": lambda x: x + 100 // (x.shape[0] - 5),
     "bags": lambda x: F.embedding_bag(steps(x) % 12, TABLE, torch.tensor([0, 4])),
     "in place": moved_in_place,
@@ -104,7 +111,7 @@ PATTERNS = {
 def runs(module, *inputs):
     try:
         module(*inputs)
-    except (IndexError, RuntimeError, ZeroDivisionError):
+    except (AssertionError, IndexError, RuntimeError, ZeroDivisionError):
         return False
     return True
 
@@ -112,16 +119,17 @@ def runs(module, *inputs):
 @pytest.mark.parametrize("decomposed", [False, True])
 @pytest.mark.parametrize("name", PATTERNS)
 def test_the_contract_accepts_the_sizes_that_run(name, decomposed):
-    program = export(PATTERNS[name], (torch.ones(8, 4),), [Dim("n", min=2, max=LONGEST)])
+    program = export(PATTERNS[name], (torch.ones(8, 4),), [Dim.AUTO(min=2, max=LONGEST)])
     program = program.run_decompositions() if decomposed else program
-    found, emitted, module = contract(program), {}, program.module()
+    dims = {"x.0": (2, LONGEST)}
+    found, emitted, module = contract(program, dims), {}, program.module()
     exec(shapeguard.guard(found), emitted)
     sizes = range(2, LONGEST + 1)
     running = [n for n in sizes if runs(module, torch.ones(n, 4))]
     assert "unchecked" not in found
     if name != "the best row":
         assert [n for n in sizes if emitted["accepts"]({"x": (n, 4)})] == running
-    assert check(program).status == ("ok" if len(running) == len(sizes) else "violated")
+    assert check(program, dims).status == ("ok" if len(running) == len(sizes) else "violated")
 
 
 class Positions(torch.nn.Module):

@@ -71,10 +71,66 @@ static void slices_for_indices(sg_node *node) {
     require_source(node, "source", shape);
 }
 
+/* Along every other axis, the indices of `gather` and `scatter` lie within the tensor. Along all,
+ * they lie within the source. */
+static void places_of_indices(sg_node *node) {
+    const sg_tensor *x = sg_self(node), *index = operand(node, "index");
+    const sg_tensor *source = sg_operand_named(node, "src");
+    size_t dim = sg_dim_named(node, "dim", 0, x->rank);
+    for (size_t axis = 0; axis < index->rank && index->rank == x->rank; axis++) {
+        sg_size fits =
+            axis == dim ? sg_ge(x->dims[axis], 0) : sg_le(index->dims[axis], x->dims[axis]);
+        if (source && source->rank == x->rank)
+            fits = sg_and(fits, sg_le(index->dims[axis], source->dims[axis]));
+        sg_require(node, sg_or(sg_is_empty(index), fits), "has %T indices for %T", index, x);
+    }
+}
+
+static void elements_for_indices(sg_node *node) {
+    const sg_tensor *index = operand(node, "index"), *source = operand(node, "source");
+    sg_require(node, sg_eq(sg_element_count(index), sg_element_count(source)),
+               "has %T indices for a source of %T", index, source);
+}
+
+static void diagonal_scatter(sg_node *node) {
+    const sg_tensor *x = sg_self(node);
+    size_t a = sg_dim_named(node, "dim1", 0, x->rank), b = sg_dim_named(node, "dim2", 1, x->rank);
+    sg_size offset = known(node, sg_number_named(node, "offset", 0));
+    sg_shape shape = {0};
+    for (size_t axis = 0; axis < x->rank; axis++)
+        if (axis != a && axis != b)
+            SG_PUSH(node->work, shape, x->dims[axis]);
+    if (shape.count + 2 != x->rank)
+        sg_give_up(node, "its axes could not be followed");
+    sg_size rows = sg_add(x->dims[a], sg_min(offset, 0)),
+            columns = sg_sub(x->dims[b], sg_max(offset, 0));
+    SG_PUSH(node->work, shape, sg_max(sg_min(rows, columns), 0));
+    require_source(node, "src", shape);
+}
+
+static void masked_select(sg_node *node) {
+    const sg_tensor *x = sg_self(node), *mask = operand(node, "mask");
+    sg_broadcast(node, sg_shape_of(x), sg_shape_of(mask), x, mask);
+}
+
+/* A mask has the sizes of the axes that it stands for. */
+static void masks(sg_node *node) {
+    const sg_tensor *x = sg_self(node);
+    sg_tensor_list indices = sg_tensors_named(node, "indices");
+    for (size_t i = 0, axis = 0; i < indices.count; i++) {
+        const sg_tensor *mask =
+            indices.items[i] && sg_is_mask(indices.items[i]) ? indices.items[i] : NULL;
+        if (mask && axis + mask->rank <= x->rank)
+            sg_require_shape(node, mask, sg_dims_between(x, axis, axis + mask->rank), "mask");
+        axis += mask ? mask->rank : 1;
+    }
+}
+
 /* The values broadcast to what the indices select, after any leading axes of size 1. */
 static void values_for_indices(sg_node *node) {
     const sg_tensor *x = sg_self(node), *values = operand(node, "values");
     sg_tensor_list indices = sg_tensors_named(node, "indices");
+    masks(node);
     if (sg_size_is(sg_element_count(values), 1))
         return;
     sg_shape chosen = {0}, before = {0}, after = {0};
@@ -240,6 +296,12 @@ static void counting(sg_node *node) {
     sg_require_indices(node, sg_self(node), sg_number(node, INT64_MAX), false);
 }
 
+static void power(sg_node *node) {
+    sg_size exponent = sg_number_of(node, sg_argument(node, "exponent"));
+    if (exponent && node->output_count && sg_is_integral(node->outputs[0]->type))
+        sg_require(node, sg_ge(exponent, 0), "raises integers to the power %S", exponent);
+}
+
 static void division(sg_node *node) {
     sg_size divisor = sg_number_of(node, sg_argument(node, "b"));
     if (divisor && !sg_json_member(sg_argument(node, "b"), "as_float"))
@@ -251,6 +313,12 @@ const sg_aten_row sg_aten_check_rows[] = {
     {"slice_scatter", slice_scatter, 0, SG_CHECKS},
     {"index_add index_copy index_reduce", slices_for_indices, 0, SG_CHECKS},
     {"index_put _index_put_impl _unsafe_index_put", values_for_indices, 0, SG_CHECKS},
+    {"index _unsafe_index", masks, 0, SG_CHECKS},
+    {"gather scatter scatter_add scatter_reduce", places_of_indices, 0, SG_CHECKS},
+    {"put", elements_for_indices, 0, SG_CHECKS},
+    {"diagonal_scatter", diagonal_scatter, 0, SG_CHECKS},
+    {"masked_select", masked_select, 0, SG_CHECKS},
+    {"pow", power, 0, SG_CHECKS},
     {"masked_scatter", masked_scatter, 0, SG_CHECKS},
     {"as_strided as_strided_copy as_strided_scatter", strided, 0, SG_CHECKS},
     {"repeat_interleave", repeats, 0, SG_CHECKS},
