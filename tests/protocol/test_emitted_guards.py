@@ -88,9 +88,9 @@ def test_random_guards_on_huge_sizes(client, language, exotic):
             assert_exact(client, contract, language, rows, timeout_ms=60)
         except RpcError as error:
             assert error.kind == "limit"
-            assert "time" in error.message or (exotic and language == "c")
+            assert "limit" in error.data or (exotic and language == "c")
             refused += 1
-    assert refused < 30
+    assert refused < (25 if exotic and language == "c" else 10)
 
 
 @pytest.mark.parametrize("language", LANGUAGES)

@@ -156,6 +156,8 @@ def test_many_facts_under_pushes_and_pops_answer_as_a_fresh_scope_does(client):
                 facts = [*facts, fact]
             except RpcError as error:
                 assert error.kind == "contradiction"
+                fresh = client.call("decide", symbols=symbols, assume=facts, expr=fact)
+                assert fresh["verdict"] == "false"
                 symbols = old
         question = {"expr": some_condition(), "timeout_ms": 20_000}
         case = {"symbols": symbols, "assume": facts, **question}

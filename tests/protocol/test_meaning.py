@@ -75,7 +75,7 @@ def test_values_are_pythons(client, rng):
 
 def test_verdicts_bounds_and_simplified_text_hold_in_python(client, rng):
     ranges = [{}, {"min": 0}, {"min": 1, "max": 10**6}, {"min": -50, "max": 9}, {"max": -1}]
-    answers = set()
+    answers = []
     for _ in range(250 * SCALE):
         case = {"symbols": {name: rng.choice(ranges) for name in "ab"}, "expr": expression(rng, 3)}
         points = ({"a": integer(rng), "b": integer(rng)} for _ in range(200))
@@ -88,13 +88,14 @@ def test_verdicts_bounds_and_simplified_text_hold_in_python(client, rng):
         except RpcError as error:
             assert error.kind == "limit" or (error.kind == "contradiction" and not seen), case
             continue
-        answers.add(answer)
+        answers.append(answer)
         for point, value in seen:
             assert answer != str(not value).lower(), (case, point)
             assert bounds["min"] is None or bounds["min"] <= value, (case, point)
             assert bounds["max"] is None or value <= bounds["max"], (case, point)
             assert python_value(simple, point) == value or value != value, (case, simple, point)
-    assert answers >= {"true", "false", "varies"}
+    assert min(map(answers.count, ("true", "false", "varies"))) > 5 * SCALE
+    assert len(answers) > 150 * SCALE
 
 
 def fraction_expression(rng, depth):

@@ -65,6 +65,7 @@ class Facts:
                 b[0] if b[1] > level else f"({b[0]})",
             )
             text = f"{left}{op}{right}" if op in ("*", "//") else f"{left} {op} {right}"
+            text = f"-{right}" if (left, op) == ("-1", "*") else text
         if len(text) <= _LONGEST_UNNAMED:
             return text, level
         return self._names.setdefault(text, f"_part{next(self._fresh)}"), _ATOM
