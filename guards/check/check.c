@@ -260,6 +260,11 @@ static void publish_fix(sg_work *work, void *data) {
                               : sg_dim_lines(work, fixed, c->fix->anchor);
 }
 
+static void move_to_edges(sg_work *work, void *data) {
+    checker *c = data;
+    sg_move_to_edges(work, c->contract, &c->result);
+}
+
 static void find_what_holds(sg_work *work, void *data) {
     checker *c = data;
     sg_violation *violation = c->current;
@@ -295,6 +300,8 @@ static void explain_violations(sg_work *work, checker *c) {
     }
     if (c->fix)
         sg_run_on(work, sg_share(work, 1), publish_fix, c);
+    if (c->result.fix && c->contract->framework == SG_ONNX)
+        sg_run_on(work, sg_share(work, 1), move_to_edges, c);
     if (c->contract->framework != SG_ONNX &&
         (!c->result.fix || violations->count > 1 || c->result.unproved.count))
         for_each_violation(work, c, 0, true, find_what_holds);
@@ -339,7 +346,7 @@ sg_check sg_check_with(sg_work *work, const sg_contract *contract,
                  .meant = contract,
                  .result.allowed = options->allowed,
                  .fixable = !contract->unread.count};
-    c.proved = SG_NEW_ZEROED(work, bool, contract->guards.count);
+    c.result.is_proved = c.proved = SG_NEW_ZEROED(work, bool, contract->guards.count);
     c.findings = SG_NEW(work, sg_finding, contract->guards.count);
     for (size_t i = 0; i < contract->guards.count; i++) {
         bool narrowing = narrows(work, contract->scope, contract->guards.items[i].term);
@@ -376,7 +383,6 @@ sg_check sg_check_with(sg_work *work, const sg_contract *contract,
     for (size_t i = 0; i < c.result.violations.count; i++)
         sg_word_violation(work, contract, &c.result.violations.items[i]);
     add_notes(work, &c);
-    c.result.is_proved = c.proved;
     return c.result;
 }
 

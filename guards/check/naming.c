@@ -31,7 +31,7 @@ sg_namings sg_name_repeated_parts(sg_work *work, sg_scope *scope, sg_term_list *
         for (size_t j = 0; j < part->count; j++)
             args[j] = short_forms[tape.steps[i].args[j]];
         short_forms[i] = part->count ? sg_term_rebuild(work, &scope->terms, part, args) : part;
-        const char *text = uses[i] > 1 && part->count && part->type == SG_INTEGER
+        const char *text = uses[i] > 1 && part->count && part->type != SG_TRUTH
                                ? sg_print_or(work, scope, short_forms[i], "")
                                : "";
         if (strlen(text) < shortest)
@@ -41,6 +41,8 @@ sg_namings sg_name_repeated_parts(sg_work *work, sg_scope *scope, sg_term_list *
         SG_PUSH(work, names, (sg_naming){symbol.name, text});
         short_forms[i] =
             sg_term_symbol(work, &scope->terms, sg_scope_declare(work, scope, &symbol));
+        if (part->type == SG_NUMBER) /* a symbol is an integer, and would lose its `floor` */
+            short_forms[i] = sg_term_unary(work, &scope->terms, SG_TO_FLOAT, short_forms[i]);
     }
     for (size_t i = 0; i < terms->count; i++)
         terms->items[i] = short_forms[tape.roots[i]];

@@ -10,7 +10,7 @@ typedef struct sg_naming {
 
 typedef SG_VECTOR(sg_naming) sg_namings;
 
-/* Replaces each term with one that has a new symbol of `scope` for each integer part that is used
+/* Replaces each term with one that has a new symbol of `scope` for each numeric part that is used
  * twice, and is at least `shortest` characters long. */
 sg_namings sg_name_repeated_parts(sg_work *work, sg_scope *scope, sg_term_list *terms,
                                   size_t shortest);

@@ -132,6 +132,19 @@ void sg_put_small_sizes_last(sg_work *work, const sg_contract *contract,
     *violations = first.count ? first : *violations;
 }
 
+static void lead_with_first_node(sg_work *work, const sg_contract *contract,
+                                 sg_violation *violation, const sg_int *point) {
+    size_t *guards = violation->guards.items, lead = SIZE_MAX;
+    for (size_t i = 0; i < violation->guards.count; i++)
+        if ((lead == SIZE_MAX || guards[i] < guards[lead]) &&
+            !sg_value_true(sg_eval(work, contract->guards.items[guards[i]].term, point)))
+            lead = i;
+    size_t first = guards[lead];
+    memmove(guards + 1, guards, lead * sizeof *guards);
+    guards[0] = first;
+    violation->at = point;
+}
+
 void sg_shrink_to_first_node(sg_work *work, const sg_contract *contract, const bool *is_proved,
                              sg_violation *violation) {
     sg_scope *fork = sg_scope_fork(work, violation->scope);
@@ -140,15 +153,54 @@ void sg_shrink_to_first_node(sg_work *work, const sg_contract *contract, const b
     if (!goal || !sg_value_true(sg_eval(work, goal, job.point)))
         return;
     sg_run_on(work, sg_share(work, 2), shrink, &job);
-    size_t *guards = violation->guards.items, lead = SIZE_MAX;
-    for (size_t i = 0; i < violation->guards.count; i++)
-        if ((lead == SIZE_MAX || guards[i] < guards[lead]) &&
-            !sg_value_true(sg_eval(work, contract->guards.items[guards[i]].term, job.point)))
-            lead = i;
-    size_t first = guards[lead];
-    memmove(guards + 1, guards, lead * sizeof *guards);
-    guards[0] = first;
-    violation->at = job.point;
+    lead_with_first_node(work, contract, violation, job.point);
+}
+
+static bool lacks_a_range(const sg_violation *violation) {
+    for (size_t i = 0; i < violation->symbols.count; i++) {
+        const sg_symbol *symbol = &violation->scope->symbols.items[violation->symbols.items[i]];
+        if (!sg_int_finite(symbol->max) && sg_int_is(symbol->min, 1))
+            return true;
+    }
+    return false;
+}
+
+/* A point where the violation's node fails first, one step past a bound of the fix; or NULL. */
+static const sg_int *edge_of(sg_work *work, const sg_contract *contract, const sg_check *check,
+                             const sg_violation *violation) {
+    const sg_fix *fix = check->fix;
+    sg_scope *fork = sg_scope_fork(work, violation->scope);
+    const sg_term *goal = first_failure(work, &fork->terms, contract, check->is_proved, violation);
+    sg_int *point = sg_copy_point(work, fork, violation->at);
+    for (size_t i = 0; i < fix->bounds.count; i++)
+        point[fix->bounds.items[i].symbol] = fix->bounds.items[i].min;
+    for (size_t i = 0; goal && i < 2 * fix->bounds.count; i++) {
+        const sg_new_bounds *bounds = &fix->bounds.items[i / 2];
+        sg_int inside = point[bounds->symbol], end = i % 2 ? bounds->max : bounds->min;
+        if (!sg_int_finite(end) || sg_int_less(sg_int_of(USUAL_SIZE), end))
+            continue;
+        point[bounds->symbol] = sg_int_add(work, end, sg_int_of(i % 2 ? 1 : -1));
+        if (sg_scope_has_point(work, fork, point) && sg_value_true(sg_eval(work, goal, point)))
+            return point;
+        point[bounds->symbol] = inside;
+    }
+    return NULL;
+}
+
+void sg_move_to_edges(sg_work *work, const sg_contract *contract, sg_check *check) {
+    sg_violations first = {0}, last = {0};
+    for (size_t i = 0; i < check->violations.count; i++) {
+        sg_violation *violation = &check->violations.items[i];
+        sg_check_room(work);
+        const sg_int *edge = edge_of(work, contract, check, violation);
+        if (edge && lacks_a_range(violation) && !violation->pinned)
+            lead_with_first_node(work, contract, violation, edge);
+        sg_violations *list = edge ? &first : &last;
+        SG_PUSH(work, *list, *violation);
+    }
+    for (size_t i = 0; i < last.count; i++)
+        SG_PUSH(work, first, last.items[i]);
+    check->violations = first;
 }
 
 static void add_operand(sg_work *work, sg_text *text, const sg_operand *operand,

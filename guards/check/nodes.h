@@ -19,6 +19,10 @@ bool sg_same_complaint(const sg_guard *a, const sg_guard *b);
 /* A size without a range starts at 1, but that a model needs more is seldom the news. */
 void sg_put_small_sizes_last(sg_work *work, const sg_contract *contract, sg_violations *violations);
 
+/* The smallest point says little of a size without a range, so its violation moves to a point just
+ * outside the fix, where a node sets the limit. Those that fail at such an edge go first. */
+void sg_move_to_edges(sg_work *work, const sg_contract *contract, sg_check *check);
+
 /* Makes `at` the smallest point at which one of the violation's nodes is the first to fail, and
  * puts that one first. Safe inside `sg_run_on`. */
 void sg_shrink_to_first_node(sg_work *work, const sg_contract *contract, const bool *is_proved,

@@ -107,6 +107,27 @@ static const sg_term *without_idle_choices(sg_work *work, sg_terms *terms, const
     return copies[tape.roots[0]];
 }
 
+/* A slice of a table needs `max(end - 27, 0) == max(start - 27, 0)`, which is just `end <= 27`. */
+static const sg_term *without_clamps(const tier *self, const sg_term *term) {
+    sg_work *work = self->work;
+    sg_terms *terms = &self->scope->terms;
+    sg_tape tape = sg_tape_of(work, &term, 1);
+    for (size_t i = 0; i < tape.count; i++) {
+        const sg_term *part = tape.steps[i].term;
+        bool clamps = (part->op == SG_MIN || part->op == SG_MAX) && part->count == 2;
+        for (size_t side = 0; clamps && side < 2; side++) {
+            const sg_term *plain =
+                sg_term_binary(work, terms, SG_LE, part->args[side], part->args[!side]);
+            if (is_proved(self,
+                          sg_term_binary(work, terms, SG_OR, sg_fails(work, terms, plain), term)) &&
+                is_proved(self,
+                          sg_term_binary(work, terms, SG_OR, sg_fails(work, terms, term), plain)))
+                return plain;
+        }
+    }
+    return term;
+}
+
 /* Returns the conditions that are left. */
 static sg_term_list take_relations(tier *self, const sg_term_list *conditions, bool only_ties) {
     sg_work *work = self->work;
@@ -123,8 +144,9 @@ static sg_term_list take_relations(tier *self, const sg_term_list *conditions, b
         if (symbol) {
             tie(self, symbol->index, value);
         } else if (relates && !only_ties) {
-            SG_PUSH(work, self->found.facts,
-                    sg_simplify(work, sg_scope_fork(work, self->scope), term));
+            SG_PUSH(
+                work, self->found.facts,
+                sg_simplify(work, sg_scope_fork(work, self->scope), without_clamps(self, term)));
             sg_scope_assume(work, self->scope, term);
         } else {
             SG_PUSH(work, left, term);
@@ -142,7 +164,10 @@ static void add_box(tier *self, const sg_scope *declared, const sg_fix *box, con
             sg_eval(work, self->found.ties.items[i].value, box->anchor).integer;
     whole->anchor = anchor;
     whole->ties = self->found.ties;
-    whole->facts = self->found.facts;
+    self->scope = sg_fixed_scope(work, declared, whole);
+    for (size_t i = 0; i < self->found.facts.count; i++)
+        if (!is_proved(self, sg_own_term(work, self->scope, self->found.facts.items[i])))
+            SG_PUSH(work, whole->facts, self->found.facts.items[i]);
     if (sg_scope_has_point(work, sg_fixed_scope(work, declared, whole), anchor))
         *fix = whole;
 }

@@ -69,7 +69,8 @@ void sg_export_small_sizes(sg_walk *walk) {
         return;
     const sg_term *unless = all ? sg_walk_export(walk, all) : NULL;
     const char *message = "a value without a bound is computed in floats or in 32 bits, which "
-                          "round or wrap it if it is large";
+                          "round or wrap it if it is large; give each size a maximum, and each "
+                          "integer input its --values";
     if (unless)
         message = sg_format(
             work, "proved while %s is below %s, beyond which the model's %s; give %s a maximum",

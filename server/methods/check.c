@@ -1,9 +1,15 @@
 /* The method `check`. */
 #include "server/methods/check.h"
 
+#include "guards/base/budget.h"
+#include "guards/base/strings.h"
 #include "guards/base/words.h"
 #include "guards/contract/contract_json.h"
+#include "guards/read/project.h"
+#include "guards/repair/repair.h"
 #include "server/methods/contract.h"
+#include "server/methods/model.h"
+
 #include <string.h>
 
 static cJSON *put_guard(sg_work *work, cJSON *json, const sg_contract *contract, size_t index) {
@@ -136,20 +142,86 @@ cJSON *sg_check_json(sg_work *work, const sg_contract *contract, const sg_check 
 }
 
 typedef struct checking {
+    sg_call *call;
     sg_check_options options;
+    sg_repair repair;
     cJSON *result;
 } checking;
+
+static sg_strings nodes_with_sizes(sg_work *work, const sg_repair *repair) {
+    sg_strings nodes = {0};
+    sg_names seen = {0};
+    for (size_t i = 0; i < repair->changes.count + repair->obstacles.count; i++) {
+        const sg_change *change = i < repair->changes.count ? &repair->changes.items[i] : NULL;
+        const sg_obstacle *obstacle =
+            change ? NULL : &repair->obstacles.items[i - repair->changes.count];
+        const char *node = change ? change->origin.node : obstacle->origin.node;
+        bool has_size =
+            change ? change->kind == SG_NEW_OPERAND || change->kind == SG_REPEATED
+                   : obstacle->kind == SG_MADE_FOR_EXAMPLE || obstacle->kind == SG_SEVERAL_READINGS;
+        if (has_size && node && !sg_names_get(&seen, node)) {
+            sg_names_set(work, &seen, node, node);
+            SG_PUSH(work, nodes, node);
+        }
+    }
+    return nodes;
+}
+
+static void plan_repair(sg_work *work, const sg_file *file, void *data) {
+    checking *job = data;
+    const cJSON *model = sg_call_param(job->call, "contract");
+    job->repair = sg_repair_onnx(
+        work, file, &(sg_repair_options){sg_read_model_options(work, model), .allowed = ~0U});
+}
+
+static void open_for_repair(sg_work *work, void *data) {
+    checking *job = data;
+    work->deadline = sg_share(work, 4).deadline;
+    sg_with_model_file(job->call, sg_call_param(job->call, "contract"), plan_repair, job);
+}
+
+static bool has_baked_size(const sg_check *check) {
+    for (size_t i = 0; i < check->violations.count; i++)
+        if (check->violations.items[i].kind == SG_SPECIALIZED)
+            return true;
+    return false;
+}
+
+/* The first node with a baked size hides the others from `check`. A dry run of `repair` meets them
+ * all; if that fails, the report just goes without them. */
+static sg_strings baked_nodes(sg_work *work, checking *job) {
+    int64_t deadline = work->deadline;
+    sg_status status = sg_try(work, open_for_repair, job);
+    work->deadline = deadline;
+    sg_allow_reporting(work);
+    if (status == SG_DEFERRED)
+        sg_fail_again(work);
+    return status == SG_OK ? nodes_with_sizes(work, &job->repair) : (sg_strings){0};
+}
 
 static void check_contract(sg_work *work, const sg_contract *contract, void *data) {
     checking *job = data;
     sg_check check = sg_check_with(work, contract, &job->options);
+    sg_strings baked = {0};
+    if (contract->framework == SG_ONNX && !job->options.brief && has_baked_size(&check) &&
+        sg_is_model(sg_call_param(job->call, "contract")))
+        baked = baked_nodes(work, job);
+    if (baked.count)
+        SG_PUSH(work, check.notes,
+                sg_format(work,
+                          "the example's sizes are baked in at %zu node%s; `shapeguard repair` %s",
+                          baked.count, baked.count == 1 ? "" : "s",
+                          job->repair.obstacles.count ? "lists what keeps it from freeing them"
+                                                      : "can free them"));
     job->result = sg_check_json(work, contract, &check);
+    if (baked.count)
+        sg_json_put(job->result, "baked_at", sg_json_strings(work, &baked));
 }
 
 static cJSON *run(sg_call *call) {
     sg_work *work = call->work;
-    checking job = {.options = {sg_read_flag(work, sg_call_param(call, "brief"), "`brief`"),
-                                sg_read_allowed(work, call->params)}};
+    checking job = {call, .options = {sg_read_flag(work, sg_call_param(call, "brief"), "`brief`"),
+                                      sg_read_allowed(work, call->params)}};
     if (sg_read_flag(work, sg_call_param(call, "strict"), "`strict`"))
         job.options.allowed = 0;
     sg_with_contract(call, sg_call_contract_param(call, "contract"), NULL, check_contract, &job);
@@ -202,6 +274,7 @@ const char sg_check_schema[] =
     "'unproved':{'type':'array','items':{'type':'object','properties':{"
     "'reason':{'enum':['timeout','unsupported','worker_failed','unread','unchecked']},"
     "'message':{'type':'string'}," GUARD_MEMBERS "}}},"
+    "'baked_at':" SG_STRINGS_SCHEMA ","
     "'fix':" FIX_SCHEMA ",'partial_fix':" FIX_SCHEMA ",'notes':" SG_STRINGS_SCHEMA "}}";
 
 const sg_method sg_check_method = {

@@ -8,7 +8,8 @@
 #include <string.h>
 
 enum {
-    WIDEST_NAME = 48 /* to which the others are padded */
+    WIDEST_NAME = 48, /* to which the others are padded */
+    LONGEST_PEAK = 240
 };
 
 static const char *text_of(sg_work *work, const cJSON *json) {
@@ -63,8 +64,11 @@ static void print_peak(sg_work *work, const sg_names *shorter, const cJSON *peak
                        const char *unit) {
     if (!peak)
         return;
-    (void)printf("%s: %s %s\n", title, formula_of(work, shorter, sg_json_member(peak, "formula")),
-                 unit);
+    const char *formula = formula_of(work, shorter, sg_json_member(peak, "formula"));
+    if (strlen(formula) > LONGEST_PEAK)
+        (void)printf("%s, in %s (--format json has the long formula):\n", title, unit);
+    else
+        (void)printf("%s: %s %s\n", title, formula, unit);
     const cJSON *most = sg_json_member(peak, "max"), *at = sg_json_member(peak, "at");
     (void)printf("  %s%s", most ? "at most " : "no bound over the range",
                  most ? text_of(work, most) : "");

@@ -71,6 +71,9 @@ void sg_require_parameter(const sg_node *node, size_t index, sg_size count);
 
 /* Parts of rules that others use. */
 
+/* The count of nonzeros in `used`, if it marks the experts that some token picks; or NULL. */
+sg_size sg_count_experts(const sg_node *node, const sg_tensor *used);
+
 sg_tensor *sg_concatenation(sg_node *node, sg_tensor_list parts, int64_t axis);
 /* The sizes are as many as there must be, and add up to that axis of `x`. */
 void sg_require_parts(const sg_node *node, const sg_tensor *x, size_t axis, sg_shape sizes,

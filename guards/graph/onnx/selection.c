@@ -15,7 +15,9 @@ void sg_onnx_non_zero(sg_node *node) {
         sg_follow_reshape(vector, x);
         x = vector;
     }
-    sg_shape shape = SG_SHAPE(sg_number(node, (int64_t)x->rank), sg_count_nonzero(node, x));
+    sg_size experts = sg_count_experts(node, x);
+    sg_shape shape =
+        SG_SHAPE(sg_number(node, (int64_t)x->rank), experts ? experts : sg_count_nonzero(node, x));
     sg_follow_nonzero(sg_give(node, 0, SG_INT64, shape), x, 1);
 }
 
