@@ -1,6 +1,6 @@
 
 # The service needs no event loop, so that the C library can link it without libuv.
-file(GLOB sources CONFIGURE_DEPENDS *.c methods/*.c rpc/*.c state/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c base/*.c methods/*.c rpc/*.c state/*.c)
 add_library(sg_service STATIC ${sources})
 target_link_libraries(sg_service PUBLIC sg_guards sg_pool)
 

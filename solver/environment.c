@@ -1,9 +1,9 @@
 #include "solver/environment.h"
 
+#include "solver/base/limits.h"
 #include "solver/lang/parse.h"
 #include "solver/lang/print.h"
 #include "solver/lang/rewrite.h"
-#include "solver/limits.h"
 #include "solver/search.h"
 
 #include <stdlib.h>

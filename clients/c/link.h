@@ -4,7 +4,7 @@
 #define SG_LINK_H
 
 #include "guards/bytes/json/json.h"
-#include "server/buffer.h"
+#include "server/base/buffer.h"
 #include "server/service.h"
 
 #include <sys/un.h>

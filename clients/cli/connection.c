@@ -1,7 +1,7 @@
 #include "clients/cli/connection.h"
 
 #include "clients/c/link.h"
-#include "server/limits.h"
+#include "server/base/limits.h"
 
 #include <stdlib.h>
 #include <string.h>

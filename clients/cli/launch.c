@@ -1,7 +1,7 @@
 #include "clients/cli/launch.h"
 
 #include "clients/cli/command.h"
-#include "server/buffer.h"
+#include "server/base/buffer.h"
 #include "server/rpc/address.h"
 
 #include <errno.h>

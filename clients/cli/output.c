@@ -1,7 +1,7 @@
 #include "clients/cli/output.h"
 
 #include "guards/bytes/file.h"
-#include "server/buffer.h"
+#include "server/base/buffer.h"
 
 #include <errno.h>
 #include <fcntl.h>

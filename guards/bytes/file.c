@@ -1,7 +1,7 @@
 #include "guards/bytes/file.h"
 
 #include "guards/base/blame.h"
-#include "solver/limits.h"
+#include "solver/base/limits.h"
 
 #include <errno.h>
 #include <fcntl.h>

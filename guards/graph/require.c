@@ -200,3 +200,39 @@ bool sg_tentatively(sg_walk *walk, sg_walk_body *body, void *data, const bool *s
 void sg_dry_run(sg_walk *walk, sg_size condition, sg_walk_body *body, void *data) {
     attempt(walk, condition, body, data, &(bool){false});
 }
+
+/* The paths share all before their last common split, and the first of them has reported that. */
+bool sg_split_on(const sg_node *node, sg_size condition) {
+    sg_walk *walk = node->walk;
+    if (!condition)
+        sg_give_up(node, "its rank depends on something that could not be followed");
+    if (sg_size_proved(condition) || sg_size_proved(sg_not(condition)))
+        return sg_size_holds(condition);
+    if (walk->depth) {
+        walk->wants_split = true;
+        sg_give_up(node, "its rank changes from one round of a loop to the next");
+    }
+    if (walk->choices_made == walk->choices.count)
+        SG_PUSH(walk->work, walk->choices, (sg_choice_made){true, node->source});
+    if (walk->choices.items[walk->choices_made].source != node->source)
+        sg_give_up(node, "its cases could not be told apart");
+    bool choice = walk->choices.items[walk->choices_made++].holds;
+    if (walk->choices_made == walk->choices_replayed)
+        walk->requirements.count = 0;
+    condition = choice ? condition : sg_not(condition);
+    walk->path = sg_and(walk->path, condition);
+    if (!sg_size_assume(condition))
+        sg_fail(walk->work, SG_CONTRADICTION, "this path is never taken");
+    return choice;
+}
+
+void sg_follow_only_where(const sg_node *node, sg_size condition, const char *sentence) {
+    sg_walk *walk = node->walk;
+    const char *message = sg_format(walk->work, "%s %s: %s", node->op, node->name, sentence);
+    SG_PUSH(walk->work, walk->contract->unexamined,
+            (sg_unchecked){SG_NOT_MODELLED, message,
+                           sg_walk_export(walk, sg_or(sg_not(walk->path), condition))});
+    walk->followed = sg_and(walk->followed, condition);
+    if (!sg_size_assume(condition))
+        sg_fail(walk->work, SG_CONTRADICTION, "this path is never taken");
+}

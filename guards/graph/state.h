@@ -1,4 +1,5 @@
-/* What the files behind walk.h share. */
+/* What the files behind walk.h share. Each calls only those before it: remarks, symbols, small,
+ * require, for_all, tensor, costs, summary, export, walk. */
 #ifndef SG_GRAPH_STATE_H
 #define SG_GRAPH_STATE_H
 
@@ -146,6 +147,10 @@ sg_size sg_with_extreme_data(sg_walk *walk, sg_size size, bool most);
 /* Takes the walk. What lies beyond the bound is left unchecked. */
 sg_small_watcher sg_take_to_be_small;
 void sg_export_small_sizes(sg_walk *walk);
+
+/* Add to the contract. `seen` has the guards of earlier paths. */
+void sg_export_guards(sg_walk *walk, sg_table *seen);
+void sg_export_remarks(sg_walk *walk);
 
 /* The size as a term of the contract's scope, which gains the symbols that it lacks. */
 const sg_term *sg_walk_export(sg_walk *walk, sg_size size);

@@ -1,6 +1,6 @@
 #include "server/daemon/connection.h"
 
-#include "server/limits.h"
+#include "server/base/limits.h"
 #include "solver/z3/threads.h"
 
 #include <poll.h>

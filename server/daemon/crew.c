@@ -1,7 +1,7 @@
 #include "server/daemon/crew.h"
 
+#include "server/base/limits.h"
 #include "server/daemon/heap.h"
-#include "server/limits.h"
 #include "solver/z3/threads.h"
 
 #include <stdlib.h>

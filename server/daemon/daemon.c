@@ -1,7 +1,7 @@
 /* The event loop's life: starting, keeping watch, draining and ending. */
+#include "server/base/limits.h"
 #include "server/daemon/connection.h"
 #include "server/daemon/heap.h"
-#include "server/limits.h"
 #include "solver/z3/worker.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "server/daemon/jobs.h"
 
-#include "server/limits.h"
+#include "server/base/limits.h"
 #include "solver/z3/threads.h"
 
 #include <stdlib.h>

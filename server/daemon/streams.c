@@ -1,6 +1,6 @@
 #include "server/daemon/streams.h"
 
-#include "server/buffer.h"
+#include "server/base/buffer.h"
 #include "solver/z3/threads.h"
 
 #include <errno.h>

@@ -1,5 +1,5 @@
-#include "server/method.h"
 #include "server/rpc/message.h"
+#include "server/rpc/method.h"
 #include "server/rpc/request.h"
 
 static cJSON *cancel_request(sg_call *call) {

@@ -3,7 +3,7 @@
 #define SG_METHODS_CHECK_H
 
 #include "guards/check/check.h"
-#include "server/method.h"
+#include "server/rpc/method.h"
 
 extern const char sg_check_schema[];
 

@@ -4,7 +4,7 @@
 
 #include "guards/contract/contract_json.h"
 #include "guards/reuse/cache.h"
-#include "server/method.h"
+#include "server/rpc/method.h"
 
 #define SG_CONTRACTS_SCHEMA "{'anyOf':[@code,{'type':'array','items':@code}]}"
 #define SG_STRINGS_SCHEMA "{'type':'array','items':{'type':'string'}}"

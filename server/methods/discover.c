@@ -1,6 +1,6 @@
 /* The OpenRPC description, put together from the table of methods. */
-#include "server/method.h"
 #include "server/rpc/errors.h"
+#include "server/rpc/method.h"
 
 #include <string.h>
 

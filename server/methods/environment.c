@@ -1,6 +1,6 @@
 #include "server/methods/environment.h"
 
-#include "server/limits.h"
+#include "server/base/limits.h"
 #include "server/state/state.h"
 
 #include <inttypes.h>

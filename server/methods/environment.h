@@ -2,7 +2,7 @@
 #ifndef SG_METHODS_ENVIRONMENT_H
 #define SG_METHODS_ENVIRONMENT_H
 
-#include "server/method.h"
+#include "server/rpc/method.h"
 #include "solver/environment.h"
 
 typedef struct sg_open_environment {

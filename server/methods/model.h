@@ -3,7 +3,7 @@
 #define SG_METHODS_MODEL_H
 
 #include "guards/read/read.h"
-#include "server/method.h"
+#include "server/rpc/method.h"
 
 bool sg_is_model(const cJSON *json);
 

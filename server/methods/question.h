@@ -2,7 +2,7 @@
 #ifndef SG_QUESTION_H
 #define SG_QUESTION_H
 
-#include "server/method.h"
+#include "server/rpc/method.h"
 #include "solver/lang/parse.h"
 
 typedef struct sg_question {

@@ -2,8 +2,8 @@
 #include "server/methods/environment.h"
 #include "server/rpc/request.h"
 #include "server/state/state.h"
+#include "solver/base/limits.h"
 #include "solver/lang/parse.h"
-#include "solver/limits.h"
 
 static const char *const members[SG_KEY_PARTS] = {SG_SCOPE_MEMBERS};
 

@@ -1,5 +1,5 @@
-#include "server/limits.h"
-#include "server/method.h"
+#include "server/base/limits.h"
+#include "server/rpc/method.h"
 #include "server/rpc/record.h"
 #include "server/state/state.h"
 #include "solver/z3/process.h"

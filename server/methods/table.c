@@ -1,4 +1,4 @@
-#include "server/method.h"
+#include "server/rpc/method.h"
 
 /* Each stands for `sg_NAME_method`. The most frequent come first. */
 // clang-format off

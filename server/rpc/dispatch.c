@@ -1,6 +1,6 @@
 #include "server/rpc/dispatch.h"
 
-#include "server/limits.h"
+#include "server/base/limits.h"
 #include "server/state/state.h"
 #include "solver/z3/threads.h"
 

@@ -2,8 +2,8 @@
 #ifndef SG_DISPATCH_H
 #define SG_DISPATCH_H
 
-#include "server/method.h"
 #include "server/rpc/message.h"
+#include "server/rpc/method.h"
 #include "server/rpc/request.h"
 
 /* Fails, naming the nearest method, if there is none of this name. */

@@ -1,6 +1,6 @@
 #include "server/rpc/framing.h"
 
-#include "server/limits.h"
+#include "server/base/limits.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #ifndef SG_FRAMING_H
 #define SG_FRAMING_H
 
-#include "server/buffer.h"
+#include "server/base/buffer.h"
 
 #include <stdint.h>
 

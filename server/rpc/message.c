@@ -1,6 +1,6 @@
 #include "server/rpc/message.h"
 
-#include "server/limits.h"
+#include "server/base/limits.h"
 #include "server/rpc/dispatch.h"
 #include "server/rpc/errors.h"
 #include "server/rpc/record.h"

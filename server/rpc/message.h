@@ -3,9 +3,9 @@
 #ifndef SG_MESSAGE_H
 #define SG_MESSAGE_H
 
-#include "server/buffer.h"
+#include "server/base/buffer.h"
 #include "server/rpc/cancel.h"
-#include "server/service.h"
+#include "server/state/options.h"
 #include "solver/base/work.h"
 
 /* Set `text` and `length`, and the rest to zero. The text may move while it is put off. */

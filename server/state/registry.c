@@ -1,6 +1,6 @@
 #include "server/state/registry.h"
 
-#include "server/limits.h"
+#include "server/base/limits.h"
 #include "server/state/index.h"
 #include "solver/base/table.h"
 #include "solver/z3/threads.h"

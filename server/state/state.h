@@ -2,9 +2,9 @@
 #ifndef SG_STATE_H
 #define SG_STATE_H
 
-#include "server/service.h"
 #include "server/state/latency.h"
 #include "server/state/memo.h"
+#include "server/state/options.h"
 #include "server/state/registry.h"
 #include "solver/search.h"
 #include "solver/z3/pool.h"

@@ -1,6 +1,6 @@
 #include "solver/algebra/poly.h"
 
-#include "solver/limits.h"
+#include "solver/base/limits.h"
 
 #include <string.h>
 

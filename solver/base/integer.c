@@ -1,6 +1,6 @@
 #include "solver/base/integer.h"
 
-#include "solver/limits.h"
+#include "solver/base/limits.h"
 
 #include <float.h>
 #include <gmp.h>

@@ -1,6 +1,6 @@
 #include "solver/base/range.h"
 
-#include "solver/limits.h"
+#include "solver/base/limits.h"
 
 static const sg_int ZERO = {0, NULL}, ONE = {1, NULL};
 

@@ -1,6 +1,6 @@
 #include "solver/base/text.h"
 
-#include "solver/limits.h"
+#include "solver/base/limits.h"
 
 #include <locale.h>
 #include <stdarg.h>

@@ -1,6 +1,6 @@
 #include "solver/base/work.h"
 
-#include "solver/limits.h"
+#include "solver/base/limits.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "solver/lang/eval.h"
 
-#include "solver/limits.h"
+#include "solver/base/limits.h"
 
 #include <math.h>
 

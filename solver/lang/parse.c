@@ -1,9 +1,9 @@
 #include "solver/lang/parse.h"
 
+#include "solver/base/limits.h"
 #include "solver/base/text.h"
 #include "solver/lang/parser.h"
 #include "solver/lang/precedence.h"
-#include "solver/limits.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 #include "solver/lang/print.h"
 
+#include "solver/base/limits.h"
 #include "solver/base/text.h"
 #include "solver/lang/precedence.h"
-#include "solver/limits.h"
 
 #include <math.h>
 #include <string.h>

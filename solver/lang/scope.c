@@ -1,9 +1,9 @@
 #include "solver/lang/scope.h"
 
+#include "solver/base/limits.h"
 #include "solver/base/text.h"
 #include "solver/lang/eval.h"
 #include "solver/lang/lexer.h"
-#include "solver/limits.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "solver/prove/consult.h"
 
-#include "solver/oracle.h"
+#include "solver/base/oracle.h"
 #include "solver/prove/smtlib.h"
 
 static const int64_t VERIFY_SLICE = 100000000;

@@ -3,8 +3,8 @@
 #define SG_CONSULT_H
 
 #include "solver/algebra/algebra.h"
+#include "solver/prove/finding.h"
 #include "solver/prove/trials.h"
-#include "solver/search.h"
 
 /* Makes a few short attempts in different ways, which settles more than one long one. `algebra`
  * holds the problem, or is NULL. With SG_FOUND the point is `trials->point`. */

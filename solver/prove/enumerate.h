@@ -2,8 +2,8 @@
 #ifndef SG_ENUMERATE_H
 #define SG_ENUMERATE_H
 
+#include "solver/prove/finding.h"
 #include "solver/prove/trials.h"
-#include "solver/search.h"
 
 /* `trials->ranges` must hold every solution. With SG_FOUND, `trials->point` is one. It does
  * nothing if the box would take more than about `steps` steps. */

@@ -4,7 +4,7 @@
 #include "solver/prove/multiples.h"
 
 #include "solver/algebra/estimate.h"
-#include "solver/limits.h"
+#include "solver/base/limits.h"
 #include "solver/prove/simplex.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* Every step is a signed bit-vector, truths included. An operation is done at a width that holds
  * its operands and its result, so nothing wraps where the step has a value. */
-#include "solver/oracle.h"
+#include "solver/base/oracle.h"
 #include "solver/prove/smtlib.h"
 
 enum {

@@ -1,7 +1,7 @@
 #include "solver/z3/pool.h"
 
+#include "solver/base/limits.h"
 #include "solver/base/text.h"
-#include "solver/limits.h"
 #include "solver/z3/process.h"
 #include "solver/z3/threads.h"
 #include "solver/z3/wire.h"

@@ -3,7 +3,7 @@
 #ifndef SG_POOL_H
 #define SG_POOL_H
 
-#include "solver/oracle.h"
+#include "solver/base/oracle.h"
 
 typedef struct sg_pool sg_pool;
 

@@ -1,7 +1,7 @@
 /* Any trouble ends the process: after an error Z3 drops assertions, and answers `sat` wrongly. */
 #include "solver/z3/worker.h"
 
-#include "solver/oracle.h"
+#include "solver/base/oracle.h"
 #include "solver/z3/process.h"
 #include "solver/z3/threads.h"
 #include "solver/z3/wire.h"

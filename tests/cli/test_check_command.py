@@ -104,6 +104,8 @@ def test_junit(check):
         ("error", "input"),
     ]
     assert "fix: declare n <= 31" in suite[1][0].text
+    [suite] = ET.fromstring(check("ok.json", "ok.json", "--format=junit").stdout)
+    assert len({case.get("name") for case in suite}) == 2
 
 
 def test_sarif(check, tmp_path):
@@ -119,7 +121,12 @@ def test_sarif(check, tmp_path):
     assert run["tool"]["driver"]["rules"][unproved["ruleIndex"]]["id"] == "unproved"
     place = violation["locations"][0]["physicalLocation"]
     lines = (tmp_path / place["artifactLocation"]["uri"]).read_text().splitlines()
-    assert "n*n <= 1000" in lines[place["region"]["startLine"] - 1]
+    region = place["region"]
+    marked = lines[region["startLine"] - 1][region["startColumn"] - 1 : region["endColumn"] - 1]
+    assert marked.strip('"') == "n*n <= 1000"
+    assert all(
+        r["fullDescription"]["text"] and r["help"]["text"] for r in run["tool"]["driver"]["rules"]
+    )
     assert violation["properties"]["shapes"] == {"x": [32]}
     assert run["invocations"][0]["executionSuccessful"]  # or GitHub drops the whole upload
     assert "missing.json" in unreadable["message"]["text"]

@@ -134,7 +134,7 @@ def test_folders_depend_one_way():
             for header in re.findall(r'#include "(.*)"', path.read_text()):
                 assert header.split("/")[0] not in layers[rank + 1 :], (path, header)
                 is_internal = header.startswith("solver/") and not header.startswith(
-                    ("solver/base/", "solver/z3/worker.h", "solver/limits.h")
+                    ("solver/base/", "solver/z3/worker.h", "solver/base/limits.h")
                 )
                 assert not (layer == "clients" and is_internal), (path, header)
 

@@ -63,7 +63,11 @@ def run(program, tmp_path):
 def test_the_failing_node_is_reported_once(run):
     result = json.loads(run("check", UNET, *RANGES, "--format=json", status=1))
     (violation,) = result["violations"]
-    assert violation["origin"] == {"node": "/up.1/Concat", "op": "Concat", "source": "specification"}
+    assert violation["origin"] == {
+        "node": "/up.1/Concat",
+        "op": "Concat",
+        "source": "specification",
+    }
     assert violation["shapes"] == {"image": [1, 3, 33, 32]}
     assert result["fix"]["assume"] == ["height % 4 == 0", "width % 4 == 0"]
 

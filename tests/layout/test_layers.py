@@ -15,7 +15,7 @@ def includes():
     for layer in LAYERS:
         for source in (ROOT / layer).rglob("*.[ch]"):
             folder = source.parent.relative_to(ROOT).as_posix()
-            for other in re.findall(r'^#include "(.+)/[^/]+"', source.read_text(), re.M):
+            for other in re.findall(r'^#include "([^"]+)/[^/"]+"', source.read_text(), re.M):
                 if other != folder and (ROOT / other).is_dir():
                     used[folder].add(other)
     return used

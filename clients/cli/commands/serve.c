@@ -1,7 +1,7 @@
 #include "clients/cli/connection.h"
 #include "clients/cli/launch.h"
+#include "server/base/limits.h"
 #include "server/daemon/daemon.h"
-#include "server/limits.h"
 #include "server/state/state.h"
 
 enum {

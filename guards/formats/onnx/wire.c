@@ -1,7 +1,7 @@
 #include "guards/formats/onnx/wire.h"
 
 #include "guards/base/limits.h"
-#include "solver/limits.h"
+#include "solver/base/limits.h"
 
 #include <pb_decode.h>
 

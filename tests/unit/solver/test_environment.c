@@ -1,7 +1,7 @@
 /* What an environment costs as it grows, in steps and bytes. */
+#include "solver/base/limits.h"
 #include "solver/decide.h"
 #include "solver/environment.h"
-#include "solver/limits.h"
 #include "tests/unit/solver/support.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Integers against 128-bit arithmetic, and ranges against their members. */
 #include "solver/algebra/knowledge.h"
+#include "solver/base/limits.h"
 #include "solver/base/random.h"
-#include "solver/limits.h"
 #include "tests/unit/solver/support.h"
 
 #include <gmp.h>

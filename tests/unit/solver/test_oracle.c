@@ -1,6 +1,6 @@
 /* How far the solver trusts Z3, with a stand-in that answers as it is told. */
+#include "solver/base/oracle.h"
 #include "solver/decide.h"
-#include "solver/oracle.h"
 #include "tests/unit/solver/support.h"
 
 typedef struct {

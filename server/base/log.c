@@ -1,7 +1,7 @@
-#include "server/log.h"
+#include "server/base/log.h"
 
 #include "guards/bytes/json/json.h"
-#include "server/buffer.h"
+#include "server/base/buffer.h"
 #include "solver/z3/threads.h"
 
 #include <stdlib.h>

@@ -7,7 +7,7 @@
 #define SG_METHOD_H
 
 #include "guards/contract/scope_json.h"
-#include "server/service.h"
+#include "server/state/options.h"
 #include "server/state/registry.h"
 #include "solver/search.h"
 
