@@ -17,13 +17,13 @@ typedef struct sg_ties {
 sg_ties sg_ties_new(sg_work *work, sg_contract *contract, sg_names *names);
 
 /* Puts formulas in the inputs' dimensions, and leaves in the list those that name nothing. */
-void sg_tie(sg_ties *ties, sg_intents *formulas);
+void sg_tie(sg_ties *self, sg_intents *formulas);
 
 /* Writes the place's term without tied symbols. A dimension that the user has given a formula loses
  * its input, so that no range sets it apart again. */
-void sg_resolve_target(sg_ties *ties, sg_target *place);
+void sg_resolve_target(sg_ties *self, sg_target *place);
 
-void sg_assume_intent(sg_ties *ties, const sg_intent *fact);
+void sg_assume_intent(sg_ties *self, const sg_intent *fact);
 
 /* Whether a key or a text has this name, other than as the input of a dimension. */
 bool sg_intents_mention(const sg_intents *intents, const char *name);

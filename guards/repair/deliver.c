@@ -59,11 +59,10 @@ static const char *record_sizes(sg_job *job) {
     return text.data;
 }
 
-static const char *dims_text(sg_work *work, const sg_onnx_dim *const *old, const sg_onnx_dim *now,
-                             size_t rank) {
+static const char *dims_text(sg_work *work, const sg_declared_dims *dims) {
     sg_text text = {0};
-    for (size_t axis = 0; axis < rank; axis++) {
-        const sg_onnx_dim *dim = old ? old[axis] : &now[axis];
+    for (size_t axis = 0; axis < dims->count; axis++) {
+        const sg_onnx_dim *dim = &dims->items[axis];
         sg_text_add(work, &text, axis ? ", " : "");
         if (dim->has_value)
             sg_text_printf(work, &text, "%lld", (long long)dim->value);
@@ -80,9 +79,11 @@ static size_t note_declarations(sg_job *job, const sg_onnx_values *values, const
     for (size_t i = 0; i < values->count; i++) {
         const sg_onnx_shape *old = sg_declared_shape(values->items[i]);
         const sg_declared_dims *now = sg_names_get(shapes, values->items[i]->name);
-        const char *before =
-            old ? dims_text(job->work, old->dims.items, NULL, old->dims.count) : "no shape";
-        const char *after = now ? dims_text(job->work, NULL, now->items, now->count) : before;
+        sg_declared_dims dims = {0};
+        for (size_t axis = 0; old && axis < old->dims.count; axis++)
+            SG_PUSH(job->work, dims, *old->dims.items[axis]);
+        const char *before = old ? dims_text(job->work, &dims) : "no shape";
+        const char *after = now ? dims_text(job->work, now) : before;
         count += strcmp(before, after) != 0;
         if (op && strcmp(before, after) != 0)
             SG_PUSH(job->work, job->result.changes,

@@ -72,43 +72,43 @@ int64_t sg_integer_of(const sg_onnx_node *node, const char *attribute, int64_t o
 sg_draft_graph *sg_branch_of(const sg_onnx_node *node, const char *attribute);
 
 /* The stored tensor that a value is, as a weight or a Constant's; or NULL. */
-const sg_onnx_tensor *sg_stored(const sg_draft *draft, const char *name);
+const sg_onnx_tensor *sg_stored(const sg_draft *self, const char *name);
 
 /* Every node, each after those of its subgraphs. */
 typedef SG_VECTOR(sg_draft_node *) sg_draft_nodes;
-sg_draft_nodes sg_all_nodes(const sg_draft *draft);
+sg_draft_nodes sg_all_nodes(const sg_draft *self);
 
-const char *sg_new_name(sg_draft *draft, const char *stem);
+const char *sg_new_name(sg_draft *self, const char *stem);
 
 /* The name of a constant with these values; equal ones are made once. */
-const char *sg_add_constant(sg_draft *draft, int64_t type, sg_integers dims, sg_integers values);
-const char *sg_add_list(sg_draft *draft, sg_integers values);
+const char *sg_add_constant(sg_draft *self, int64_t type, sg_integers dims, sg_integers values);
+const char *sg_add_list(sg_draft *self, sg_integers values);
 
 /* Appends a node with one new output to `list`, and returns that. `attribute` is an integer's name
  * or NULL. */
-const char *sg_add_node(sg_draft *draft, sg_onnx_nodes *list, const char *op, sg_strings inputs,
+const char *sg_add_node(sg_draft *self, sg_onnx_nodes *list, const char *op, sg_strings inputs,
                         const char *attribute, int64_t value);
 
 /* Slices from `start` to `end` along one axis, as the model's opset spells it. */
-const char *sg_add_slice(sg_draft *draft, sg_onnx_nodes *list, const char *input, size_t axis,
+const char *sg_add_slice(sg_draft *self, sg_onnx_nodes *list, const char *input, size_t axis,
                          int64_t start, int64_t end);
 
-void sg_set_operand(sg_draft *draft, sg_draft_node *node, size_t index, const char *name);
+void sg_set_operand(sg_draft *self, sg_draft_node *node, size_t index, const char *name);
 
 /* Changes one of the integers that an attribute lists. */
-void sg_set_listed(sg_draft *draft, sg_draft_node *node, const char *attribute, size_t index,
+void sg_set_listed(sg_draft *self, sg_draft_node *node, const char *attribute, size_t index,
                    int64_t value);
 
 /* The node becomes another operator without attributes. */
-void sg_replace_operator(sg_draft *draft, sg_draft_node *node, const char *op, sg_strings inputs);
+void sg_replace_operator(sg_draft *self, sg_draft_node *node, const char *op, sg_strings inputs);
 
 /* The If becomes the nodes of one branch. */
-void sg_take_branch(sg_draft *draft, sg_draft_node *node, sg_draft_graph *branch);
+void sg_take_branch(sg_draft *self, sg_draft_node *node, sg_draft_graph *branch);
 
 /* Puts the new nodes in their places, and drops the removed ones. */
-void sg_settle_draft(sg_draft *draft);
+void sg_settle_draft(sg_draft *self);
 
 /* Removes what nothing reads. */
-void sg_sweep_draft(sg_draft *draft);
+void sg_sweep_draft(sg_draft *self);
 
 #endif

@@ -330,8 +330,10 @@ static ptrdiff_t find_batch(sg_job *job) {
             return (ptrdiff_t)i;
     for (size_t i = 0; i < scope->inputs.count; i++) {
         const sg_input *input = &scope->inputs.items[i];
-        const sg_term *first = input->rank ? input->dims[0] : NULL;
-        if (first && first->op == SG_SYMBOL && axis_of_rows(work, scope, first->index) == 0) {
+        if (!input->rank)
+            continue;
+        const sg_term *first = input->dims[0];
+        if (first->op == SG_SYMBOL && axis_of_rows(work, scope, first->index) == 0) {
             const char *name = scope->symbols.items[first->index].name;
             bool is_ours =
                 strcmp(name + strcspn(name, "_"), "_0") == 0 || sg_after(name, input->name);

@@ -139,6 +139,21 @@ static void declare_inputs(sg_survey *survey, sg_names *shapes) {
     }
 }
 
+/* ONNX's checker wants a shape for each output, so one that is not known keeps its rank. */
+static void declare_ranks(sg_job *job, sg_names *shapes) {
+    const sg_onnx_values *outputs = &job->draft->old->graph->outputs;
+    for (size_t i = 0; i < outputs->count; i++) {
+        const sg_onnx_shape *old = sg_declared_shape(outputs->items[i]);
+        if (!old || sg_names_get(shapes, outputs->items[i]->name) ||
+            sg_names_get(&job->draft->weights, outputs->items[i]->name))
+            continue;
+        sg_declared_dims blank = {SG_NEW_ZEROED(job->work, sg_onnx_dim, old->dims.count + 1),
+                                  old->dims.count, 0};
+        sg_names_set(job->work, shapes, outputs->items[i]->name,
+                     sg_copy_in(job->work, &job->work->arena, &blank, sizeof blank));
+    }
+}
+
 /* A value is folded under the guards before it, whose nodes may then be swept away. So they are
  * proved here, and not only of the written file. */
 sg_names sg_fold_sizes(sg_job *job) {
@@ -152,6 +167,7 @@ sg_names sg_fold_sizes(sg_job *job) {
     sg_take_settled_branches(survey);
     declare_inputs(survey, &shapes);
     declare_all(survey, &shapes, &self.results, job->draft->main);
+    declare_ranks(job, &shapes);
     sg_draft_nodes nodes = sg_all_nodes(job->draft);
     for (size_t i = 0; i < nodes.count; i++)
         fold_node(&self, nodes.items[i]);

@@ -61,7 +61,7 @@ bool sg_read_pads(const sg_survey *survey, const sg_onnx_node *node, size_t rank
     size_t count = axes.count ? axes.count : rank;
     for (size_t axis = 0; axis < rank; axis++)
         pads[axis][0] = pads[axis][1] = sg_size_small(sg_walk_sizes(survey->walk), 0);
-    for (size_t i = 0; i < count && listed.count == 2 * count; i++) {
+    for (size_t i = 0; i < listed.count / 2 && listed.count == 2 * count; i++) {
         size_t axis = i;
         if (axes.count && !axis_of(axes.items[i], rank, &axis))
             return false;

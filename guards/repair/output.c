@@ -128,7 +128,7 @@ static void note_graph(sg_work *work, const sg_onnx_graph *graph, const sg_onnx_
         note_tensor(work, graph->initializers.items[i], seen, found);
     for (size_t i = 0; graph && i < graph->sparse_initializers.count; i++)
         note_tensor(work, graph->sparse_initializers.items[i]->values, seen, found);
-    for (size_t i = 0; i < nodes->count; i++) {
+    for (size_t i = 0; nodes && i < nodes->count; i++) {
         for (size_t j = 0; j < nodes->items[i]->attributes.count; j++) {
             const sg_onnx_attribute *attribute = nodes->items[i]->attributes.items[j];
             note_tensor(work, attribute->tensor, seen, found);

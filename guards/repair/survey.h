@@ -38,12 +38,12 @@ struct sg_survey {
 sg_survey *sg_survey_new(sg_job *job);
 
 /* Gives the inputs the example's value for one symbol, which keeps its own range. */
-void sg_survey_at_example(sg_survey *survey, size_t symbol);
+void sg_survey_at_example(sg_survey *self, size_t symbol);
 
 /* Drops the assumptions that the example does not meet. */
 void sg_keep_facts_of_example(sg_survey *survey);
 
-void sg_run_survey(sg_survey *survey);
+void sg_run_survey(sg_survey *self);
 
 /* Makes an obstacle of each guard that fails or is not proved, and of what was not examined.
  * `survey` may be NULL. */
@@ -57,14 +57,14 @@ static inline bool sg_has_shape(const sg_tensor *tensor) {
 }
 
 /* NULL unless the value is a tensor whose shape is known. */
-const sg_tensor *sg_seen(const sg_survey *survey, const char *name);
+const sg_tensor *sg_seen(const sg_survey *self, const char *name);
 
 static inline bool sg_has_run(const sg_survey *survey, const sg_onnx_node *node) {
     return node->outputs.count && sg_names_get(&survey->visited, node->outputs.items[0]);
 }
 
 /* The branch of an If that alone has ever run, or NULL. */
-sg_draft_graph *sg_only_branch(const sg_survey *survey, const sg_onnx_node *node);
+sg_draft_graph *sg_only_branch(const sg_survey *self, const sg_onnx_node *node);
 
 /* Replaces each If that has one by its nodes, and settles the draft. */
 void sg_take_settled_branches(sg_survey *survey);
@@ -74,28 +74,28 @@ bool sg_known_items(const sg_tensor *tensor, sg_shape *items);
 bool sg_constant_items(const sg_tensor *tensor, sg_integers *values);
 
 /* Whether the size is a formula of the wanted symbols alone. */
-bool sg_follows_inputs(const sg_survey *survey, sg_size size);
+bool sg_follows_inputs(const sg_survey *self, sg_size size);
 
 /* Such a size in the scope of the survey's contract. */
-const sg_term *sg_formula_term(const sg_survey *survey, sg_size size);
+const sg_term *sg_formula_term(const sg_survey *self, sg_size size);
 
 /* "?" for any other size. */
-const char *sg_formula_text(const sg_survey *survey, sg_size size);
+const char *sg_formula_text(const sg_survey *self, sg_size size);
 
 /* "[batch, 4, height//2]". */
-const char *sg_sizes_text(const sg_survey *survey, sg_shape sizes);
+const char *sg_sizes_text(const sg_survey *self, sg_shape sizes);
 
 /* A list of int64 with these elements, computed from the shapes of the model's inputs. NULL if one
  * cannot be. */
-const char *sg_build_list(sg_survey *survey, sg_shape sizes);
+const char *sg_build_list(sg_survey *self, sg_shape sizes);
 
 /* The same with these dimensions. */
-const char *sg_build_tensor(sg_survey *survey, sg_shape sizes, const sg_tensor *like);
+const char *sg_build_tensor(sg_survey *self, sg_shape sizes, const sg_tensor *like);
 
 /* The plainest target of a Reshape from `from` to `to`, which counts on 0 to copy a size. */
-sg_shape sg_plain_target(const sg_survey *survey, sg_shape from, sg_shape to);
+sg_shape sg_plain_target(const sg_survey *self, sg_shape from, sg_shape to);
 
 /* Makes the node a Reshape of its first operand, and reports it. Returns false if it cannot. */
-bool sg_reshape_instead(sg_survey *survey, sg_draft_node *node, sg_shape from, sg_shape to);
+bool sg_reshape_instead(sg_survey *self, sg_draft_node *node, sg_shape from, sg_shape to);
 
 #endif

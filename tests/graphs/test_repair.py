@@ -181,6 +181,8 @@ def test_the_count_of_rows_is_no_constant():
     body = "s = Shape(x) n = Gather(s, axis) f = Cast<to = 1>(n) y = Div(x, f)"
     assert kinds(repair(model(body, "float[1, 4] x", axis=0), BATCH)) == [("Div", "mixes_rows")]
     assert repair(model(body, "float[1, 4] x", axis=1), BATCH)
+    zeros = model("s = Shape(x) y = ConstantOfShape(s)", "float[1, 4] x")
+    assert kinds(repair(zeros, BATCH)) == [("ConstantOfShape", "mixes_rows")]
 
 
 @pytest.mark.parametrize(

@@ -29,9 +29,9 @@ static void cannot_write(sg_rows *self, const sg_onnx_node *node) {
 }
 
 static sg_shape ones(const sg_tensor *tensor, size_t count) {
-    sg_shape list = {0};
-    while (list.count < count)
-        SG_PUSH(tensor->maker->work, list, sg_number(tensor->maker, 1));
+    sg_shape list = {SG_NEW(tensor->maker->work, sg_size, count + 1), count, count};
+    for (size_t i = 0; i < count; i++)
+        list.items[i] = sg_number(tensor->maker, 1);
     return list;
 }
 

@@ -21,7 +21,8 @@ typedef struct sg_row_value {
     const sg_tensor *tensor;
     sg_row_layouts layouts; /* none if it has no rows; in the end, one */
     SG_VECTOR(sg_row_link *) links;
-    uint64_t counts_rows; /* the elements that are computed from the batch's size; all, if many */
+    uint64_t counts_rows;   /* the elements that are computed from the batch's size; all, if many */
+    bool is_shaped_by_rows; /* it has none, but its shape was computed from their count */
     bool is_queued;
 } sg_row_value;
 
@@ -48,17 +49,17 @@ typedef struct sg_rows {
 } sg_rows;
 
 /* NULL if its shape is not known. */
-sg_row_value *sg_row_value_of(sg_rows *rows, const char *name);
+sg_row_value *sg_row_value_of(sg_rows *self, const char *name);
 
 static inline bool sg_has_rows(const sg_row_value *value) {
     return value && value->layouts.count;
 }
 
 /* The layouts that the link's result may have, the likeliest first. */
-sg_row_layouts sg_layouts_after(const sg_rows *rows, const sg_row_link *link, sg_row_layout layout);
+sg_row_layouts sg_layouts_after(const sg_rows *self, const sg_row_link *link, sg_row_layout layout);
 
 /* The layout in which a Flatten, Squeeze or Unsqueeze leaves the rows as it stands. */
-bool sg_natural_layout(const sg_rows *rows, const sg_row_link *link, sg_row_layout layout,
+bool sg_natural_layout(const sg_rows *self, const sg_row_link *link, sg_row_layout layout,
                        sg_row_layout *result);
 
 /* Whether the link takes this layout to the rows that indices pick from. */
@@ -67,16 +68,16 @@ static inline bool sg_picks_rows(const sg_row_link *link) {
 }
 
 /* Gives each value with rows its one layout, or adds obstacles. */
-void sg_lay_out_rows(sg_rows *rows);
+void sg_lay_out_rows(sg_rows *self);
 
 /* Adds an obstacle where the batch's size itself goes into the result. */
-void sg_follow_row_count(sg_rows *rows);
+void sg_follow_row_count(sg_rows *self);
 
 /* Whether a value without rows is the same for each of the old ones, were it laid out so. */
-bool sg_is_same_in_each_row(sg_rows *rows, const char *name, sg_row_layout layout);
+bool sg_is_same_in_each_row(sg_rows *self, const char *name, sg_row_layout layout);
 
 /* The same for indices, which grow by `step` from row to row at every `period`-th element. */
-bool sg_indices_follow_rows(sg_rows *rows, const sg_tensor *indices, size_t axis, sg_size step,
+bool sg_indices_follow_rows(sg_rows *self, const sg_tensor *indices, size_t axis, sg_size step,
                             int64_t period);
 
 #endif

@@ -201,6 +201,14 @@ void sg_follow_row_count(sg_rows *self) {
         const sg_onnx_node *node = &self->nodes.items[i]->node;
         for (size_t j = 0; j < node->outputs.count; j++) {
             sg_row_value *result = sg_row_value_of(self, node->outputs.items[j]);
+            for (size_t k = 0; result && !sg_has_rows(result) &&
+                               !sg_is_among(node, " Shape Size ") && k < node->inputs.count;
+                 k++) {
+                const sg_row_value *operand = sg_row_value_of(self, node->inputs.items[k]);
+                result->is_shaped_by_rows |=
+                    operand && (operand->is_shaped_by_rows ||
+                                (operand->counts_rows && is_shape_operand(node, k)));
+            }
             if (!result || !(result->counts_rows = counted_by(self, node, result)))
                 continue;
             if (sg_is_among(node, " If Loop Scan ") ||
@@ -211,8 +219,9 @@ void sg_follow_row_count(sg_rows *self) {
         }
     }
     const sg_onnx_values *outputs = &self->job->draft->model.graph->outputs;
-    for (size_t i = 0; i < outputs->count; i++)
-        if (counting_elements(self, outputs->items[i]->name))
-            depends_on_count(self,
-                             sg_names_get(&self->job->draft->makers, outputs->items[i]->name));
+    for (size_t i = 0; i < outputs->count; i++) {
+        const sg_row_value *output = sg_row_value_of(self, outputs->items[i]->name);
+        if (output && (output->counts_rows || output->is_shaped_by_rows))
+            depends_on_count(self, sg_names_get(&self->job->draft->makers, output->name));
+    }
 }

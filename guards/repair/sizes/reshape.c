@@ -244,13 +244,19 @@ static void choose_carriers(reading *self) {
     }
 }
 
+static bool same_factors(sg_shape a, sg_shape b) {
+    for (size_t i = 0; a.items && b.items && i < a.count && i < b.count; i++)
+        if (a.items[i] != b.items[i])
+            return false;
+    return a.count == b.count;
+}
+
 static void note_product(sg_freeing *self, sg_size size, sg_shape factors) {
     for (size_t i = 0; i < self->products.count; i++) {
         sg_product *known = &self->products.items[i];
         if (known->size != size)
             continue;
-        if (known->factors.count != factors.count ||
-            memcmp(known->factors.items, factors.items, factors.count * sizeof(sg_size)) != 0)
+        if (!same_factors(known->factors, factors))
             known->factors.count = 0;
         return;
     }
@@ -258,9 +264,10 @@ static void note_product(sg_freeing *self, sg_size size, sg_shape factors) {
 }
 
 static sg_shape shape_read(const reading *self, sg_shape *factors) {
-    sg_shape shape = {0};
-    for (size_t axis = 0; axis < self->target.count; axis++)
-        SG_PUSH(self->node->work, shape, sg_number(self->node, 1));
+    size_t rank = self->target.count;
+    sg_shape shape = {SG_NEW(self->node->work, sg_size, rank + 1), rank, rank};
+    for (size_t axis = 0; axis < rank; axis++)
+        shape.items[axis] = sg_number(self->node, 1);
     for (size_t i = 0; i < self->shares.count; i++) {
         const share *next = &self->shares.items[i];
         shape.items[next->axis] = sg_mul(shape.items[next->axis], next->size);
@@ -314,7 +321,9 @@ void sg_read_reshape(sg_freeing *freeing, sg_node *node) {
     if (node->input_count < 2 || is_fixed(sg_element_count(x)) ||
         !sg_known_items(node->inputs[1], &old))
         return;
-    sg_shape_append(node->work, &self.target, old);
+    self.target = (sg_shape){
+        sg_copy_in(node->work, &node->work->arena, old.items, old.count * sizeof(sg_size)),
+        old.count, old.count};
     list_factors(&self);
     bool has_examples = find_examples(&self);
     if (!has_examples && sg_moves(freeing, sg_element_count(x)) && !is_computed(&self))
@@ -327,7 +336,7 @@ void sg_read_reshape(sg_freeing *freeing, sg_node *node) {
     sg_shape *factors = SG_NEW_ZEROED(node->work, sg_shape, old.count + 1),
              shape = shape_read(&self, factors);
     bool stays = true;
-    for (size_t axis = 0; axis < old.count && !self.problem; axis++) {
+    for (size_t axis = 0; axis < self.target.count && !self.problem; axis++) {
         sg_size given = self.target.items[axis];
         if (sg_size_is(given, -1) || given == shape.items[axis] ||
             (!is_fixed(given) && sg_size_proved(sg_eq(given, shape.items[axis]))))
@@ -349,11 +358,6 @@ void sg_read_reshape(sg_freeing *freeing, sg_node *node) {
             note_product(freeing, shape.items[axis], factors[axis]);
     if (!stays)
         sg_edit_operand(freeing, node, 1, shape)->from = sg_shape_of(x);
-}
-
-static bool same_factors(sg_shape a, sg_shape b) {
-    return a.count == b.count &&
-           (!a.count || memcmp(a.items, b.items, a.count * sizeof(sg_size)) == 0);
 }
 
 /* An axis has the factors of the operands' axes of its size, if those agree; and else those of the

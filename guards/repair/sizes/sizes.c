@@ -89,14 +89,16 @@ static void visit(sg_survey *survey, sg_node *node, sg_rule_body *rule) {
 /* A result that owes nothing to the data, such as a detector's anchors, would not grow. */
 static void question_outputs(sg_freeing *self) {
     const sg_onnx_values *outputs = &self->job->draft->model.graph->outputs;
+    bool frees_any = false;
+    for (size_t i = 0; i < self->moves.count; i++)
+        frees_any |= self->moves.items[i];
     for (size_t i = 0; i < outputs->count; i++) {
         const char *name = outputs->items[i]->name;
-        const sg_onnx_tensor *weight = sg_names_get(&self->job->draft->weights, name);
         const sg_tensor *tensor = sg_seen(self->survey, name);
-        bool is_fixed = weight ? weight->dims.count > 1
-                               : tensor && !tensor->from_data && tensor->rank > 1 &&
-                                     !sg_moves(self, sg_element_count(tensor));
-        if (is_fixed && self->seen.count && !sg_is_kept(self->job, name))
+        bool is_fixed = sg_stored(self->job->draft, name) ||
+                        (tensor && !tensor->from_data && tensor->rank > 1 &&
+                         !sg_moves(self, sg_element_count(tensor)));
+        if (is_fixed && frees_any && !sg_is_kept(self->job, name))
             sg_suggest(self->job,
                        sg_obstruct(self->job, (sg_origin){name, .op = "Output"},
                                    SG_MADE_FOR_EXAMPLE,
@@ -169,11 +171,13 @@ void sg_free_sizes(sg_job *job) {
     sg_work *work = job->work;
     sg_survey *survey = sg_survey_new(job);
     sg_scope *scope = survey->contract.scope;
-    sg_freeing self = {job, work, .survey = survey};
     size_t count = scope->symbols.count;
+    sg_freeing self = {job, work, survey,
+                       .example = {SG_NEW(work, sg_int, count + 1), count, count},
+                       .moves = {SG_NEW(work, bool, count + 1), count, count}};
     for (size_t i = 0; i < count; i++) {
-        SG_PUSH(work, self.example, job->example[i]);
-        SG_PUSH(work, self.moves, job->is_baked[i] && !sg_is_batch(job, i));
+        self.example.items[i] = job->example[i];
+        self.moves.items[i] = job->is_baked[i] && !sg_is_batch(job, i);
         sg_scope_set_bounds(work, scope, i,
                             sg_int_min(scope->symbols.items[i].min, job->example[i]),
                             sg_int_max(scope->symbols.items[i].max, job->example[i]));

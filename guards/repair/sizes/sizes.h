@@ -61,57 +61,57 @@ static inline sg_draft_node *sg_source_of(const sg_node *node) {
 }
 
 /* Whether the size follows one that is being freed. */
-bool sg_moves(const sg_freeing *freeing, sg_size size);
+bool sg_moves(const sg_freeing *self, sg_size size);
 
 /* Leaves `*value` alone if it is not known. */
-bool sg_example_of(const sg_freeing *freeing, sg_size size, int64_t *value);
+bool sg_example_of(const sg_freeing *self, sg_size size, int64_t *value);
 
 /* The symbol moves from now on. */
-void sg_give_example(sg_freeing *freeing, size_t symbol, int64_t value);
+void sg_give_example(sg_freeing *self, size_t symbol, int64_t value);
 
 /* A moving size that has been seen with this value in the example, or NULL. */
-sg_size sg_size_with_example(const sg_freeing *freeing, int64_t value);
+sg_size sg_size_with_example(const sg_freeing *self, int64_t value);
 
-sg_traits *sg_traits_of(sg_freeing *freeing, const char *name);
+sg_traits *sg_traits_of(sg_freeing *self, const char *name);
 
 /* The size with each settled doubt replaced by its meaning. */
-sg_size sg_as_settled(const sg_freeing *freeing, sg_size size);
+sg_size sg_as_settled(const sg_freeing *self, sg_size size);
 
 /* The node runs with these elements in the operand, and the draft is to get them. */
-sg_size_edit *sg_edit_operand(sg_freeing *freeing, sg_node *node, size_t operand, sg_shape sizes);
+sg_size_edit *sg_edit_operand(sg_freeing *self, sg_node *node, size_t operand, sg_shape sizes);
 
 /* An obstacle that `--keep` settles, and `--set` too if `formulas` is not NULL. */
-void sg_doubtful(sg_freeing *freeing, const sg_onnx_node *node, sg_obstacle_kind kind,
+void sg_doubtful(sg_freeing *self, const sg_onnx_node *node, sg_obstacle_kind kind,
                  const char *message, const char *formulas);
 
 /* Returns whether the user has given the node a formula. */
-bool sg_apply_settings(sg_freeing *freeing, sg_node *node);
+bool sg_apply_settings(sg_freeing *self, sg_node *node);
 
 /* Takes note of the moving sizes, and writes the meanings of doubts into the shape. */
-void sg_look_at(sg_freeing *freeing, const sg_tensor *tensor);
+void sg_look_at(sg_freeing *self, const sg_tensor *tensor);
 
 /* Before a node runs, after it has, and at the end of the walk. */
-void sg_meet_operands(sg_freeing *freeing, sg_node *node);
-void sg_settle_doubts(sg_freeing *freeing, const sg_node *node);
-void sg_report_doubts(sg_freeing *freeing);
+void sg_meet_operands(sg_freeing *self, sg_node *node);
+void sg_settle_doubts(sg_freeing *self, const sg_node *node);
+void sg_report_doubts(sg_freeing *self);
 
-void sg_apply_edits(sg_freeing *freeing);
+void sg_apply_edits(sg_freeing *self);
 
 /* Gives a Reshape the one target that its old one can mean. */
 void sg_read_reshape(sg_freeing *freeing, sg_node *node);
 
 /* After any node has run: passes on the factors of merged axes. */
-void sg_inherit_factors(sg_freeing *freeing, const sg_node *node);
+void sg_inherit_factors(sg_freeing *self, const sg_node *node);
 
-const sg_onnx_nodes *sg_readers_of(sg_freeing *freeing, const char *name);
+const sg_onnx_nodes *sg_readers_of(sg_freeing *self, const char *name);
 
 /* Looks at the node's other constants before it runs. */
-void sg_question_constants(sg_freeing *freeing, sg_node *node);
-void sg_question_numbers(sg_freeing *freeing, const sg_node *node);
+void sg_question_constants(sg_freeing *self, sg_node *node);
+void sg_question_numbers(sg_freeing *self, const sg_node *node);
 
 /* Stands in for a constant, from 1 up to `most`, for the axis that had the size `axis`. Either may
  * be NULL. */
-sg_size sg_doubt_about(sg_freeing *freeing, sg_node *node, int64_t example, sg_size most,
+sg_size sg_doubt_about(sg_freeing *self, sg_node *node, int64_t example, sg_size most,
                        sg_size axis);
 
 #endif
