@@ -199,11 +199,16 @@ static void place(sg_draft *self, sg_draft_graph *graph, sg_onnx_nodes *pending)
     for (size_t i = 0; i < nodes.count; i++) {
         sg_draft_node *next = (sg_draft_node *)nodes.items[i];
         place(self, graph, &next->before);
+        for (size_t j = 0; j < next->node.outputs.count; j++)
+            if (*next->node.outputs.items[j] &&
+                (next->is_removed ? sg_names_get(&self->makers, next->node.outputs.items[j]) == next
+                                  : !next->is_placed))
+                sg_names_set(self->work, &self->makers, next->node.outputs.items[j],
+                             next->is_removed ? NULL : next);
         if (!next->is_removed) {
             next->graph = graph;
+            next->is_placed = true;
             SG_PUSH(self->work, graph->graph.nodes, &next->node);
-            for (size_t j = 0; j < next->node.outputs.count; j++)
-                sg_names_set(self->work, &self->makers, next->node.outputs.items[j], next);
             for (size_t j = 0; j < next->node.attributes.count; j++)
                 if (next->node.attributes.items[j]->graph)
                     settle_graph(self, (sg_draft_graph *)next->node.attributes.items[j]->graph);
@@ -214,16 +219,15 @@ static void place(sg_draft *self, sg_draft_graph *graph, sg_onnx_nodes *pending)
 
 static void settle_graph(sg_draft *self, sg_draft_graph *graph) {
     sg_onnx_nodes nodes = graph->graph.nodes;
-    graph->graph.nodes = (sg_onnx_nodes){0};
+    size_t room = nodes.count + self->front.count + 1;
+    graph->graph.nodes = (sg_onnx_nodes){SG_NEW(self->work, sg_onnx_node *, room), 0, room};
     if (!graph->owner)
         place(self, graph, &self->front);
     place(self, graph, &nodes);
 }
 
 void sg_settle_draft(sg_draft *self) {
-    self->makers = (sg_names){0};
     settle_graph(self, self->main);
-    sg_names_set(self->work, &self->makers, "", NULL);
 }
 
 /* A weight stays unless it is a few numbers, such as the old target of a Reshape. */

@@ -16,7 +16,7 @@ typedef struct sg_draft_node {
     sg_onnx_node node; /* `whole` is empty if it is new */
     struct sg_draft_graph *graph;
     sg_onnx_nodes before, after; /* new ones, until `sg_settle_draft` */
-    bool is_changed, is_renamed, is_removed, has_detour;
+    bool is_changed, is_renamed, is_placed, is_removed, has_detour;
 } sg_draft_node;
 
 typedef struct sg_draft_graph {

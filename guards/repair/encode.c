@@ -26,7 +26,7 @@ static void add_piece(sg_work *work, sg_rope *rope, sg_piece_of_file piece) {
     sg_piece_of_file *last =
         rope->pieces.count ? &rope->pieces.items[rope->pieces.count - 1] : NULL;
     rope->length += piece.span.length;
-    if (last && !last->bytes && !piece.bytes &&
+    if (last && last->span.wire && piece.span.wire &&
         last->span.offset + last->span.length == piece.span.offset)
         last->span.length += piece.span.length;
     else if (piece.span.length)
@@ -40,7 +40,7 @@ static void add_head(sg_work *work, sg_rope *rope, uint32_t field, pb_wire_type_
     pb_encode_tag(&stream, type, field);
     pb_encode_varint(&stream, value);
     add_piece(work, rope,
-              (sg_piece_of_file){(const char *)bytes, {.length = stream.bytes_written}});
+              (sg_piece_of_file){(const char *)bytes, .span = {.length = stream.bytes_written}});
 }
 
 static void add_integer(sg_work *work, sg_rope *rope, uint32_t field, int64_t value) {
@@ -50,7 +50,7 @@ static void add_integer(sg_work *work, sg_rope *rope, uint32_t field, int64_t va
 static void add_bytes(sg_work *work, sg_rope *rope, uint32_t field, const char *bytes,
                       size_t length) {
     add_head(work, rope, field, PB_WT_STRING, length);
-    add_piece(work, rope, (sg_piece_of_file){bytes, {.length = length}});
+    add_piece(work, rope, (sg_piece_of_file){bytes, .span = {.length = length}});
 }
 
 static void add_text(sg_work *work, sg_rope *rope, uint32_t field, const char *text) {
@@ -59,21 +59,24 @@ static void add_text(sg_work *work, sg_rope *rope, uint32_t field, const char *t
 
 static void add_message(sg_work *work, sg_rope *rope, uint32_t field, sg_rope message) {
     add_head(work, rope, field, PB_WT_STRING, message.length);
-    for (size_t i = 0; i < message.pieces.count; i++)
-        add_piece(work, rope, message.pieces.items[i]);
+    add_piece(work, rope,
+              message.pieces.count == 1
+                  ? message.pieces.items[0]
+                  : (sg_piece_of_file){
+                        .span.length = message.length,
+                        .inner = sg_copy_in(work, &work->arena, &message, sizeof message)});
 }
 
 static sg_rope whole(sg_work *work, sg_byte_span span) {
-    sg_rope rope = {0};
-    add_piece(work, &rope, (sg_piece_of_file){NULL, span});
-    return rope;
+    sg_piece_of_file piece = {.span = span};
+    return (sg_rope){{sg_copy_in(work, &work->arena, &piece, sizeof piece), 1, 1}, span.length};
 }
 
 /* Copies a message's fields, but for those with a bit in `left_out`. */
 static void add_rest(sg_work *work, sg_rope *rope, sg_byte_span message, uint64_t left_out) {
     for (sg_raw_field field; sg_next_field(&message, &field);)
         if (field.number >= 64 || !(left_out & FIELD(field.number)))
-            add_piece(work, rope, (sg_piece_of_file){NULL, field.whole});
+            add_piece(work, rope, (sg_piece_of_file){.span = field.whole});
     if (message.length)
         sg_fail(work, SG_INVALID, "has a field that cannot be copied, at byte %llu",
                 (unsigned long long)message.offset);
@@ -257,7 +260,7 @@ sg_rope sg_encode_draft(const sg_draft *draft, const sg_names *shapes, const cha
         if (field.number == 7)
             add_message(work, &rope, 7, graph_bytes(&self, draft->main));
         else if (field.number != 14 || !is_named(field.value, 1, SG_SIZES_KEY))
-            add_piece(work, &rope, (sg_piece_of_file){NULL, field.whole});
+            add_piece(work, &rope, (sg_piece_of_file){.span = field.whole});
     }
     for (size_t i = draft->old->opsets.count; i < draft->model.opsets.count; i++) {
         const sg_onnx_opset *opset = draft->model.opsets.items[i];

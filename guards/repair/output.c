@@ -110,6 +110,16 @@ static void put(sg_work *work, writing *self, const char *bytes, const sg_file *
     }
 }
 
+static void put_rope(sg_work *work, writing *self, const sg_rope *rope, const sg_file *old) {
+    for (size_t i = 0; i < rope->pieces.count; i++) {
+        const sg_piece_of_file *piece = &rope->pieces.items[i];
+        if (piece->inner)
+            put_rope(work, self, piece->inner, old);
+        else
+            put(work, self, piece->bytes, old, piece->span.offset, piece->span.length);
+    }
+}
+
 typedef SG_VECTOR(const sg_onnx_tensor *) tensors;
 
 static void note_tensor(sg_work *work, const sg_onnx_tensor *tensor, sg_names *seen,
@@ -238,10 +248,7 @@ static void write_all(sg_work *work, void *data) {
     create(work, self,
            self->path ? self->path
                       : sg_format(work, "%s/model.onnx", scratch ? scratch : P_tmpdir));
-    for (size_t i = 0; i < self->rope->pieces.count; i++) {
-        const sg_piece_of_file *piece = &self->rope->pieces.items[i];
-        put(work, self, piece->bytes, old, piece->span.offset, piece->span.length);
-    }
+    put_rope(work, self, self->rope, old);
     flush(work, self);
     self->judge(work,
                 &(sg_file){.path = old->path,

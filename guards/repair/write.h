@@ -4,10 +4,11 @@
 
 #include "guards/repair/job.h"
 
-/* New bytes, or a part of the old file. */
+/* New bytes, a part of the old file, or a whole message. */
 typedef struct sg_piece_of_file {
-    const char *bytes; /* or NULL */
-    sg_byte_span span; /* has the length of either */
+    const char *bytes;           /* or NULL */
+    sg_byte_span span;           /* has the length of each */
+    const struct sg_rope *inner; /* or NULL */
 } sg_piece_of_file;
 
 typedef struct sg_rope {

@@ -98,13 +98,17 @@ static sg_row_layouts layouts_by_order(const sg_rows *self, const sg_row_link *l
     return sorted;
 }
 
-/* Indices pick within a row only if it has several entries to pick from. Picking whole rows is
+/* The layouts that the link's result may have, the likeliest first, until the next call for it.
+ * Indices pick within a row only if it has several entries to pick from. Picking whole rows is
  * mixing them. */
-sg_row_layouts sg_layouts_after(const sg_rows *self, const sg_row_link *link,
-                                sg_row_layout layout) {
+static sg_row_layouts layouts_after(const sg_rows *self, sg_row_link *link, sg_row_layout layout) {
     sg_row_layouts layouts = {0};
-    if (link->map.kind == SG_BY_ORDER)
-        return layouts_by_order(self, link, layout);
+    if (link->map.kind == SG_BY_ORDER) {
+        if (link->asked.outer != layout.outer || link->asked.axis != layout.axis)
+            link->answer = layouts_by_order(self, link, layout);
+        link->asked = layout;
+        return link->answer;
+    }
     int axis = link->map.to[layout.axis];
     if (axis == SG_MIXED)
         return layouts;
@@ -112,9 +116,8 @@ sg_row_layouts sg_layouts_after(const sg_rows *self, const sg_row_link *link,
     bool passes = link->map.picked == (int)layout.axis && sg_is_op(&link->node->node, "Gather")
                       ? sg_size_is(layout.outer, 1) && !sg_size_is(own, self->old_count)
                       : same_size(own, link->to->tensor->dims[axis]);
-    if (passes)
-        SG_PUSH(self->work, layouts, (sg_row_layout){(size_t)axis, layout.outer});
-    return layouts;
+    link->asked = (sg_row_layout){(size_t)axis, layout.outer};
+    return passes ? (sg_row_layouts){&link->asked, 1, 0} : layouts;
 }
 
 static void add_link(sg_rows *self, sg_draft_node *node, size_t operand, sg_row_value *from,
@@ -122,7 +125,7 @@ static void add_link(sg_rows *self, sg_draft_node *node, size_t operand, sg_row_
     if (!from || !to || map.kind == SG_NOT_READ)
         return;
     sg_row_link *link = SG_NEW(self->work, sg_row_link, 1);
-    *link = (sg_row_link){node, operand, from, to, map, false};
+    *link = (sg_row_link){node, operand, from, to, .map = map};
     SG_PUSH(self->work, self->links, link);
     SG_PUSH(self->work, from->links, link);
     if (to != from)
@@ -234,7 +237,7 @@ static void add_layout(sg_rows *self, sg_row_value *value, sg_row_layout layout)
 
 static void spread(sg_rows *self, sg_row_link *link, const sg_row_value *changed) {
     for (size_t i = 0; link->from == changed && i < changed->layouts.count; i++) {
-        sg_row_layouts after = sg_layouts_after(self, link, changed->layouts.items[i]);
+        sg_row_layouts after = layouts_after(self, link, changed->layouts.items[i]);
         for (size_t j = 0; j < after.count; j++)
             add_layout(self, link->to, after.items[j]);
     }
@@ -275,9 +278,14 @@ static void keep_only(sg_rows *self, sg_row_value *value, const sg_row_layouts *
 
 static void narrow(sg_rows *self, sg_row_link *link, const sg_row_value *changed) {
     (void)changed;
+    if (link->from->layouts.count == 1 && link->to->layouts.count == 1) {
+        sg_row_layouts after = layouts_after(self, link, link->from->layouts.items[0]);
+        if (has_layout(&after, link->to->layouts.items[0]))
+            return;
+    }
     sg_row_layouts from = {0}, to = {0};
     for (size_t i = 0; i < link->from->layouts.count; i++) {
-        sg_row_layouts after = sg_layouts_after(self, link, link->from->layouts.items[i]);
+        sg_row_layouts after = layouts_after(self, link, link->from->layouts.items[i]);
         size_t before = to.count;
         for (size_t j = 0; j < after.count; j++)
             if (has_layout(&link->to->layouts, after.items[j]))
@@ -338,7 +346,7 @@ static bool is_output(const sg_rows *self, const sg_row_value *value) {
 static void choose(sg_rows *self, sg_row_link *link) {
     if (link->is_broken || !sg_has_rows(link->from) || link->to->layouts.count < 2)
         return;
-    sg_row_layouts after = sg_layouts_after(self, link, link->from->layouts.items[0]), left = {0};
+    sg_row_layouts after = layouts_after(self, link, link->from->layouts.items[0]), left = {0};
     for (size_t i = 0; i < after.count; i++)
         if (has_layout(&link->to->layouts, after.items[i]))
             SG_PUSH(self->work, left, after.items[i]);

@@ -33,6 +33,8 @@ struct sg_row_link {
     sg_row_value *from, *to;
     sg_axis_map map;
     bool is_broken;
+    sg_row_layout asked; /* with the next, a cache of what a layout leads to */
+    sg_row_layouts answer;
 };
 
 typedef struct sg_rows {
@@ -54,9 +56,6 @@ sg_row_value *sg_row_value_of(sg_rows *self, const char *name);
 static inline bool sg_has_rows(const sg_row_value *value) {
     return value && value->layouts.count;
 }
-
-/* The layouts that the link's result may have, the likeliest first. */
-sg_row_layouts sg_layouts_after(const sg_rows *self, const sg_row_link *link, sg_row_layout layout);
 
 /* The layout in which a Flatten, Squeeze or Unsqueeze leaves the rows as it stands. */
 bool sg_natural_layout(const sg_rows *self, const sg_row_link *link, sg_row_layout layout,

@@ -4,6 +4,8 @@
 #include "guards/base/terms.h"
 #include "solver/lang/eval.h"
 
+#include <stdlib.h>
+
 bool sg_moves(const sg_freeing *self, sg_size size) {
     sg_index_list symbols = sg_size_symbols(size);
     for (size_t i = 0; i < symbols.count; i++)
@@ -15,6 +17,11 @@ bool sg_moves(const sg_freeing *self, sg_size size) {
 bool sg_example_of(const sg_freeing *self, sg_size size, int64_t *value) {
     if (!size || sg_size_is_real(size))
         return false;
+    int64_t number;
+    if (sg_size_constant(size, &number)) {
+        *value = number;
+        return true;
+    }
     sg_index_list symbols = sg_size_symbols(size);
     for (size_t i = 0; i < symbols.count; i++)
         if (symbols.items[i] >= self->example.count ||
@@ -51,14 +58,20 @@ sg_traits *sg_traits_of(sg_freeing *self, const char *name) {
     return traits;
 }
 
+static int by_symbol(const void *key, const void *doubt) {
+    size_t wanted = *(const size_t *)key, own = ((const sg_doubt *)doubt)->symbol;
+    return (wanted > own) - (wanted < own);
+}
+
+/* Doubts are in the order of their symbols. */
 static sg_doubt *doubt_in(const sg_freeing *self, sg_size size, bool is_open) {
     sg_index_list symbols = self->doubts.count ? sg_size_symbols(size) : (sg_index_list){0};
-    for (size_t i = 0; i < symbols.count; i++)
-        for (size_t j = 0;
-             symbols.items[i] >= self->survey->symbols.count && j < self->doubts.count; j++)
-            if (self->doubts.items[j].symbol == symbols.items[i] &&
-                !self->doubts.items[j].meaning == is_open)
-                return &self->doubts.items[j];
+    for (size_t i = 0; i < symbols.count; i++) {
+        sg_doubt *doubt = bsearch(&symbols.items[i], self->doubts.items, self->doubts.count,
+                                  sizeof *doubt, by_symbol);
+        if (doubt && !doubt->meaning == is_open)
+            return doubt;
+    }
     return NULL;
 }
 

@@ -199,8 +199,7 @@ static unsigned carrier_like_sibling(const reading *self, size_t first, size_t c
 /* A size that is always a multiple of its example may have been one window, with a 1 beside it. */
 static bool may_be_one_window(const reading *self, const share *own) {
     const factor *whole = &self->factors.items[own->factor];
-    if (own->example < 2 || !is_fixed(self->target.items[own->axis]) ||
-        !sg_size_proved(sg_eq(sg_mod(whole->size, own->example), 0)))
+    if (own->example < 2 || !is_fixed(self->target.items[own->axis]))
         return false;
     for (int side = -1; side <= 1; side += 2) {
         size_t ones = 0, had = 0;
@@ -212,7 +211,7 @@ static bool may_be_one_window(const reading *self, const share *own) {
              i < self->factors.count && self->factors.items[i].example == 1; i += (size_t)side)
             had++;
         if (ones > had || is_wild)
-            return true;
+            return sg_size_proved(sg_eq(sg_mod(whole->size, own->example), 0));
     }
     return false;
 }
