@@ -142,9 +142,6 @@ void sg_real_bounds(sg_size a, double *low, double *high);
 typedef void sg_small_watcher(void *data, sg_size size, int bits);
 void sg_sizes_watch_small(sg_sizes *sizes, sg_small_watcher *watcher, void *data);
 
-/* Whether a size without an upper bound was taken to be small enough to be exact as a float. */
-bool sg_sizes_assumed_small(const sg_sizes *sizes);
-
 /* Whether the range reaches as far as a size that was given no bound. */
 static inline bool sg_range_is_open(const sg_range *range) {
     return sg_int_bits(range->min) > 56 || sg_int_bits(range->max) > 56;

@@ -340,11 +340,10 @@ static void add_notes(sg_work *work, checker *c) {
     }
 }
 
-sg_check sg_check_with(sg_work *work, const sg_contract *contract,
-                       const sg_check_options *options) {
+sg_check sg_check_contract(sg_work *work, const sg_contract *contract, sg_check_options options) {
     checker c = {.contract = contract,
                  .meant = contract,
-                 .result.allowed = options->allowed,
+                 .result.allowed = options.allowed,
                  .fixable = !contract->unread.count};
     c.result.is_proved = c.proved = SG_NEW_ZEROED(work, bool, contract->guards.count);
     c.findings = SG_NEW(work, sg_finding, contract->guards.count);
@@ -373,10 +372,10 @@ sg_check sg_check_with(sg_work *work, const sg_contract *contract,
         sg_run_on(work, sg_share(work, 2), group, &c);
     for (size_t i = 0; i < c.grouped.count; i++)
         SG_PUSH(work, c.result.violations, c.grouped.items[i]);
-    if (contract->framework == SG_ONNX && !options->brief)
+    if (contract->framework == SG_ONNX && !options.brief)
         sg_run_on(work, sg_share(work, 8), put_limits_first, &c);
     omit_surplus(&c);
-    if (!options->brief)
+    if (!options.brief)
         explain_violations(work, &c);
 
     sg_allow_reporting(work);
@@ -384,14 +383,6 @@ sg_check sg_check_with(sg_work *work, const sg_contract *contract,
         sg_word_violation(work, contract, &c.result.violations.items[i]);
     add_notes(work, &c);
     return c.result;
-}
-
-void sg_count_unchecked(sg_work *work, const sg_contract *contract, unsigned allowed,
-                        sg_check *check) {
-    for (size_t i = 0; i < contract->unexamined.count; i++)
-        if (!(allowed >> contract->unexamined.items[i].kind & 1))
-            SG_PUSH(work, check->unproved,
-                    (sg_open_question){-1, "unchecked", contract->unexamined.items[i].message});
 }
 
 const char *sg_check_status(const sg_check *check) {

@@ -67,16 +67,12 @@ typedef struct sg_check_options {
     unsigned allowed; /* as in `sg_check` */
 } sg_check_options;
 
+/* For callers that ask about the guards alone, and not about what is unchecked. */
+#define SG_ALL_ALLOWED (~0U)
+
 /* Fails with SG_CONTRADICTION if the contract declares nothing. Running out of time is a result,
  * and the deadline is then moved on to leave time for reporting it. */
-sg_check sg_check_with(sg_work *work, const sg_contract *contract, const sg_check_options *options);
-
-static inline sg_check sg_check_contract(sg_work *work, const sg_contract *contract, bool brief) {
-    return sg_check_with(work, contract, &(sg_check_options){brief, ~0U});
-}
-
-void sg_count_unchecked(sg_work *work, const sg_contract *contract, unsigned allowed,
-                        sg_check *check);
+sg_check sg_check_contract(sg_work *work, const sg_contract *contract, sg_check_options options);
 
 const char *sg_check_status(const sg_check *check);
 const char *sg_violation_kind_name(sg_violation_kind kind);

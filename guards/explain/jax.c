@@ -168,7 +168,8 @@ bool sg_explain_jax(sg_work *work, const char *text, const sg_message_facts *fac
             SG_PUSH(work, explained->contract.notes,
                     "the message gives no constraints, so each size is taken to be 1 or more; "
                     "--range NAME=MIN..MAX says otherwise");
-        *check = sg_check_contract(work, &explained->contract, false);
+        *check = sg_check_contract(work, &explained->contract,
+                                   (sg_check_options){.allowed = SG_ALL_ALLOWED});
         check->fix = NULL;
         for (size_t i = 0; i < check->violations.count; i++) {
             check->violations.items[i].holds = NULL;

@@ -320,7 +320,8 @@ static bool explain_pytorch(sg_work *work, const char *text, const sg_message_fa
         read_guard(work, &self, &found->guards.items[i]);
     read_sizes(work, &self);
     write_guards(work, &self);
-    sg_check check = sg_check_contract(work, &self.contract, false);
+    sg_check check =
+        sg_check_contract(work, &self.contract, (sg_check_options){.allowed = SG_ALL_ALLOWED});
     reword_branches(work, &self, &check.violations);
     point_to_export(work, &check.violations);
     for (size_t i = 0; i < found->findings.count; i++)
@@ -347,9 +348,9 @@ sg_explained sg_explain_message(sg_work *work, const char *text, const sg_messag
         !explain_runtime(work, sg_read_tensorrt(work, plain), "tensorrt", &explained) &&
         !sg_explain_jax(work, plain, facts, &explained))
         sg_fail(work, SG_INVALID,
-                "has none of the complaints that are known. Paste a whole error of ONNX Runtime, "
-                "TensorRT or JAX about shapes, "
-                "or one of these of PyTorch's: \"Constraints violated\", \"Specializations "
+                "has none of PyTorch's complaints about shapes, nor any of ONNX Runtime's, "
+                "TensorRT's or JAX's. Paste the whole error. PyTorch's are \"Constraints "
+                "violated\", \"Specializations "
                 "unexpectedly required\", \"Could not guard on "
                 "data-dependent expression\", \"Could not extract specialized integer\", \"Guard "
                 "failed\", \"Expected input\", \"Runtime assertion failed\", the log of "

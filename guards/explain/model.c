@@ -39,7 +39,7 @@ typedef struct {
 
 static void check_whole(sg_work *work, void *data) {
     job *j = data;
-    j->check = sg_check_contract(work, j->model, false);
+    j->check = sg_check_contract(work, j->model, (sg_check_options){.allowed = SG_ALL_ALLOWED});
 }
 
 /* The run got as far as the node, so every guard before it held. Guards keep their indices. */
@@ -60,7 +60,8 @@ static void check_node_alone(sg_work *work, void *data) {
     }
     if (sg_search_point(work, sg_share(work, 2), alone.scope).outcome != SG_FOUND)
         return;
-    j->own = sg_check_contract(work, &alone, false).violations;
+    j->own =
+        sg_check_contract(work, &alone, (sg_check_options){.allowed = SG_ALL_ALLOWED}).violations;
     for (size_t i = 0; i < j->own.count; i++)
         j->own.items[i].holds = NULL; /* other nodes may fail there */
 }

@@ -141,11 +141,11 @@ static void judge(sg_work *work, const sg_file *file, void *data) {
     options.wants_shapes = false;
     sg_model model = sg_read_onnx(work, file, &options);
     sg_limit_costs(work, &model.contract, model.summary, &options.limits);
-    sg_check check = sg_check_contract(work, &model.contract, true);
+    sg_check check =
+        sg_check_contract(work, &model.contract, (sg_check_options){true, job->options->allowed});
     for (size_t i = 0; self->may_change && i < model.contract.guards.count; i++)
         if (!check.is_proved[i])
             self->is_changed |= step_round(job, model.contract.guards.items[i].origin);
-    sg_count_unchecked(work, &model.contract, job->options->allowed, &check);
     self->is_good = !check.violations.count && !check.omitted && !check.unproved.count;
     if (!self->is_good && !self->is_changed)
         sg_require_proof(job, NULL, &model.contract);

@@ -14,7 +14,8 @@ void sg_add_finding(sg_job *job, const sg_origin *origin, sg_obstacle_kind kind,
 
 /* Only a check that fails is worth the search for the smallest sizes and for a fix. */
 static void add_violations(sg_job *job, const sg_contract *contract) {
-    sg_check check = sg_check_contract(job->work, contract, false);
+    sg_check check =
+        sg_check_contract(job->work, contract, (sg_check_options){.allowed = SG_ALL_ALLOWED});
     size_t before = job->result.obstacles.count;
     for (size_t i = 0; i < check.violations.count; i++)
         sg_add_finding(job, check.violations.items[i].origin, SG_STILL_FAILS,
@@ -26,7 +27,8 @@ static void add_violations(sg_job *job, const sg_contract *contract) {
 }
 
 void sg_require_proof(sg_job *job, const sg_survey *survey, const sg_contract *contract) {
-    sg_check check = sg_check_contract(job->work, contract, true);
+    sg_check_options options = {true, survey ? SG_ALL_ALLOWED : job->options->allowed};
+    sg_check check = sg_check_contract(job->work, contract, options);
     size_t before = job->result.obstacles.count;
     if (check.violations.count)
         add_violations(job, contract);
@@ -34,8 +36,6 @@ void sg_require_proof(sg_job *job, const sg_survey *survey, const sg_contract *c
         sg_add_finding(job, check.violations.items[0].origin, SG_STILL_FAILS,
                        "the model fails at some of these sizes");
     sg_origin lost = survey && survey->lost ? sg_place_of(job, survey->lost) : (sg_origin){0};
-    if (!survey)
-        sg_count_unchecked(job->work, contract, job->options->allowed, &check);
     for (size_t i = 0; i < check.unproved.count; i++) {
         const sg_open_question *question = &check.unproved.items[i];
         sg_add_finding(job,

@@ -201,7 +201,7 @@ static sg_strings baked_nodes(sg_work *work, checking *job) {
 
 static void check_contract(sg_work *work, const sg_contract *contract, void *data) {
     checking *job = data;
-    sg_check check = sg_check_with(work, contract, &job->options);
+    sg_check check = sg_check_contract(work, contract, job->options);
     sg_strings baked = {0};
     if (contract->framework == SG_ONNX && !job->options.brief && has_baked_size(&check) &&
         sg_is_model(sg_call_param(job->call, "contract")))

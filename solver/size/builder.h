@@ -44,7 +44,6 @@ struct sg_sizes {
     SG_VECTOR(sg_open_size_case) cases; /* the first is never closed */
     uint32_t last_serial;
     uint32_t version; /* changes with what is assumed */
-    bool assumed_small;
     sg_small_watcher *watcher;
     void *watched_by;
 };

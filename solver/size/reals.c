@@ -37,10 +37,6 @@ void sg_sizes_watch_small(sg_sizes *sizes, sg_small_watcher *watcher, void *data
     sizes->watched_by = data;
 }
 
-bool sg_sizes_assumed_small(const sg_sizes *sizes) {
-    return sizes->assumed_small;
-}
-
 sg_size sg_size_real(sg_sizes *sizes, double value) {
     sg_work *work = sizes->work;
     sg_real real = {value, value, .term = sg_term_real(work, &sizes->scope->terms, value)};
@@ -67,7 +63,7 @@ static double narrowed(double value, int bits) {
     return fabs(value) > FLT_MAX ? value * INFINITY : (double)(float)value;
 }
 
-/* Whether |top| < 2^bits. A size without a bound is taken to be small, and that is recorded. */
+/* Whether |top| < 2^bits. A size without a bound is taken to be small, and the watcher is told. */
 static bool fits(sg_size top, int bits) {
     sg_range range = sg_size_range(top);
     if (sg_int_bits(range.min) <= (size_t)bits && sg_int_bits(range.max) <= (size_t)bits)
@@ -76,7 +72,6 @@ static bool fits(sg_size top, int bits) {
     bool plain = p.count && sg_range_is_open(&range) && sg_int_bits(p.constant) < (size_t)bits / 2;
     for (size_t i = 0; i < p.count; i++)
         plain &= sg_int_bits(p.summands[i].coefficient) <= SMALL_FACTOR_BITS;
-    top->sizes->assumed_small |= plain;
     if (plain && top->sizes->watcher)
         top->sizes->watcher(top->sizes->watched_by, top, bits);
     return plain;

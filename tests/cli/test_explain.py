@@ -115,7 +115,7 @@ def test_what_cannot_be_read_never_passes(explain, message, extra):
 
 
 def test_bad_input(explain, message):
-    assert "none of the complaints" in explain("KeyError: 'x'").stderr
+    assert "none of PyTorch's complaints" in explain("KeyError: 'x'").stderr
     assert explain("").returncode == 2
     assert "mentions `m`" in explain(message("odd"), "--range", "m=1..2").stderr
 

@@ -37,9 +37,10 @@ def shell(program):
 
 
 @pytest.mark.parametrize(("step", "folder"), STEPS)
-def test_the_commands_in_the_docs_print_what_is_shown(shell, step, folder):
+def test_the_commands_in_the_docs_print_what_is_shown(shell, tmp_path, step, folder):
+    shutil.copytree(EXAMPLES, tmp_path / EXAMPLES.relative_to(ROOT))
     command, _, shown = step.partition("\n")
-    assert shell(command, cwd=folder).stdout == shown
+    assert shell(command, cwd=tmp_path / folder.relative_to(ROOT)).stdout == shown
 
 
 @pytest.mark.parametrize(("archive", "passes"), [("plain", True), ("narrowed", False)])

@@ -2,6 +2,7 @@
  * The first byte chooses the dialect and the use. */
 #include "solver/lang/parse.h"
 #include "solver/lang/print.h"
+#include "solver/respell.h"
 #include "tests/fuzz/fuzz.h"
 
 typedef struct {
@@ -45,13 +46,29 @@ static void compare(sg_work *work, const sg_scope *scope, const sg_term *a, cons
     }
 }
 
+/* A truth counts as 0 or 1, and points at which the term raises are left out. */
+static void respell(sg_work *work, const reading *given, sg_dialect dialect) {
+    const char *text = sg_respell(work, given->scope, given->term, dialect, 4096);
+    if (!text)
+        return;
+    const sg_term *again = sg_parse(work, given->scope, text, dialect, SG_AS_VALUE);
+    sg_int *point = SG_NEW(work, sg_int, given->scope->symbols.count);
+    for (int64_t round = -9; round < 9; round++) {
+        for (size_t i = 0; i < given->scope->symbols.count; i++)
+            point[i] = sg_int_of(round * (int64_t)(2 * i + 1) % 11);
+        sg_value first = sg_eval(work, given->term, point), second = sg_eval(work, again, point);
+        REQUIRE(!sg_value_exists(first) || second.kind == SG_VALUE_UNKNOWN ||
+                (sg_value_exists(second) && same_value(work, first, second)));
+    }
+}
+
 static void read_and_print(sg_work *work, void *data) {
     fuzz_input *input = data;
     unsigned choice = take_byte(input);
     const char *text = sg_copy_string(work, &work->arena, input->bytes, input->size);
     sg_int min, max;
     sg_parse_range(work, text, &min, &max);
-    reading given = {new_scope(work), text, (sg_dialect)(choice % 3), (sg_use)(choice / 3 % 3),
+    reading given = {new_scope(work), text, (sg_dialect)(choice % 5), (sg_use)(choice / 5 % 3),
                      NULL};
     sg_status status = sg_try(work, read_text, &given);
     if (status == SG_SYNTAX || status == SG_UNKNOWN_SYMBOL)
@@ -63,6 +80,8 @@ static void read_and_print(sg_work *work, void *data) {
     REQUIRE(status == SG_OK || status == SG_TIMEOUT);
     if (status == SG_OK)
         compare(work, given.scope, given.term, printed.term);
+    respell(work, &given, SG_C);
+    respell(work, &given, SG_MLIR);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

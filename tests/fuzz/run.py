@@ -25,7 +25,8 @@ def expressions():
     texts = [case["text"] for case in cases("spellings.jsonl")] + ["VR[2, int_oo]"]
     for case in cases("recorded.jsonl.gz")[::25]:
         texts += [re.sub(r"\b[a-z]\d+\b", "s0", case[key]) for key in ("expr", "sympy")]
-    return [bytes([i % 9]) + text.encode() for i, text in enumerate(texts)]
+    texts += 15 * ["a > 0 && !b ? (int64_t)(a * 0.5) / -2LL : ~b % 010", "a floordiv 2 + b mod 3"]
+    return [bytes([i % 15]) + text.encode() for i, text in enumerate(texts)]
 
 
 def streams():
@@ -67,7 +68,15 @@ def graphs():
 
 
 def messages():
-    return [path.read_bytes() for path in sorted((TESTS / "fixtures" / "messages").rglob("*.txt"))]
+    others = [
+        b"while running Concat node. Name:'c' Status Message: Invalid input shape: {2,2}",
+        b"Got invalid dimensions for input: x for the following indices index: 0 Got: 2",
+        b"[TRT] [E] IShuffleLayer /Reshape: reshape would change volume 12 to 8",
+        b"Symbolic dimension comparison 'mod(a, 4)' > 'floordiv(a^2, 9)' is inconclusive.",
+        b"add got incompatible shapes for broadcasting: (a, 3), (b, 3).",
+    ]
+    paths = sorted((TESTS / "fixtures" / "messages").rglob("*.txt"))
+    return [*(path.read_bytes() for path in paths), *others]
 
 
 def choices():

@@ -5,6 +5,7 @@ Usage: make_signatures.py PYTHON...    each with another ONNX Runtime, the oldes
 guards/graph/onnx/load/signature.h explains the rows.
 """
 
+import itertools
 import json
 import re
 import subprocess
@@ -18,8 +19,10 @@ OLDEST_OPSET, NEWEST_OPSET = 7, 27
 ELEMENTS = """float uint8 int8 uint16 int16 int32 int64 string bool float16 double uint32 uint64
     complex64 complex128 bfloat16 float8e4m3fn float8e4m3fnuz float8e5m2 float8e5m2fnuz uint4 int4
     float4e2m1 float8e8m0 uint2 int2"""
-LETTERS = dict(zip([*ELEMENTS.split(), "seq", "optional", "map"], "fBbSsiltohdILcCg1234567890qpm"))
-ATTRIBUTES = dict(zip(range(1, 15), "fistgFISTGxXyY"))
+LETTERS = dict(
+    zip([*ELEMENTS.split(), "seq", "optional", "map"], "fBbSsiltohdILcCg1234567890qpm", strict=True)
+)
+ATTRIBUTES = dict(zip(range(1, 15), "fistgFISTGxXyY", strict=True))
 # These run as functions whose nodes only move elements, so they take every type.
 MOVERS = {"CastLike", "CenterCropPad", "Constant", "SequenceMap"}
 
@@ -175,7 +178,7 @@ def table(runtimes):
     keys = sorted(rows)
     is_outdated = {
         key
-        for key, later in zip(keys, keys[1:], strict=False)
+        for key, later in itertools.pairwise(keys)
         if not key[0] and later[:2] == key[:2] and later[2] <= OLDEST_OPSET
     }
     return [line_of(key, rows[key]) for key in keys if key not in is_outdated]

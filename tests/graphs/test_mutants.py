@@ -29,7 +29,8 @@ LAYERS = [
     "{y}m = MatMul({x}, square) {y} = Add({y}m, bias)",
     "{y}s = Add({x}, {other}) {y} = LayerNormalization({y}s, bias, bias)",
     "{y}s = Shape({x}) {y}f = Flatten({x}) {y} = Reshape({y}f, {y}s)",
-    "{y}s = Shape<end = 1>({x}) {y}t = Concat<axis = 0>({y}s, last, third) {y} = Reshape({x}, {y}t)",
+    "{y}s = Shape<end = 1>({x}) {y}t = Concat<axis = 0>({y}s, last, third) "
+    "{y} = Reshape({x}, {y}t)",
     "{y}u = Unsqueeze({x}, first) {y} = Squeeze({y}u, first)",
     "{y} = Transpose<perm = [1, 0, 2]>({x})",
     "{y} = Concat<axis = 1>({x}, {x})",

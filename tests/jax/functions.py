@@ -68,6 +68,8 @@ VALID = {
     "same_shape": lambda x: x + 1 if shuffled(x).shape == x.shape else x,
 }
 
+SCALES = {2: 0.5, 9: 3.0}
+
 # These need as many programs as is given.
 BRANCHING = {
     "equal": (lambda x: x + 1 if x.shape[0] == 3 else x, 2),
@@ -76,6 +78,7 @@ BRANCHING = {
     "tuples": (lambda x: x + 1 if x.shape == (2,) else x, 2),
     "in_tuple": (lambda x: x + 1 if x.shape[0] in (2, 9) else x, 3),
     "in_set": (lambda x: x + 1 if x.shape[0] in {2, 9} else x, 3),
+    "in_table": (lambda x: x * SCALES.get(x.shape[0], 1), 3),
     "count": (lambda x: x + x.shape.count(1), 2),
     "less": (lambda x: x[:8] if x.shape[0] > 8 else x + 1, 2),
     "builtin_min": (lambda x: x[: min(x.shape[0], 4)], 2),

@@ -180,7 +180,7 @@ class Transport:
 
 
 def _longest_ms(params: Json) -> float:
-    """How long the daemon may take by the clock. Patience covers what a question takes by default."""
+    """How long the daemon may take by the clock. Patience covers a question's default budget."""
     if params.get("timeout_ms") is not None:
         return float(params["timeout_ms"])
     code = params.get("contract", params)

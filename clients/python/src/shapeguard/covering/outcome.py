@@ -50,7 +50,7 @@ def _widest(search: Search[Program]) -> Json | None:
     space, first = search.tracer.space, search.served[0]
     shared = [
         text
-        for text, _ in first.conditions
+        for text in dict.fromkeys(text for item in search.served for text, _ in item.conditions)
         if all(space.implies(item.conditions, [(text, None)]) for item in search.served)
     ]
     relations = [

@@ -12,7 +12,8 @@ from shapeguard._errors import Error
 from shapeguard._results import Json, Point
 from shapeguard.covering import Served, words
 from shapeguard.covering.gaps import Gaps
-from shapeguard.jax._internals import Request, in_charge
+from shapeguard.jax._internals import in_charge
+from shapeguard.jax._judge import Request
 from shapeguard.jax._proofs import Proofs
 from shapeguard.jax._tracer import Exported, JaxTracer
 

@@ -11,7 +11,8 @@ from shapeguard._errors import ContradictionError, LimitError
 from shapeguard._results import Json, Point
 from shapeguard.covering import words
 from shapeguard.covering.space import names_in, substituted
-from shapeguard.jax._internals import ARITHMETIC, Claim, Memo, Scope, Size, constraints_of, fold
+from shapeguard.jax._internals import ARITHMETIC, Memo, constraints_of, fold
+from shapeguard.jax._judge import Claim, Scope, Size
 
 LARGEST = 2**31 - 1
 

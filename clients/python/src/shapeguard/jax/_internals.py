@@ -5,48 +5,32 @@ The hooks hand each question to the `Judge` in charge, and do as stock JAX does 
 
 from __future__ import annotations
 
-import abc
 import contextlib
 import dataclasses
-import dis
 import functools
 import math
 import operator
-import sys
 import threading
-from collections.abc import Callable, Hashable, Iterator, MutableMapping, Sequence
-from types import FrameType
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Iterator, MutableMapping, Sequence
+from typing import Any, TypeVar
 
 import jax
 from jax._src import core
 from jax._src.export import shape_poly, shape_poly_decision  # noqa: F401 (it installs itself)
 from jax._src.interpreters import mlir
 
-from shapeguard._results import Json
+from shapeguard.jax._judge import Assertions, Claim, Judge, Request, Scope, Size
+from shapeguard.jax._sites import asking_frame, is_jax, note_hash, site
 from shapeguard.patching import ABSENT, Framework, Hook, Item, Method, Patch, expect
 
 JAX = Framework("JAX", jax.__version__, tested=("0.10",))
 
-Size = Any  # an integer, or a symbolic one
-Scope = Any
 Value = TypeVar("Value")
 Memo = dict[int, tuple[Any, Value]]  # by `id`, and it keeps the object alive
 
 Inconclusive: type[Exception] = shape_poly.InconclusiveDimensionOperation
 _Symbolic = shape_poly._DimExpr
 _OPERATORS = {"floordiv": "//", "mod": "%", "max": "max", "min": "min"}
-
-
-class Claim(NamedTuple):
-    """`op` is ==, !=, >= or <. Never compare claims, since that compares their sizes."""
-
-    left: Size
-    op: str
-    right: Size
-
-    def negated(self) -> Claim:
-        return self._replace(op={"==": "!=", "!=": "==", ">=": "<", "<": ">="}[self.op])
 
 
 def is_symbolic(size: object) -> bool:
@@ -132,127 +116,12 @@ ARITHMETIC: dict[str, Callable[..., Any]] = {
 }
 
 
-# Who is asking
-
-_ON_BEHALF = {f"__{name}__" for name in ("eq", "ne", "ge", "le", "gt", "lt", "hash")}
-_GO_BETWEENS = {"shapeguard", "numpy", "weakref", "collections", "functools", "contextlib"}
-_COMPARISONS = {dis.opmap["COMPARE_OP"], dis.opmap["CONTAINS_OP"]}
-
-
-def _package_of(frame: FrameType) -> str:
-    return str(frame.f_globals.get("__name__")).partition(".")[0]
-
-
-class Site(NamedTuple):
-    """Where a question is asked. In the caller's code, which is all but JAX's, it is a branch."""
-
-    place: Hashable
-    line: Json | None
-    is_branch: bool
-
-
-def _asking_frame() -> FrameType:
-    frame = sys._getframe(2)
-    while frame.f_back and (
-        frame.f_code.co_name in _ON_BEHALF or _package_of(frame) in _GO_BETWEENS
-    ):
-        frame = frame.f_back
-    return frame
-
-
-def _is_jax(frame: FrameType) -> bool:
-    return _package_of(frame) in ("jax", "jaxlib")
-
-
-def line_among(frames: Iterator[tuple[FrameType, int]]) -> Json | None:
-    """The first of these frames that is the caller's."""
-    for frame, line in frames:
-        if not _is_jax(frame) and _package_of(frame) not in _GO_BETWEENS:
-            return {"file": frame.f_code.co_filename, "line": line}
-    return None
-
-
-def _outwards(frame: FrameType | None) -> Iterator[tuple[FrameType, int]]:
-    while frame:
-        yield frame, frame.f_lineno
-        frame = frame.f_back
-
-
-def _site() -> Site:
-    """JAX's caches in C++ have no frame, but they hash a size just before they compare it."""
-    frame = _asking_frame()
-    place = (frame.f_code, frame.f_lasti)
-    is_lookup = (
-        _thread.hashed_at == place and frame.f_code.co_code[frame.f_lasti] not in _COMPARISONS
-    )
-    return Site(place, line_among(_outwards(frame)), not _is_jax(frame) and not is_lookup)
-
-
-@functools.lru_cache(maxsize=256)
-def _literal_set(code: Any, offset: int) -> Sequence[int]:
-    """The members, if the instruction is the `in` of `n in {1, 2}`."""
-    before = [step for step in dis.get_instructions(code) if step.offset <= offset][-2:]
-    members = before[0].argval if before[-1].opname == "CONTAINS_OP" else None
-    return sorted(n for n in members if type(n) is int) if isinstance(members, frozenset) else ()
-
-
 # Who answers
-
-
-class Request(NamedTuple):
-    """`exporter` is what `jax.export.export` gives for the jitted `function`."""
-
-    function: Any
-    exporter: Callable[..., Any]
-    args: tuple[Any, ...]
-    kwargs: dict[str, Any]
-
-
-class Judge(abc.ABC):
-    """An answer of None leaves the question to JAX."""
-
-    @abc.abstractmethod
-    def holds(self, scope: Scope, claim: Claim, site: Callable[[], Site]) -> bool | None:
-        """For `==` and `>=`. It may raise `Inconclusive`."""
-
-    @abc.abstractmethod
-    def always(self, scope: Scope, claim: Claim) -> bool | None:
-        """False if the claim is known not to hold everywhere."""
-
-    @abc.abstractmethod
-    def integer(self, size: Size, site: Callable[[], Site]) -> int | None:
-        """For code that needs a plain one, such as `range`."""
-
-    @abc.abstractmethod
-    def sample(self, size: Size) -> int | None:
-        """The value at one point of the scope, so that equal sizes hash alike."""
-
-    @abc.abstractmethod
-    def assertions(
-        self, scope: Scope, sizes: Sequence[Size], shapes: Sequence[Sequence[Size]]
-    ) -> Assertions:
-        """For a program that computes these sizes in 32 bits, from inputs of these shapes."""
-
-    @abc.abstractmethod
-    def later(self) -> contextlib.AbstractContextManager[Any]:
-        """A block that knows what this one does, in which to export a gradient."""
-
-    def refused(self, error: Exception, request: Request) -> None:  # noqa: B027
-        """`jax.export` is about to raise."""
-
-
-@dataclasses.dataclass
-class Assertions:
-    """What a program checks before it runs: claims, and that sizes have no more than 32 bits."""
-
-    claims: Sequence[tuple[Claim, str]] = ()
-    sizes: Sequence[Size] = ()
 
 
 class _Thread(threading.local):
     judge: Judge | None = None
     is_plain = False
-    hashed_at: Hashable = None
     assertions: Assertions | None = None
 
 
@@ -309,7 +178,7 @@ def _equal(stock: Method) -> Method:
             return True
         judge = _judge()
         scope = judge and _scope_to_ask(self, other)
-        return bool(judge and scope and judge.holds(scope, Claim(self, "==", other), _site))
+        return bool(judge and scope and judge.holds(scope, Claim(self, "==", other), site))
 
     return hook
 
@@ -318,7 +187,7 @@ def _at_least(stock: Method) -> Method:
     def hook(e1: Size, e2: Size, cmp_str: Callable[[], str]) -> bool:
         judge = _judge()
         scope = judge and (is_symbolic(e1) or is_symbolic(e2)) and _scope_to_ask(e1, e2)
-        answer = judge.holds(scope, Claim(e1, ">=", e2), _site) if judge and scope else None
+        answer = judge.holds(scope, Claim(e1, ">=", e2), site) if judge and scope else None
         return bool(_plainly(stock, e1, e2, cmp_str)) if answer is None else answer
 
     return hook
@@ -347,10 +216,7 @@ def _hash(stock: Method) -> Method:
         judge = _judge()
         if not judge or not self.scope._initialized or (value := judge.sample(self)) is None:
             return int(stock(self))
-        frame = _asking_frame()
-        _thread.hashed_at = (frame.f_code, frame.f_lasti)
-        if not _is_jax(frame):
-            any(self == member for member in _literal_set(frame.f_code, frame.f_lasti))
+        note_hash(self)
         return hash(value)
 
     return hook
@@ -367,11 +233,11 @@ def _as_integer(stock: Method) -> Method:
     def hook(self: Size) -> int:
         judge = _judge()
         if judge and self.scope._initialized:
-            frame = _asking_frame()
+            frame = asking_frame()
             needs_one = (
-                not _is_jax(frame) or frame.f_globals["__name__"] == "jax._src.lax.convolution"
+                not is_jax(frame) or frame.f_globals["__name__"] == "jax._src.lax.convolution"
             )
-            if needs_one and (value := judge.integer(self, _site)) is not None:
+            if needs_one and (value := judge.integer(self, site)) is not None:
                 return value
         if stock is ABSENT:
             raise TypeError("a symbolic size cannot be interpreted as an integer")

@@ -30,7 +30,8 @@ from shapeguard.covering import (
 )
 from shapeguard.jax import _spelling
 from shapeguard.jax._facts import overflow_text
-from shapeguard.jax._internals import HOOK, Request, is_symbolic
+from shapeguard.jax._internals import HOOK, is_symbolic
+from shapeguard.jax._judge import Request
 from shapeguard.jax._tracer import Exported, JaxTracer
 from shapeguard.patching import holding
 

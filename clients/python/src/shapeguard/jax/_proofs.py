@@ -13,16 +13,9 @@ from shapeguard._results import Json
 from shapeguard.covering import words
 from shapeguard.covering.space import names_in
 from shapeguard.jax._facts import Facts, InternalNameError, overflow_text
-from shapeguard.jax._internals import (
-    Assertions,
-    Claim,
-    Inconclusive,
-    Judge,
-    Scope,
-    Site,
-    Size,
-    in_charge,
-)
+from shapeguard.jax._internals import Inconclusive, in_charge
+from shapeguard.jax._judge import Assertions, Claim, Judge, Scope, Size
+from shapeguard.jax._sites import Site
 
 Answer = TypeVar("Answer")
 

@@ -35,19 +35,10 @@ from shapeguard.covering import (
 from shapeguard.covering.space import pinned
 from shapeguard.jax import _spelling
 from shapeguard.jax._facts import Facts, InternalNameError
-from shapeguard.jax._internals import (
-    Assertions,
-    Claim,
-    Request,
-    Scope,
-    Site,
-    Size,
-    in_charge,
-    is_symbolic,
-    line_among,
-    value_at,
-)
+from shapeguard.jax._internals import in_charge, is_symbolic, value_at
+from shapeguard.jax._judge import Assertions, Claim, Request, Scope, Size
 from shapeguard.jax._proofs import VERDICTS, Proofs, inconclusive
+from shapeguard.jax._sites import Site, line_among
 
 Exported = Any
 

@@ -198,7 +198,7 @@ class Declared:
         for fact in [facts] if isinstance(facts, str) else facts:
             if not isinstance(fact, str):
                 raise TypeError(f'`assume` takes strings, such as "t == s + p", and not {fact!r}')
-            text = substituted(fact, renames)
+            text = re.sub(r"(?<![\w.])\w+", lambda word: renames.get(word[0], word[0]), fact)
             try:
                 is_broken = self.space(client).broken([(text, None)], self.example)
             except UnknownSymbolError as error:
