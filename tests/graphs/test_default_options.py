@@ -47,6 +47,8 @@ HARMFUL = {
     "a shape that is folded in a loop": ("optimiser", "c = Less(zero, one) y = Loop<body = b (int64 i, bool go, float[2] a) => (bool on, float[] r) { on = Identity(go) s = Shape(a) r = Reshape(a, s) }>(four, c, x)", VECTORS, ""),
     "a product that becomes a Gemm": ("optimiser", "r = Relu(x) p = MatMul(r, square) y = Add(p, bias)", "float[n, m, 2] x", "float[1, 3, 2] r"),
     "reshapes in a row": ("optimiser", "a = Reshape(x, last) b = Unsqueeze(a, first) y = Relu(b)", VECTORS, "float[1, 3] b"),
+    "a computed reshape before one that is declared fixed": ("optimiser", "s = Shape(x) f = Flatten(x) a = Reshape(f, s) b = Unsqueeze(a, first) y = Relu(b)", VECTORS, "float[1, 3] b"),
+    "a computed reshape before a constant one": ("optimiser", constant("k", 1, 4) + "s = Shape<start = 1>(u) t = Tanh(table) v = Add(t, e) a = Reshape(v, s) b = Reshape(a, k) y = Relu(b)", "float[n, 2, 2] u, float[m] z, float[4] e", ""),
     "an Expand that seems idle": ("optimiser", constant("s", 4) + "r = Relu(x) e = Expand(r, s) y = Neg(e)", VECTORS, "float[4] r"),
     "slices that seem to cover an axis": ("optimiser", "r = Relu(x) a = Slice(r, first, second, first) b = Slice(r, second, third, first) y = Concat<axis = 0>(b, a)", VECTORS, "float[2] r"),
     "stale shapes that do not suit a node": ("optimiser", "r = Relu(x) y = Add(r, table)", VECTORS, "float[3] r"),
@@ -61,6 +63,7 @@ HARMLESS = {
     "a stale batch on every tensor": ("a = Conv(x, w) b = Relu(a) c = Neg(b) y = Add(c, a)", "float[n, 1, 3, 3] x, float[m] z", "float[1, 1, 2, 2] a, float[1, 1, 2, 2] b, float[1, 1, 2, 2] c"),
     "a number that the inference overrules": ("r = Relu(u) s = Shape(r) y = Reshape(r, s)", VECTORS + ", float[3] u", "float[2] r"),
     "a stale size that is not picked": ("r = Relu(u) s = Shape(r) y = Gather(s, one)", "float[n, 3] u, float[m] z", "float[2, 3] r"),
+    "a reshape whose one computed size becomes -1": ("s = Shape<start = 2>(u) t = Concat<axis = 0>(third, s) a = Reshape(e, t) b = Unsqueeze(a, first) y = Relu(b)", "float[n, 2, 2] u, float[m] z, float[4] e", "float[1, 2, 2] b"),
     "a pad before a convolution": (padded(2, 2, "Conv(q, w)"), "float[1, 1, n, 2] x, float[m] z", ""),
     "a pad that is read twice": (padded(2, 0, "MaxPool<kernel_shape = [2, 1]>(q) v = Neg(q)"), IMAGE, ""),
 }  # fmt: skip

@@ -313,10 +313,12 @@ void sg_require_belief(const sg_node *node, sg_source source, const sg_binding *
 void sg_require_of_graph(sg_run *run, const sg_graph_run *graph) {
     if (!graph->steps.count || !sg_follows_runtime(graph->steps.items[0]->node))
         return;
+    bool has_false_claims = beliefs_of(run)->has_false_claims;
+    if (has_false_claims)
+        sg_form_beliefs(run);
     sg_require_of_rewrites(graph);
-    if (!beliefs_of(run)->has_false_claims)
+    if (!has_false_claims)
         return;
-    sg_form_beliefs(run);
     sg_require_of_folding(run, graph);
     sg_require_of_buffers(graph);
 }

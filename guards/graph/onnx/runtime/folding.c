@@ -32,27 +32,13 @@ static void fold_shape(const sg_onnx_step *step) {
             sg_require_belief(step->node, SG_OPTIMISER, input, axis, "is folded from");
 }
 
-static bool only_reshapes(const sg_onnx_step *step) {
-    return step && (step->rule == sg_onnx_reshape || step->rule == sg_onnx_squeeze ||
-                    step->rule == sg_onnx_unsqueeze);
-}
-
-static bool follows_reshape(const sg_onnx_step *step) {
-    for (const sg_onnx_step *before; only_reshapes(before = sg_true_maker(step->inputs[0])) &&
-                                     sg_sole_reader(before->outputs[0]) == step;
-         step = before)
-        if (before->rule == sg_onnx_reshape)
-            return true;
-    return false;
-}
-
 /* Reshapes in a row become one, to the last one's believed shape. One beside a Transpose becomes a
  * Transpose if it only moves axes of size 1. A size that is read from a tensor is taken from the
  * Reshape's own input instead, if both have one name. */
 static void fuse_reshapes(const sg_run *run, const sg_onnx_step *step) {
     const sg_binding *input = step->inputs[0], *output = step->outputs[0];
     const sg_onnx_step *before = sg_true_maker(input);
-    if (follows_reshape(step))
+    if (sg_follows_reshape(step))
         require_all(step->node, output, "is fused with the reshape before it, from");
     if (step->rule != sg_onnx_reshape || !input->beliefs)
         return;
@@ -79,16 +65,6 @@ static void drop_expand(const sg_onnx_step *step) {
          step->inputs[1]->is_constant && input->rank == output->rank && axis < input->rank; axis++)
         if (input->dims[axis] != output->dims[axis])
             sg_require_belief(step->node, SG_OPTIMISER, step->inputs[0], axis, "is dropped, for");
-}
-
-/* MatMul and Add become a Gemm between two Reshapes to fixed shapes. */
-static void make_gemm(const sg_onnx_step *step) {
-    const sg_onnx_step *next = sg_sole_reader(step->outputs[0]);
-    if (next && strcmp(next->node->op, "Add") == 0 && step->inputs[0]->tensor->rank != 2 &&
-        step->node->variant == SG_PLAIN_FORM && step->inputs[1]->tensor->rank == 2 &&
-        next->inputs[0] && next->inputs[1] &&
-        (next->inputs[0]->tensor->rank == 1 || next->inputs[1]->tensor->rank == 1))
-        require_all(step->node, step->inputs[0], "becomes a Gemm, from");
 }
 
 /* Constant slices of one tensor that seem to cover an axis become one Split. */
@@ -196,12 +172,12 @@ void sg_require_of_folding(const sg_run *run, const sg_graph_run *graph) {
         infer_again(step);
         if (step->rule == sg_onnx_shape_of)
             fold_shape(step);
-        else if (only_reshapes(step))
+        else if (sg_only_reshapes(step))
             fuse_reshapes(run, step);
         else if (step->rule == sg_onnx_expand)
             drop_expand(step);
-        else if (step->rule == sg_onnx_matmul)
-            make_gemm(step);
+        else if (sg_becomes_gemm(step))
+            require_all(node, step->inputs[0], "becomes a Gemm, from");
         else if (step->rule == sg_onnx_slice || step->rule == sg_onnx_gather)
             make_split(step);
         else if (node->input_count == 2 && step->inputs[1] && step->rule == sg_onnx_combine &&

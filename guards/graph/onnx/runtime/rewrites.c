@@ -1,5 +1,5 @@
 /* The optimiser's rewrites that are right at some sizes only, whatever is declared. */
-#include "guards/graph/onnx/runtime/runtime.h"
+#include "guards/graph/onnx/runtime/beliefs.h"
 
 static bool passes_on(const sg_onnx_step *step) {
     const sg_node *node = step->node;
@@ -16,7 +16,7 @@ const sg_onnx_step *sg_sole_reader(const sg_binding *binding) {
         for (size_t i = 0; i < binding->readers.count; i++) {
             const sg_onnx_step *reader = binding->readers.items[i];
             if (reader->rule == sg_onnx_shape_of && reader->outputs[0] &&
-                reader->outputs[0]->is_constant)
+                (reader->outputs[0]->is_constant || sg_is_believed_fixed(binding)))
                 continue;
             if (sole)
                 return NULL;
@@ -153,36 +153,13 @@ static void move_resize(const sg_onnx_step *step) {
                   "shrinks %T to %T with its channels moved to the back", x, result);
 }
 
-/* In a target that is joined from constants, the input's own sizes and one more, that one becomes
- * -1. An empty input then has no size for it. */
-static void fold_target(const sg_onnx_step *step) {
-    const sg_onnx_step *joined = sg_true_maker(step->inputs[1]);
-    const sg_tensor *x = sg_in(step->node, 0), *target = sg_in(step->node, 1),
-                    *result = step->outputs[0]->tensor;
-    if (!joined || joined->rule != sg_onnx_concat || step->inputs[1]->is_constant ||
-        !target->items || sg_size_is(sg_is_empty(x), 0))
-        return;
-    size_t computed = 0, wild = 0;
-    for (size_t axis = 0; axis < target->item_count; axis++) {
-        int64_t number = 0;
-        bool is_kept = sg_size_constant(target->items[axis], &number) ||
-                       (axis < x->rank && target->items[axis] == x->dims[axis]);
-        computed += !is_kept || number < 0;
-        wild = is_kept ? wild : axis + 1;
-    }
-    for (size_t axis = 0; computed == 1 && wild && axis < result->rank; axis++)
-        if (axis + 1 != wild)
-            sg_require_by(step->node, SG_OPTIMISER, sg_gt(result->dims[axis], 0),
-                          "gets -1 for a size of %T, and the empty %T,", result, x);
-}
-
 void sg_require_of_rewrites(const sg_graph_run *graph) {
     for (size_t i = 0; i < graph->steps.count; i++) {
         const sg_onnx_step *step = graph->steps.items[i];
         void (*rewrite)(const sg_onnx_step *) = step->rule == sg_onnx_pad       ? fuse_pad
                                                 : step->rule == sg_onnx_range   ? make_slice
                                                 : step->rule == sg_onnx_resize  ? move_resize
-                                                : step->rule == sg_onnx_reshape ? fold_target
+                                                : step->rule == sg_onnx_reshape ? sg_rewrite_reshape
                                                                                 : NULL;
         if (rewrite && step->node->output_count && sg_is_tensor(step->outputs[0]))
             rewrite(step);

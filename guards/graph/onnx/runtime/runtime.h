@@ -26,7 +26,18 @@ const sg_onnx_step *sg_true_maker(const sg_binding *binding);
  * care for the order of axes. `order` is its four axes, or NULL for any. */
 bool sg_follows_transpose(const sg_binding *binding, const int64_t *order);
 
-/* Rewrites that change what a graph needs of its sizes. */
+/* Whether the node is a Reshape, a Squeeze or an Unsqueeze. It may be NULL. */
+bool sg_only_reshapes(const sg_onnx_step *step);
+
+/* Whether such nodes alone lead to this one from a Reshape, and are read by nothing else. */
+bool sg_follows_reshape(const sg_onnx_step *step);
+
+/* Whether the node is a MatMul that, with the Add after it, becomes a Gemm between two Reshapes if
+ * its input has a fixed shape. */
+bool sg_becomes_gemm(const sg_onnx_step *step);
+
+/* Rewrites that change what a graph needs of its sizes. The first is for one Reshape. */
+void sg_rewrite_reshape(const sg_onnx_step *step);
 void sg_require_of_rewrites(const sg_graph_run *graph);
 
 #endif
