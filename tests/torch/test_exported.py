@@ -46,6 +46,18 @@ def test_the_forms_of_a_range(spec, ends):
     assert (symbol["min"], symbol.get("max")) == ends
 
 
+def test_a_multiple_of_a_dim_declares_only_its_multiples():
+    def pairs(x, y):
+        return x.view(y.shape[0], 2, -1)
+
+    half = Dim("half", min=3, max=32)
+    for shapes in [Dim.AUTO, Dim.AUTO], [2 * half, half]:
+        program = export(pairs, (rows(8), rows(4)), shapes)
+        assert check(program, [{0: 2 * half}, {0: half}])
+        assert not check(program, [{0: 3 * half}, {0: half}])
+        assert contract(program, [{0: 2 * half}, {0: half}])["inputs"]["x"][0] == "2*half"
+
+
 def test_wrong_arguments_are_named():
     program = export_rows(lambda x: x + 1, 4, 64, 9)
     for spec in (4, 8, 64), (4, 8.5), (-1, 8), {"low": 4}, range(4, 6), Dim.AUTO:

@@ -27,7 +27,17 @@ def _flag_text(name: str, spec: Any) -> str:
 def dims_param(dims: Dims) -> Any:
     if not isinstance(dims, Mapping):
         return dims
-    return [{name: _flag_text(name, spec)} for name, spec in dims.items()]
+    # A Dim such as 2*n is more than a range, so each size that shares its root becomes a formula.
+    multiples = [
+        spec for spec in dims.values() if hasattr(spec, "root") and spec.fn(1) - spec.fn(0) > 1
+    ]
+    roots = {spec.root.__name__: spec.root for spec in multiples}
+    formulas = {
+        name: spec.__name__
+        for name, spec in dims.items()
+        if getattr(getattr(spec, "root", spec), "__name__", None) in roots
+    }
+    return [{name: _flag_text(name, spec)} for name, spec in {**dims, **formulas, **roots}.items()]
 
 
 def model_params(model: ModelSource, dims: Dims | None = None) -> Json:

@@ -55,6 +55,15 @@ bool sg_is_believed_fixed(const sg_binding *binding) {
     return is_fixed;
 }
 
+bool sg_is_declared_fixed(const sg_binding *binding) {
+    bool is_fixed = binding->declared;
+    for (size_t axis = 0; is_fixed && axis < binding->declared->dims.count; axis++) {
+        const sg_onnx_dim *dim = binding->declared->dims.items[axis];
+        is_fixed = dim->has_value && dim->value >= 0;
+    }
+    return is_fixed;
+}
+
 /* What the inference has to go by at one node. */
 typedef struct evidence {
     const sg_onnx_step *step;

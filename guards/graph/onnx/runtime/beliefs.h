@@ -43,7 +43,8 @@ static inline sg_size sg_belief_holds(const sg_belief *belief) {
 /* Whether the runtime may take the two for one size. */
 bool sg_same_belief(const sg_belief *a, const sg_belief *b);
 
-/* Whether every axis is believed to be a number. */
+/* Whether every axis is declared as a number, or is believed to be one. */
+bool sg_is_declared_fixed(const sg_binding *binding);
 bool sg_is_believed_fixed(const sg_binding *binding);
 
 /* What the optimiser and the planner need of the beliefs that they act on. */

@@ -100,7 +100,7 @@ static void require_room(const sg_graph_run *graph, const peers *freed, const pe
         for (size_t j = 0; j < freed->members.count; j++) {
             const sg_binding *earlier = freed->members.items[j];
             bool may_move = earlier->maker->rule == sg_onnx_transpose && earlier->readers.count > 1;
-if (i < MOST_ORDERS_TRIED && !may_move && is_alive(earlier, marked, 8))
+            if (i < MOST_ORDERS_TRIED && !may_move && is_alive(earlier, marked, 8))
                 continue;
             sg_require_by(later->maker->node, SG_PLANNER, fits,
                           "may get for %T the buffer of a %T, since they are declared alike,",
@@ -163,7 +163,8 @@ static void require_results(const sg_graph_run *graph) {
                               axis < result->tensor->rank;
              axis++)
             sg_require_belief(owner, SG_PLANNER, result, axis, "allocates its result from");
-        if ((is_scan || is_branch) && sg_is_tensor(result) && !result->beliefs)
+        if ((is_scan || (is_branch && (!result->declared || sg_is_declared_fixed(result)))) &&
+            sg_is_tensor(result) && !result->beliefs)
             sg_remark_on(owner->walk, owner, SG_UNFOLLOWED,
                          "its result is declared with another rank than it has");
     }

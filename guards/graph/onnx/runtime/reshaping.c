@@ -104,11 +104,9 @@ static bool has_plain_target(const sg_onnx_step *step) {
 
 /* Whether the declaration or the target gives the runtime a number for each axis of the result. */
 static bool is_given_fixed(const sg_onnx_step *step) {
-    const sg_onnx_shape *declared = step->outputs[0]->declared;
-    bool is_fixed = declared;
-    for (size_t axis = 0; is_fixed && axis < declared->dims.count; axis++)
-        is_fixed = declared->dims.items[axis]->has_value && declared->dims.items[axis]->value >= 0;
-    is_fixed |= declared && sg_is_believed_fixed(step->outputs[0]);
+    const sg_binding *result = step->outputs[0];
+    bool is_fixed =
+        sg_is_declared_fixed(result) || (result->declared && sg_is_believed_fixed(result));
     return is_fixed ||
            (step->rule == sg_onnx_reshape && step->node->input_count > 1 && has_plain_target(step));
 }

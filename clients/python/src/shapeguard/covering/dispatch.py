@@ -59,7 +59,7 @@ def summary_of(manifest: Json) -> str:
         if len(places) > _LINES_SHOWN:
             lines.append(f"     and {words.counted(len(places) - _LINES_SHOWN, 'more line')}")
         if not places:
-            lines.append("     split by the tracer, which takes sizes 0 and 1 apart")
+            lines.append("     split by the framework, and by no line of the model")
     return "\n".join(lines + [f"  {words.printable(note)}" for note in manifest["notes"]])
 
 

@@ -50,7 +50,8 @@ def compiled(program: ExportedProgram) -> Lowered:
     # A cached result would come without the guards that it was compiled with.
     options = {"aot_inductor.package": True, "fx_graph_cache": False}
     # Inductor would write a small buffer's value into the code, even if the model changes it.
-    options["always_keep_tensor_constants"] = bool(program.graph_signature.buffers)
+    if program.graph_signature.buffers:
+        options |= {"always_keep_tensor_constants": True, "joint_graph_constant_folding": False}
     with torch.no_grad():
         module = program.module(check_guards=False)
         paths = _internals.aot_compile(module, *program.example_inputs, options=options)
