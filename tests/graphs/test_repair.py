@@ -234,6 +234,36 @@ def test_a_later_node_settles_a_slice(repaired, new):
     assert kinds(repair(old, {"x.1": "n", "n": (2, 25)})) == [("Add", "fails")]
 
 
+def test_a_table_does_not_settle_the_slice_before_it():
+    body = "p = Slice(x, zero, end, one) y = Add(p, t)"
+    old = model(body, "float[1, 12] x", t=data(12), zero=[0], end=[12], one=[1])
+    longer = {"x.1": (12, 24)}
+    assert kinds(repair(old, longer)) == [("Slice", "maybe_a_size")]
+    assert repair(old, longer, keep="p")
+
+
+def test_a_size_of_one_beside_the_batch_has_two_places():
+    body = "p = MaxPool<kernel_shape = [3], strides = [4]>(x) t = Transpose<perm = [0, 2, 1]>(p)"
+    dims = {"x.2": (4, 16)}
+    old = model(body + "y = Reshape(t, to)", "float[1, 6, 4] x", to=[1, -1, 3])
+    assert kinds(repair(old, dims)) == [("Reshape", "several_readings")]
+    assert repair(model(body + "y = Reshape(t, to)", "float[1, 6, 4] x", to=[-1, 2, 3]), dims)
+
+
+def test_a_grid_from_the_data_may_have_the_size_of_the_example():
+    body = "m = ReduceMean(x) g = Mul(base, m) y = GridSample(x, g)"
+    for side, wanted in (6, [("GridSample", "maybe_a_size")]), (5, []):
+        old = model(body, "float[1, 1, 6, 6] x", base=data(1, side, side, 2))
+        assert kinds(repair(old, {"x.2": (4, 9), "x.3": (4, 9)})) == wanted
+
+
+def test_rows_whose_axis_is_squeezed_take_another_axis_of_one(repaired, new):
+    repaired(model("y = Squeeze(x, zero)", "float[1, 1, 6] x", zero=[0]), BATCH)
+    assert run(new, data(3, 1, 6)).shape == (3, 6)
+    alone = model("y = Squeeze(x, zero)", "float[1, 6] x", zero=[0])
+    assert kinds(repair(alone, BATCH)) == [("Squeeze", "mixes_rows")]
+
+
 @pytest.mark.parametrize(("target", "declared"), [([2, 6], "float y"), ([1, -1], "float[1, 6] y")])
 def test_a_named_batch_is_mended(repaired, new, target, declared):
     repaired(model("y = Reshape(x, t)", "float[n, 2, 3] x", declared, t=target), {"n": (1, 8)})

@@ -82,8 +82,9 @@ static sg_row_layouts layouts_by_order(const sg_rows *self, const sg_row_link *l
     bool is_natural = sg_natural_layout(self, link, layout, &natural);
     if (is_natural)
         SG_PUSH(self->work, sorted, natural);
-    else if (sg_is_op(&link->node->node, "Squeeze") && sg_size_is(from->dims[layout.axis], 1))
-        return sorted;
+    /* Rows whose axis is dropped may move to another axis of 1, but not join a longer one. */
+    bool is_dropped = !is_natural && sg_is_op(&link->node->node, "Squeeze") &&
+                      sg_size_is(from->dims[layout.axis], 1);
     sg_size blocks = sg_mul(sg_extent_between(from, 0, layout.axis), layout.outer),
             before = sg_number(to->maker, 1);
     for (size_t axis = 0; axis < to->rank; before = sg_mul(before, to->dims[axis++])) {
@@ -91,7 +92,7 @@ static sg_row_layouts layouts_by_order(const sg_rows *self, const sg_row_link *l
         if (outer && quotient_of(to->dims[axis], sg_mul(outer, self->old_count)))
             SG_PUSH(self->work, all, (sg_row_layout){axis, outer});
     }
-    for (int rank = 0; rank <= 3; rank++)
+    for (int rank = 0; rank <= (is_dropped ? 0 : 3); rank++)
         for (size_t i = 0; i < all.count; i++)
             if (rank_of(self, to, all.items[i]) == rank && !has_layout(&sorted, all.items[i]))
                 SG_PUSH(self->work, sorted, all.items[i]);

@@ -104,7 +104,7 @@ sg_size sg_doubt_about(sg_freeing *self, sg_node *node, int64_t example, sg_size
     sg_give_example(self, symbol, example);
     SG_PUSH(self->work, self->doubts,
             (sg_doubt){sg_source_of(node), symbol, size, NULL, example,
-                       guess_for(self, example, axis)});
+                       guess_for(self, example, axis), axis && sg_moves(self, axis)});
     return size;
 }
 
@@ -237,7 +237,8 @@ static void report_doubt(sg_freeing *self, const sg_doubt *doubt) {
         const sg_size_edit *edit = &self->edits.items[i];
         for (size_t j = 0; edit->node == doubt->node && j < edit->sizes.count; j++) {
             sg_size size = sg_as_settled(self, edit->sizes.items[j]);
-            const sg_doubt *open = doubt_in(self, size, true);
+            const sg_doubt *open =
+                edit->sizes.items[j] == doubt->size ? doubt : doubt_in(self, size, true);
             sg_text_printf(self->work, &formulas, "%s%s", j ? "," : "",
                            sg_formula_text(self->survey, open ? open->guess : size));
         }
@@ -249,12 +250,16 @@ static void report_doubt(sg_freeing *self, const sg_doubt *doubt) {
                 formulas.data);
 }
 
+/* What holds a size that was cut or resized to its number may be a table made for the example. */
 void sg_report_doubts(sg_freeing *self) {
     for (size_t i = 0; i < self->doubts.count; i++)
         try_to_settle(self, &self->doubts.items[i]);
-    for (size_t i = 0; i < self->doubts.count; i++)
-        if (doubt_in(self, sg_as_settled(self, self->doubts.items[i].size), true))
-            report_doubt(self, &self->doubts.items[i]);
+    for (size_t i = 0; i < self->doubts.count; i++) {
+        const sg_doubt *doubt = &self->doubts.items[i];
+        sg_size meaning = sg_as_settled(self, doubt->size);
+        if (doubt_in(self, meaning, true) || (doubt->hides_size && !sg_moves(self, meaning)))
+            report_doubt(self, doubt);
+    }
 }
 
 void sg_settle_doubts(sg_freeing *self, const sg_node *node) {

@@ -128,8 +128,9 @@ static void question_slice(sg_freeing *self, sg_node *node) {
         sg_example_of(self, slice->start, &start);
         sg_example_of(self, slice->step, &step);
         int64_t stop = end < 0 ? end + extent : end < extent ? end : extent;
-        bool is_table = !moves && !x->from_data &&
-                        !(x->rank == 1 && x->items && x->type.kind == SG_SIGNED && extent <= 8);
+        bool lists_sizes = x->rank == 1 && x->type.kind == SG_SIGNED && extent <= 8 &&
+                           (x->items || sg_source_of(node)->graph->owner);
+        bool is_table = !moves && !x->from_data && !lists_sizes;
         sg_size like = sg_size_with_example(self, end);
         like = like    ? like
                : start ? sg_size_with_example(self, stop - (start < 0 ? start + extent : start))
@@ -242,11 +243,18 @@ static bool may_follow_remainder(sg_freeing *self, const sg_onnx_node *window, s
     return !kernel || sg_size_is(sg_max(sg_sub(reach, (example - 1) % stride + 1), 0), pads);
 }
 
+/* The one reader, if it has a window; or the first of several whose windows have no stride. */
 static const sg_onnx_node *window_after(sg_freeing *self, const sg_onnx_node *node) {
     const sg_onnx_nodes *readers = sg_readers_of(self, node->outputs.items[0]);
-    return readers->count == 1 && sg_is_among(readers->items[0], " Conv MaxPool AveragePool ")
-               ? readers->items[0]
-               : NULL;
+    for (size_t i = 0; i < readers->count; i++) {
+        bool steps_by_one = true;
+        for (size_t axis = 0; axis < 3; axis++)
+            steps_by_one &= listed(readers->items[i], "strides", axis, 1) == 1;
+        if (!sg_is_among(readers->items[i], " Conv MaxPool AveragePool ") ||
+            (readers->count > 1 && !steps_by_one))
+            return NULL;
+    }
+    return readers->count ? readers->items[0] : NULL;
 }
 
 /* Equal pads on both sides, and pads in front alone, suit a window. Pads at the end, even of 0, are
@@ -366,8 +374,14 @@ static void question_top_k(sg_freeing *self, sg_node *node) {
 static void question_grid(sg_freeing *self, sg_node *node) {
     const sg_tensor *grid = node->inputs[1];
     sg_size area = sg_element_count(node->inputs[0]);
-    if (sg_moves(self, area) && !sg_moves(self, sg_element_count(grid)) && !grid->from_data)
-        doubtful(self, node, "samples on a constant grid", area, NULL);
+    bool is_like_image = !grid->from_data;
+    for (size_t axis = 1; axis + 1 < grid->rank; axis++) {
+        int64_t number;
+        is_like_image |=
+            sg_size_constant(grid->dims[axis], &number) && sg_size_with_example(self, number);
+    }
+    if (sg_moves(self, area) && !sg_moves(self, sg_element_count(grid)) && is_like_image)
+        doubtful(self, node, "samples on a grid of one size", area, NULL);
 }
 
 /* Operands that hold sizes, lengths or counts, each as a digit. */

@@ -106,7 +106,8 @@ static void give(reading *self, size_t index, size_t axis, int64_t example) {
 }
 
 /* Factors of 1 leave no trace in the numbers. Those from `first` up to `end` lie where the result
- * has `ones` axes of 1 from `axis` on, or else inside of that axis. */
+ * has `ones` axes of 1 from `axis` on, or else inside of that axis. A fixed 1, such as the batch,
+ * may be what such an axis stands for. */
 static void place_ones(reading *self, size_t first, size_t end, size_t axis, size_t ones,
                        bool is_inside) {
     size_t moving = 0, rank = self->target.count;
@@ -119,7 +120,9 @@ static void place_ones(reading *self, size_t first, size_t end, size_t axis, siz
         last = self->factors.items[i].axis;
     }
     bool is_paired = ones == end - first && (moving == 1 || is_one_axis);
-    bool has_one_place = is_inside || ones == 1 || (!ones && rank && (!axis || axis == rank));
+    bool is_meant =
+        ones == 1 && (moving == end - first || sg_size_is(self->target.items[axis], -1));
+    bool has_one_place = is_inside || is_meant || (!ones && rank && (!axis || axis == rank));
     if (moving && !is_paired && !has_one_place)
         self->problem = "a size that was 1 in the example could lie on several of its axes";
     for (size_t i = first; !self->problem && i < end; i++)

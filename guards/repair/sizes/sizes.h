@@ -12,7 +12,8 @@ typedef struct sg_doubt {
     size_t symbol;
     sg_size size, meaning; /* the second is NULL while it is open */
     int64_t example;
-    sg_size guess; /* for a report; or NULL */
+    sg_size guess;   /* for a report; or NULL */
+    bool hides_size; /* it takes the place of a size that moves */
 } sg_doubt;
 
 /* An operand that is to get new elements, or to be cut to 1 along `axis`. */
