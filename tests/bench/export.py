@@ -24,7 +24,7 @@ import warnings
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 sys.path += [str(ROOT / "tests" / "torch"), str(ROOT / "clients" / "python" / "src")]
-NAMES = ["bert", "gpt2", "llama", "resnet", "wav2vec2", "segformer", "swin"]
+NAMES = ["bert", "gpt2", "llama", "resnet", "wav2vec2", "segformer", "swin", "padded"]
 MODES = "static", "stock", "assisted"
 
 
@@ -53,7 +53,7 @@ def prepare(options):
     async_compile.AsyncCompile.cpp_pybinding = lambda *_, **__: lambda *_: None
     torch.compile(lambda x: (x @ x).cos().sum(1))(torch.ones(8, 8))
     torch._dynamo.reset()
-    built = {name: models.MODELS[name]() for name in options.models}
+    built = {name: getattr(models, name)() for name in options.models}
     for model in built.values():
         model.module.requires_grad_(False)(model.sample())
     return built
@@ -121,36 +121,41 @@ def compare(title, models, repeats):
     print(f"{'geometric mean':19}", *means)
 
 
-def compare_groups(title, models, repeats):
+def compare_groups(title, models, repeats, purposes):
     """What each group of the patches that only save time gains, as the time without it."""
     from shapeguard.torch._assist import block
 
-    def without(group):
+    def without(group, model):
         block.HOOKS, block.INDUCTOR_HOOKS = (
             tuple(h for h in own if h is not group) for own in both
         )
-        return [
-            in_fresh_process(STEPS[title][0], model, "assisted")[0] for model in models.values()
-        ]
+        return in_fresh_process(STEPS[title][0], model, "assisted")[0]
 
     both = block.HOOKS, block.INDUCTOR_HOOKS
     groups = [
-        hook for hook in (*both[0][:-1], *both[1] * (title == "inductor")) if hook.only_saves_time
+        hook
+        for hook in (*both[0][:-1], *both[1] * (title == "inductor"))
+        if hook.only_saves_time and (not purposes or hook.purpose in purposes)
     ]
-    print(f"\n{title}, time without a group against that with all")
-    for group in groups:
-        pairs = [zip(without(group), without(None), strict=True) for _ in range(repeats)]
-        ratio = statistics.geometric_mean(off / on for pair in pairs for off, on in pair)
-        print(f"{group.purpose:40} {ratio:5.2f}", flush=True)
+    ratios = {group: {} for group in groups}
+    for name, model in models.items():
+        rounds = [[without(group, model) for group in (None, *groups)] for _ in range(repeats)]
+        with_all, *others = map(min, zip(*rounds, strict=True))
+        for group, seconds in zip(groups, others, strict=True):
+            ratios[group][name] = seconds / with_all
+    print(f"\n{title}, time without a group against that with all: geometric mean, and the most")
+    for group, own in ratios.items():
+        mean, most = statistics.geometric_mean(own.values()), max(own, key=own.get)
+        print(f"{group.purpose:40} {mean:5.2f} {own[most]:5.2f} {most}", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", help="such as build/shapeguard")
-    parser.add_argument("--models", nargs="+", choices=NAMES, default=NAMES[:-1])
+    parser.add_argument("--models", nargs="+", choices=NAMES, default=NAMES[:-2])
     parser.add_argument("--steps", nargs="+", choices=STEPS, default=list(STEPS))
     parser.add_argument("--repeats", type=int, default=2)
-    parser.add_argument("--groups", action="store_true", help="turn off each group of patches")
+    parser.add_argument("--groups", nargs="*", help="turn off these groups of patches, or each")
     options = parser.parse_args()
     if not all(importlib.util.find_spec(name) for name in ("torch", "transformers")):
         print("skipped: the export benchmark needs torch and transformers")
@@ -158,7 +163,10 @@ def main():
     print(f"PyTorch {importlib.metadata.version('torch')}, best of {options.repeats}")
     models = prepare(options)
     for title in options.steps:
-        (compare_groups if options.groups else compare)(title, models, options.repeats)
+        if options.groups is None:
+            compare(title, models, options.repeats)
+        else:
+            compare_groups(title, models, options.repeats, options.groups)
 
 
 if __name__ == "__main__":

@@ -84,6 +84,11 @@ def pad_to_eight(x, step):
     return x + F.pad(x, (0, -w % 8)).mean(3, keepdim=True)
 
 
+def filled(x, width):
+    b, c, h, w = sizes(x)
+    return torch.cat([x, torch.zeros(b, c, h, width - w)], 3)
+
+
 # These keep the rows apart, and have one reading at other sizes unless an example hides it.
 PLAIN = [
     attend,
@@ -129,6 +134,13 @@ HIDING = [
     lambda x, step: x + step.table[: sizes(x)[3]],
     lambda x, step: x.roll(sizes(x)[3] // 2, 3),
     lambda x, step: x + x.amax(3, keepdim=True).repeat(1, 1, 1, sizes(x)[3]).sum(3, keepdim=True),
+    lambda x, step: x + x.sum(3, keepdim=True) / (sizes(x)[3] + 1),
+    lambda x, step: x + x.sum(3, keepdim=True) / torch.ones(*sizes(x)).sum(3, keepdim=True),
+    lambda x, step: x + x.logsumexp(3, keepdim=True) - math.log(sizes(x)[3]),
+    lambda x, step: x + x.mean(3, keepdim=True).sigmoid() ** sizes(x)[3],
+    lambda x, step: x + F.pad(x, (20 - sizes(x)[3], 0)).mean(3, keepdim=True),
+    lambda x, step: x + filled(x, 20).mean(3, keepdim=True),
+    lambda x, step: x + F.adaptive_max_pool2d(x, 2).mean((2, 3), keepdim=True),
 ]
 MIXING = [
     lambda x, step: x - x.mean(0, keepdim=True),

@@ -107,6 +107,12 @@ ROWS = {
         one=[1],
         at=[[0, 2]],
     ),
+    "a scatter at a table of positions": model(
+        "y = ScatterND(x, at, u)",
+        "float[1, 4, 6] x",
+        at=np.stack(np.indices((1, 4, 5)), -1),
+        u=data(1, 4, 5),
+    ),
     "both branches": model(
         """s = ReduceSum<keepdims = 0>(w) c = Cast<to = 9>(s) y = If(c) <
         then_branch = a () => (float[1, 24] o) { o = Reshape(x, t) },

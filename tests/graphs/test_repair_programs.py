@@ -71,6 +71,7 @@ def test_no_repair_is_wrong(tmp_path):
                 wrong.append(
                     (case, example, shape, [step.__code__.co_firstlineno for step in steps])
                 )
+    print({key: f"{freed[key]} of {count}" for key, count in sorted(tried.items())})
     assert wrong == []
     for key, share in {
         ("PLAIN", "batch"): 0.8,

@@ -104,6 +104,27 @@ def segformer():
     return image(hf.SegformerModel(config), 70, 90)
 
 
+class SamePadding(torch.nn.Module):
+    """Strided convolutions that are padded as TensorFlow's are."""
+
+    main_input_name = "pixel_values"
+
+    def __init__(self):
+        super().__init__()
+        self.layers = torch.nn.ModuleList(torch.nn.Conv2d(3, 3, 3, stride=2) for _ in range(3))
+
+    def forward(self, x):
+        for layer in self.layers:
+            rows, columns = (max((n + 1) // 2 * 2 + 1 - n, 0) for n in x.shape[2:])
+            pads = columns // 2, columns - columns // 2, rows // 2, rows - rows // 2
+            x = layer(torch.nn.functional.pad(x, pads)).relu()
+        return (x,)
+
+
+def padded():
+    return image(SamePadding(), 70, 90)
+
+
 class Denoiser(torch.nn.Module):
     """A diffusion U-Net: residual blocks with a time step, attention at the bottom, and upsampling
     that is told its size only if the image does not halve evenly."""

@@ -57,6 +57,43 @@ static sg_size typed(const sg_tensor *tensor, sg_size value) {
     return tensor->type.kind == SG_BOOLEANS ? sg_ne(value, 0) : value;
 }
 
+typedef struct extremes {
+    int64_t least, most;
+} extremes;
+
+/* Widens `found` by the numbers that agree with `at` wherever that is a number. `index` is their
+ * place along the axes before `axis`. */
+static void widen_by_part(const sg_tensor *tensor, const sg_size *at, size_t axis, int64_t index,
+                          extremes *found) {
+    if (axis == tensor->rank) {
+        int64_t number = ((const constant *)tensor->recipe)->numbers.integers[index];
+        found->least = number < found->least ? number : found->least;
+        found->most = number > found->most ? number : found->most;
+        return;
+    }
+    int64_t extent = extent_of(tensor, axis), place;
+    bool is_known = sg_size_constant(at[axis], &place) && place >= 0 && place < extent;
+    sg_tick(tensor->maker->work, is_known ? 1 : (size_t)extent / 8 + 1);
+    for (int64_t i = is_known ? place : 0; i < (is_known ? place + 1 : extent); i++)
+        widen_by_part(tensor, at, axis + 1, index * extent + i, found);
+}
+
+/* A table of positions is read a column at a time, and each column has bounds of its own. */
+static sg_size some_number(const sg_tensor *tensor, const sg_size *at) {
+    const constant *self = tensor->recipe;
+    extremes found = {self->least, self->most};
+    int64_t place;
+    size_t last = tensor->rank - 1;
+    if (last && extent_of(tensor, last) > 1 && sg_size_constant(at[last], &place)) {
+        found = (extremes){INT64_MAX, INT64_MIN};
+        widen_by_part(tensor, at, 0, 0, &found);
+    }
+    sg_size most = sg_number(tensor->maker, found.most);
+    return found.least == found.most
+               ? most
+               : sg_unknown(tensor->maker, SG_VAGUE, sg_int_of(found.least), most);
+}
+
 static sg_size constant_element(const sg_tensor *tensor, const sg_size *at) {
     const sg_node *node = tensor->maker;
     constant *self = (constant *)tensor->recipe;
@@ -75,8 +112,7 @@ static sg_size constant_element(const sg_tensor *tensor, const sg_size *at) {
     if (!self->numbers.integers)
         return NULL;
     if (!is_known && !self->steps)
-        return typed(tensor, sg_unknown(node, SG_VAGUE, sg_int_of(self->least),
-                                        sg_number(node, self->most)));
+        return typed(tensor, some_number(tensor, at));
     sg_size value = sg_number(node, self->numbers.integers[index]);
     for (size_t axis = 0; !is_known && axis < tensor->rank; axis++)
         value = sg_add(value, sg_mul(at[axis], self->steps[axis]));

@@ -50,6 +50,16 @@ sg_size sg_size_with_example(const sg_freeing *self, int64_t value) {
     return NULL;
 }
 
+sg_size sg_size_like(const sg_freeing *self, int64_t value) {
+    sg_size like = sg_size_with_example(self, value);
+    if (value <= 4 || value > INT32_MAX)
+        return like;
+    int64_t others[] = {value + 1, value - 1, 2 * value, value % 2 ? 0 : value / 2};
+    for (size_t i = 0; !like && i < SG_COUNT_OF(others); i++)
+        like = sg_size_with_example(self, others[i]);
+    return like;
+}
+
 sg_traits *sg_traits_of(sg_freeing *self, const char *name) {
     sg_traits *traits = sg_names_get(&self->traits, name);
     if (!traits)
@@ -130,6 +140,14 @@ void sg_doubtful(sg_freeing *self, const sg_onnx_node *node, sg_obstacle_kind ki
     if (formulas && !strchr(formulas, '?'))
         sg_suggest(self->job, obstacle, "--set %s",
                    sg_shell_word(self->work, sg_format(self->work, "%s=%s", node->name, formulas)));
+}
+
+void sg_may_follow(sg_freeing *self, const sg_node *node, const char *what, sg_size extent,
+                   const char *formulas) {
+    sg_doubtful(self, node->source, SG_MAYBE_A_SIZE,
+                sg_format(self->work, "%s, which may be fixed or may follow %s", what,
+                          sg_formula_text(self->survey, extent)),
+                formulas);
 }
 
 void sg_look_at(sg_freeing *self, const sg_tensor *tensor) {

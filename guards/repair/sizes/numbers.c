@@ -8,6 +8,7 @@
 
 enum {
     FEW_NUMBERS = 8,
+    MOST_COMPARED = 1 << 16,
     NEAR_STEPS = 4,
     FLOAT16_CODE = 10,
     BFLOAT16_CODE = 16
@@ -49,6 +50,26 @@ static sg_doubles short_floats(sg_freeing *self, const sg_onnx_tensor *stored, s
     return numbers;
 }
 
+static bool stores_one_number(sg_freeing *self, const char *name) {
+    const sg_tensor *tensor = sg_seen(self->survey, name);
+    const sg_onnx_tensor *stored = sg_stored(self->job->draft, name);
+    ptrdiff_t count = stored && tensor ? sg_static_count(tensor, MOST_COMPARED) : -1;
+    if (count < 1 || tensor->type.kind == SG_OTHER_ELEMENTS)
+        return false;
+    sg_numbers all = self->job->draft->model.load(self->work, stored, (size_t)count);
+    const char *bytes = all.integers ? (const char *)all.integers : (const char *)all.reals;
+    return bytes &&
+           memcmp(bytes, bytes + sizeof(int64_t), (size_t)(count - 1) * sizeof(int64_t)) == 0;
+}
+
+bool sg_is_uniform(sg_freeing *self, const char *name) {
+    const sg_tensor *tensor = sg_seen(self->survey, name);
+    uint64_t axes =
+        tensor && tensor->rank < SG_MAX_RANK ? (UINT64_C(1) << tensor->rank) - 1 : UINT64_MAX;
+    return tensor && ((sg_traits_of(self, name)->even_axes & axes) == axes ||
+                      tensor->type.kind == SG_OTHER_ELEMENTS || stores_one_number(self, name));
+}
+
 /* The elements that are plain numbers, and how closely their type holds one. */
 static sg_doubles numbers_of(sg_freeing *self, const char *name, double *error) {
     const sg_tensor *tensor = sg_seen(self->survey, name);
@@ -63,6 +84,8 @@ static sg_doubles numbers_of(sg_freeing *self, const char *name, double *error) 
     if (count > 0 && tensor->type.kind == SG_OTHER_ELEMENTS && maker &&
         sg_is_among(maker, " Cast CastLike "))
         return numbers_of(self, maker->inputs.items[0], error);
+    if (count < 0 && tensor && !tensor->from_data && sg_is_uniform(self, name))
+        count = 1;
     for (ptrdiff_t i = 0; i < count; i++) {
         sg_size element = sg_known_element(tensor, sg_number(tensor->maker, i));
         double low = 0, high = 1;
@@ -178,10 +201,11 @@ static const char *form_of(sg_freeing *self, sg_moving_size size, double number,
     if (size.example > 16 &&
         (is_close(2 * plain, example, error) || is_close(2 * plain, example - 1, error)))
         return "?";
-    return scales &&
-                   (is_close(plain, sqrt(example), error) || is_close(plain, log(example), error) ||
-                    (size.example > 3 && is_close(plain, example / (example - 1), error)) ||
-                    (size.example > 4 && is_close(plain, example * example, error)))
+    if (is_close(plain, log(example), error))
+        return "?";
+    return scales && (is_close(plain, sqrt(example), error) ||
+                      (size.example > 3 && is_close(plain, example / (example - 1), error)) ||
+                      (size.example > 4 && is_close(plain, example * example, error)))
                ? "?"
                : NULL;
 }
@@ -204,8 +228,19 @@ static void note_sum(sg_freeing *self, const sg_node *node) {
     else if (!sg_listed_axes(self->survey, source, 1, "axes", x->rank, &axes) || !axes ||
              sg_is_op(source, "Einsum"))
         axes = UINT64_MAX;
+    for (size_t axis = 0; !x->from_data && sg_is_op(source, "ReduceSum") && axis < x->rank;
+         axis++) {
+        int64_t length;
+        if (axes >> axis & 1 && sg_size_constant(x->dims[axis], &length) &&
+            sg_size_with_example(self, length))
+            sg_may_follow(self, node,
+                          sg_format(self->work, "adds up %lld constants", (long long)length),
+                          sg_size_with_example(self, length), NULL);
+    }
     sg_moving_size count = moving_count(self, x, axes);
-    sg_traits_of(self, source->outputs.items[0])->summed = count.example;
+    sg_traits *traits = sg_traits_of(self, source->outputs.items[0]);
+    traits->summed = count.example;
+    traits->is_averaged = sg_is_op(source, "ReduceMean");
     if (count.example > 1 && !sg_size_with_example(self, count.example))
         SG_PUSH(self->work, self->seen, count);
 }
@@ -214,8 +249,9 @@ static void question_number(sg_freeing *self, const sg_node *node, size_t data, 
                             double error, bool is_alone) {
     const sg_onnx_node *source = node->source;
     const sg_tensor *tensor = node->inputs[data];
-    bool scales = sg_is_among(source, " Mul Div ");
-    int64_t summed = sg_traits_of(self, source->inputs.items[data])->summed;
+    bool scales = sg_is_among(source, " Mul Div Pow ");
+    const sg_traits *traits = sg_traits_of(self, source->inputs.items[data]);
+    int64_t summed = traits->summed;
     double plain = number < 1 ? 1 / number : number;
     sg_moving_size like = moving_count(self, tensor, UINT64_MAX);
     const char *formula = NULL;
@@ -226,9 +262,11 @@ static void question_number(sg_freeing *self, const sg_node *node, size_t data, 
     double times = plain / (double)(summed > 1 ? summed : like.example);
     bool is_multiple = scales && (summed > 1 || like.example > 16) && times < 1 / (16 * error) &&
                        round(times) >= 1 && is_close(times, round(times), error);
-    bool is_mean = is_multiple && summed > 1;
-    if (number == 0 || !isfinite(number) || (!formula && !is_multiple) ||
-        (!is_mean && has_other_reason(self, node, tensor, number, error)))
+    bool scales_sum = scales && summed > 1 && !traits->is_averaged && number != 1;
+    bool is_mean = is_multiple && scales_sum;
+    if (number == 0 || !isfinite(number) || (!formula && !is_multiple && !scales_sum) ||
+        (!is_mean && has_other_reason(self, node, tensor, number, error)) ||
+        (sg_is_op(source, "Pow") && plain <= 3))
         return;
     sg_doubtful(
         self, source, SG_MAYBE_A_SIZE,
@@ -240,11 +278,13 @@ static void question_number(sg_freeing *self, const sg_node *node, size_t data, 
 /* Arithmetic on sizes alone is the author's own, and is followed as it stands. */
 void sg_question_numbers(sg_freeing *self, const sg_node *node) {
     const sg_onnx_node *source = node->source;
-    if (sg_is_among(source,
-                    " ReduceSum ReduceSumSquare ReduceL1 ReduceL2 CumSum MatMul Gemm Einsum "))
+    if (sg_is_among(
+            source,
+            " ReduceSum ReduceSumSquare ReduceL1 ReduceL2 ReduceMean CumSum MatMul Gemm Einsum "))
         note_sum(self, node);
-    if (!sg_is_among(source, " Add Sub Mul Div Mod Min Max Clip Less LessOrEqual Greater "
-                             "GreaterOrEqual Equal Where "))
+    if (!sg_is_among(source,
+                     " Add Sub Mul Div Pow Concat Mod Min Max Clip Less LessOrEqual Greater "
+                     "GreaterOrEqual Equal Where "))
         return;
     size_t data = 0;
     while (data < node->input_count &&

@@ -1,14 +1,9 @@
 /* Integer operands and attributes that an exporter may have computed from the example's sizes. */
 #include "guards/repair/sizes/sizes.h"
 
-#include "guards/formats/onnx/wire.h"
 #include "guards/graph/onnx/rules.h"
 
 #include <math.h>
-
-enum {
-    FEW_WINDOWS = 4
-};
 
 static const sg_tensor *operand_of(const sg_node *node, size_t index) {
     return index < node->input_count ? node->inputs[index] : NULL;
@@ -18,14 +13,6 @@ static sg_shape copy_of(sg_work *work, sg_shape list) {
     sg_shape copy = {0};
     sg_shape_append(work, &copy, list);
     return copy;
-}
-
-static void doubtful(sg_freeing *self, const sg_node *node, const char *what, sg_size extent,
-                     const char *formulas) {
-    sg_doubtful(self, node->source, SG_MAYBE_A_SIZE,
-                sg_format(self->work, "%s, which may be fixed or may follow %s", what,
-                          sg_formula_text(self->survey, extent)),
-                formulas);
 }
 
 /* Expand, ConstantOfShape, Tile and Resize: one size or count for each axis. */
@@ -59,15 +46,19 @@ static void question_shape(sg_freeing *self, sg_node *node) {
             sizes.items[i] = sg_number(node, 1);
         else if (resizes && moves && axis == 0 && x->rank > 2 && number == example)
             sizes.items[i] = own;
-        else if (resizes ? moves || (!(axis < 2 && sg_size_is(own, number)) &&
-                                     sg_size_with_example(self, number))
-                         : (!expands || !own || sg_size_is(own, 1)) &&
-                               sg_size_with_example(self, number))
+        else if (resizes
+                     ? moves || (!(axis < 2 && sg_size_is(own, number)) &&
+                                 sg_size_with_example(self, number))
+                     : (!expands || !own || sg_size_is(own, 1)) &&
+                           (x && x->from_data ? sg_size_like : sg_size_with_example)(self, number))
             sizes.items[i] = sg_doubt_about(self, node, number, NULL, own);
-        else if (expands && moves && number > 1)
-            doubtful(self, node,
-                     sg_format(self->work, "expands a size that was 1 to %lld", (long long)number),
-                     own, NULL);
+        else if (moves && number > 1)
+            sg_may_follow(self, node,
+                          sg_format(self->work,
+                                    expands ? "expands a size that was 1 to %lld"
+                                            : "repeats an axis %lld times",
+                                    (long long)number),
+                          own, NULL);
     }
     if (old.count && memcmp(sizes.items, old.items, old.count * sizeof(sg_size)) != 0)
         sg_edit_operand(self, node, operand, sizes);
@@ -137,7 +128,8 @@ static void question_slice(sg_freeing *self, sg_node *node) {
                        : NULL;
         if (moves ? is_plain_bound(self, slice->start, x->dims[axis], extent) &&
                         is_plain_bound(self, slice->end, x->dims[axis], extent) &&
-                        (step <= 2 || extent / step > FEW_WINDOWS)
+                        (step <= 2 ||
+                         (extent / step > SG_FEW_WINDOWS && !sg_size_with_example(self, step)))
                   : !is_table || !has_end || !like)
             continue;
         if (can_change && sg_size_is(slice->start, 0) && has_end && stop > 0 && step == 1) {
@@ -145,14 +137,14 @@ static void question_slice(sg_freeing *self, sg_node *node) {
             ends.items[slice->place] =
                 sg_doubt_about(self, node, stop, x->dims[axis], x->dims[axis]);
         } else {
-            doubtful(self, node,
-                     sg_format(self->work, "takes %s:%s:%lld of axis %zu",
-                               sg_formula_text(self->survey, slice->start),
-                               sg_reaches_end(slice->end)
-                                   ? ""
-                                   : sg_formula_text(self->survey, slice->end),
-                               (long long)step, axis),
-                     moves ? x->dims[axis] : like, NULL);
+            sg_may_follow(self, node,
+                          sg_format(self->work, "takes %s:%s:%lld of axis %zu",
+                                    sg_formula_text(self->survey, slice->start),
+                                    sg_reaches_end(slice->end)
+                                        ? ""
+                                        : sg_formula_text(self->survey, slice->end),
+                                    (long long)step, axis),
+                          moves ? x->dims[axis] : like, NULL);
         }
     }
     if (ends.count)
@@ -171,8 +163,8 @@ static void question_range(sg_freeing *self, sg_node *node) {
                         copy_of(self->work, SG_SHAPE(sg_doubt_about(self, node, end, NULL, NULL))));
     else if (like ||
              (sg_size_constant(start, &first) && (like = sg_size_with_example(self, end - first))))
-        doubtful(self, node, sg_format(self->work, "counts up to %lld", (long long)end), like,
-                 NULL);
+        sg_may_follow(self, node, sg_format(self->work, "counts up to %lld", (long long)end), like,
+                      NULL);
 }
 
 /* Constant indices into a moving axis, unless they name its ends. */
@@ -194,13 +186,15 @@ static void question_indices(sg_freeing *self, sg_node *node) {
         bool is_plain = is_known && places.count == (size_t)depth;
         if (!is_plain || !is_plain_place(places.items[axis - first], extent + (extent == 2)) ||
             (extent == 1 && !self->job->lets_rows_mix))
-            doubtful(self, node, sg_format(self->work, "has constant indices into axis %zu", axis),
-                     x->dims[axis], is_plain && depth == 1 ? "FORMULA" : NULL);
+            sg_may_follow(self, node,
+                          sg_format(self->work, "has constant indices into axis %zu", axis),
+                          x->dims[axis], is_plain && depth == 1 ? "FORMULA" : NULL);
     }
     for (size_t axis = 0; strstr(source->op, "Elements") && axis < x->rank; axis++)
         if (axis != first && sg_moves(self, x->dims[axis]))
-            doubtful(self, node, sg_format(self->work, "has constant indices along axis %zu", axis),
-                     x->dims[axis], NULL);
+            sg_may_follow(self, node,
+                          sg_format(self->work, "has constant indices along axis %zu", axis),
+                          x->dims[axis], NULL);
 }
 
 static void question_split(sg_freeing *self, sg_node *node) {
@@ -215,131 +209,10 @@ static void question_split(sg_freeing *self, sg_node *node) {
         sum = sg_add(sum, sizes.items[i]);
     if (sg_moves(self, sum))
         return;
-    doubtful(self, node,
-             sg_format(self->work, "cuts axis %zu into %zu parts, each of a length", axis,
-                       node->output_count),
-             x->dims[axis], sizes.count ? "FORMULA,..." : NULL);
-}
-
-static int64_t listed(const sg_onnx_node *node, const char *attribute, size_t index,
-                      int64_t otherwise) {
-    const sg_onnx_attribute *list = sg_find_attribute(&node->attributes, attribute);
-    return list && index < list->integers.count ? list->integers.items[index] : otherwise;
-}
-
-/* Padding that keeps a strided window's result at ceil(size/stride) depends on the size by its
- * remainder. Where that is always the example's, both readings agree. */
-static bool may_follow_remainder(sg_freeing *self, const sg_onnx_node *window, size_t index,
-                                 sg_size extent, int64_t pads) {
-    int64_t example = 0, stride = listed(window, "strides", index, 1),
-            kernel = listed(window, "kernel_shape", index, 0);
-    if (stride <= 1 || !sg_example_of(self, extent, &example) ||
-        sg_size_proved(sg_eq(sg_mod(extent, stride), example % stride)))
-        return false;
-    sg_size reach =
-        sg_add(sg_mul(sg_sub(sg_size_small(sg_walk_sizes(self->survey->walk), kernel), 1),
-                      listed(window, "dilations", index, 1)),
-               1);
-    return !kernel || sg_size_is(sg_max(sg_sub(reach, (example - 1) % stride + 1), 0), pads);
-}
-
-/* The one reader, if it has a window; or the first of several whose windows have no stride. */
-static const sg_onnx_node *window_after(sg_freeing *self, const sg_onnx_node *node) {
-    const sg_onnx_nodes *readers = sg_readers_of(self, node->outputs.items[0]);
-    for (size_t i = 0; i < readers->count; i++) {
-        bool steps_by_one = true;
-        for (size_t axis = 0; axis < 3; axis++)
-            steps_by_one &= listed(readers->items[i], "strides", axis, 1) == 1;
-        if (!sg_is_among(readers->items[i], " Conv MaxPool AveragePool ") ||
-            (readers->count > 1 && !steps_by_one))
-            return NULL;
-    }
-    return readers->count ? readers->items[0] : NULL;
-}
-
-/* Equal pads on both sides, and pads in front alone, suit a window. Pads at the end, even of 0, are
- * how a size is rounded up. */
-static void question_pad(sg_freeing *self, sg_node *node) {
-    const sg_tensor *x = node->inputs[0];
-    const sg_onnx_node *window = window_after(self, node->source);
-    sg_size pads[SG_MAX_RANK][2];
-    if (!sg_read_pads(self->survey, node->source, x->rank, pads))
-        return;
-    bool is_idle = true,
-         fills = !sg_attribute(node, "mode") || sg_attribute_is(node, "mode", "constant");
-    for (size_t axis = 0; axis < x->rank; axis++)
-        is_idle &= sg_size_is(pads[axis][0], 0) && sg_size_is(pads[axis][1], 0);
-    bool is_rounded = false; /* if one axis is, another may just have had the right size */
-    for (size_t axis = 0; axis < x->rank; axis++)
-        is_rounded |=
-            sg_moves(self, x->dims[axis]) && sg_size_proved(sg_gt(pads[axis][1], pads[axis][0]));
-    for (size_t axis = 0; axis < x->rank; axis++) {
-        int64_t before, after, extent = 0;
-        if (!sg_moves(self, x->dims[axis]) || !sg_size_constant(pads[axis][0], &before) ||
-            !sg_size_constant(pads[axis][1], &after) ||
-            (!before && !after && (!is_idle || !axis) && !is_rounded))
-            continue;
-        sg_example_of(self, x->dims[axis], &extent);
-        bool is_for_window =
-            window && axis >= 2 && after <= before + 1 && before >= 0 && after >= 0;
-        bool suits =
-            is_for_window
-                ? (before == after && !fills) ||
-                      !may_follow_remainder(self, window, axis - 2, x->dims[axis], before + after)
-                : before > 0 && (after == before || after == 0) && 2 * before < extent &&
-                      (before == 1 || !sg_size_with_example(self, before));
-        if (!suits)
-            doubtful(self, node,
-                     sg_format(self->work, "pads axis %zu by %lld and %lld", axis,
-                               (long long)before, (long long)after),
-                     x->dims[axis], operand_of(node, 1) ? "FORMULA,..." : NULL);
-    }
-}
-
-/* An adaptive pool is exported with windows that tile the example. PyTorch's older exporter then
- * writes no `pads`, and its newer one names the operator in the node. */
-static bool may_adapt(sg_freeing *self, const sg_onnx_node *node, int64_t window, int64_t extent) {
-    if (window == 2 && extent > 2) {
-        const char *bytes =
-            node->whole.wire && node->whole.length < 1 << 20 ? sg_span_bytes(node->whole) : NULL;
-        bool is_bare = node->attributes.count == 2 && sg_is_from_pytorch(self->job);
-        return is_bare ||
-               (bytes && memmem(bytes, node->whole.length, "daptive", strlen("daptive")));
-    }
-    return extent % window == 0 || extent / window <= FEW_WINDOWS;
-}
-
-static void question_window(sg_freeing *self, sg_node *node) {
-    const sg_onnx_node *source = node->source;
-    const sg_tensor *x = node->inputs[0];
-    bool pools = strstr(source->op, "Pool");
-    size_t first = sg_integer_of(source, "channels_last", 0) ? 1 : 2;
-    for (size_t i = 0; i + 2 < x->rank; i++) {
-        sg_size size = x->dims[first + i];
-        int64_t extent, window = listed(source, "kernel_shape", i, 1),
-                        stride = listed(source, "strides", i, 1);
-        int64_t before = listed(source, "pads", i, 0),
-                after = listed(source, "pads", x->rank - 2 + i, 0);
-        if (!sg_moves(self, size) || !sg_example_of(self, size, &extent) || window < 1)
-            continue;
-        bool is_other_axis = false;
-        for (size_t j = 0; j + 2 < x->rank; j++)
-            is_other_axis |= window == 1 && listed(source, "kernel_shape", j, 1) > 1;
-        if (sg_is_op(source, "ConvTranspose")) {
-            if (sg_find_attribute(&source->attributes, "output_shape"))
-                doubtful(self, node, "has an `output_shape`", size, NULL);
-        } else if (pools && !before && !after && !is_other_axis &&
-                   (window == extent ||
-                    (window == stride && may_adapt(self, source, window, extent)))) {
-            doubtful(self, node, sg_format(self->work, "has a window of %lld", (long long)window),
-                     size, NULL);
-        } else if (after > before && may_follow_remainder(self, source, i, size, before + after)) {
-            doubtful(
-                self, node,
-                sg_format(self->work, "pads by %lld and %lld", (long long)before, (long long)after),
-                size, NULL);
-        }
-    }
+    sg_may_follow(self, node,
+                  sg_format(self->work, "cuts axis %zu into %zu parts, each of a length", axis,
+                            node->output_count),
+                  x->dims[axis], sizes.count ? "FORMULA,..." : NULL);
 }
 
 static void question_squeeze(sg_freeing *self, sg_node *node) {
@@ -367,8 +240,8 @@ static void question_top_k(sg_freeing *self, sg_node *node) {
         count = given.items[0];
     if (axis < x->rank && count && sg_moves(self, x->dims[axis]) &&
         sg_example_of(self, x->dims[axis], &extent) && (count > 1 || extent <= 3))
-        doubtful(self, node, sg_format(self->work, "takes %lld elements", (long long)count),
-                 x->dims[axis], operand_of(node, 1) ? "FORMULA" : NULL);
+        sg_may_follow(self, node, sg_format(self->work, "takes %lld elements", (long long)count),
+                      x->dims[axis], operand_of(node, 1) ? "FORMULA" : NULL);
 }
 
 static void question_grid(sg_freeing *self, sg_node *node) {
@@ -381,7 +254,7 @@ static void question_grid(sg_freeing *self, sg_node *node) {
             sg_size_constant(grid->dims[axis], &number) && sg_size_with_example(self, number);
     }
     if (sg_moves(self, area) && !sg_moves(self, sg_element_count(grid)) && is_like_image)
-        doubtful(self, node, "samples on a grid of one size", area, NULL);
+        sg_may_follow(self, node, "samples on a grid of one size", area, NULL);
 }
 
 /* Operands that hold sizes, lengths or counts, each as a digit. */
@@ -404,7 +277,7 @@ static void question_counts(sg_freeing *self, const sg_node *node, const char *o
             int64_t number;
             if (!sg_size_constant(items.items[i], &number) || number < 2 || number == INT64_MAX)
                 continue;
-            sg_size like = sg_size_with_example(self, number);
+            sg_size like = sg_size_like(self, number);
             like = like ? like : sg_size_with_example(self, number + 1);
             if (like)
                 sg_doubtful(
@@ -423,8 +296,8 @@ static void question_random(sg_freeing *self, sg_node *node) {
     sg_listed_sizes(self->survey, node->source, SIZE_MAX, "shape", &sizes);
     for (size_t i = 0; i < sizes.count; i++)
         if (sg_size_constant(sizes.items[i], &number) && sg_size_with_example(self, number))
-            doubtful(self, node, sg_format(self->work, "has the size %lld", (long long)number),
-                     sg_size_with_example(self, number), NULL);
+            sg_may_follow(self, node, sg_format(self->work, "has the size %lld", (long long)number),
+                          sg_size_with_example(self, number), NULL);
 }
 
 static const struct {
@@ -433,14 +306,15 @@ static const struct {
 } questions[] = {
     {" Conv ConvInteger QLinearConv FusedConv ConvTranspose MaxPool AveragePool LpPool "
      "QLinearAveragePool ",
-     question_window},
+     sg_question_window},
     {" Expand ConstantOfShape Tile ", question_shape},
     {" Resize Upsample ", question_resize},
     {" Slice ", question_slice},
     {" Range ", question_range},
     {" Gather GatherElements GatherND Scatter ScatterElements ScatterND ", question_indices},
     {" Split ", question_split},
-    {" Pad ", question_pad},
+    {" Pad ", sg_question_pad},
+    {" Concat ", sg_question_joined},
     {" Squeeze ", question_squeeze},
     {" TopK ", question_top_k},
     {" GridSample ", question_grid},

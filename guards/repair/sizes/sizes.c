@@ -41,8 +41,10 @@ static void pass_traits_on(sg_freeing *self, const sg_node *node) {
             if (!(even >> axis & 1) && !sg_size_is(input->dims[axis], 1))
                 traits->even_axes &= ~(UINT64_C(1) << (axis + result->rank - input->rank));
     }
-    if (sg_is_among(source, " Cast Identity Reshape Squeeze Unsqueeze Flatten Transpose Sqrt "))
+    if (sg_is_among(source, " Cast Identity Reshape Squeeze Unsqueeze Flatten Transpose Sqrt ")) {
         traits->summed = sg_traits_of(self, source->inputs.items[0])->summed;
+        traits->is_averaged = sg_traits_of(self, source->inputs.items[0])->is_averaged;
+    }
     sg_inherit_factors(self, node);
 }
 

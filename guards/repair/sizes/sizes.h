@@ -5,6 +5,10 @@
 
 #include "guards/repair/axes.h"
 
+enum {
+    SG_FEW_WINDOWS = 4 /* an axis that is cut into no more may have been meant to have so many */
+};
+
 /* A constant that may be a size stands in the walk as a symbol of its own, until a later node
  * leaves it one meaning. */
 typedef struct sg_doubt {
@@ -41,6 +45,7 @@ typedef struct sg_traits {
     sg_shape *factors;  /* for each axis, the axes that were merged into it, in order; or NULL */
     uint64_t even_axes; /* along which it is the same, however long they are */
     int64_t summed;     /* how many elements were added up for it in the example, if that moves */
+    bool is_averaged;   /* and divided by their count */
 } sg_traits;
 
 typedef struct sg_freeing {
@@ -72,6 +77,10 @@ void sg_give_example(sg_freeing *self, size_t symbol, int64_t value);
 
 /* A moving size that has been seen with this value in the example, or NULL. */
 sg_size sg_size_with_example(const sg_freeing *self, int64_t value);
+
+/* The same, or one that the value is one more or less than, or half or twice. Small numbers are too
+ * common for that. */
+sg_size sg_size_like(const sg_freeing *self, int64_t value);
 
 sg_traits *sg_traits_of(sg_freeing *self, const char *name);
 
@@ -106,9 +115,19 @@ void sg_inherit_factors(sg_freeing *self, const sg_node *node);
 
 const sg_onnx_nodes *sg_readers_of(sg_freeing *self, const char *name);
 
-/* Looks at the node's other constants before it runs. */
+/* Whether all the elements of a value that owes nothing to the data are seen to be equal. */
+bool sg_is_uniform(sg_freeing *self, const char *name);
+
+/* Look at the node's other constants before it runs. */
 void sg_question_constants(sg_freeing *self, sg_node *node);
 void sg_question_numbers(sg_freeing *self, const sg_node *node);
+void sg_question_pad(sg_freeing *self, sg_node *node);
+void sg_question_joined(sg_freeing *self, sg_node *node);
+void sg_question_window(sg_freeing *self, sg_node *node);
+
+/* An obstacle for the part of the node that `what` describes, which may follow `extent`. */
+void sg_may_follow(sg_freeing *self, const sg_node *node, const char *what, sg_size extent,
+                   const char *formulas);
 
 /* Stands in for a constant, from 1 up to `most`, for the axis that had the size `axis`. Either may
  * be NULL. */

@@ -244,4 +244,5 @@ CONSTANTS = Hook(
         Patch(f"{symbolic_shapes.__name__}:_guard_or", _guard_or, "a default"),
     ],
     _check,
+    only_saves_time=True,
 )
