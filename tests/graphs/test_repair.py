@@ -164,6 +164,13 @@ def test_a_constant_must_be_the_same_in_each_row(new, is_same):
         np.testing.assert_array_equal(run(new, x), x + table[0])
 
 
+@pytest.mark.parametrize("table", [[1, 0, 1, 0], [1, 0, 0, 1]])
+def test_a_mask_that_is_picked_from_a_table_is_compared_by_its_values(table):
+    body = "m = Gather(t, at) f = Cast<to = 1>(m) y = Mul(x, f)"
+    result = repair(model(body, "float[2, 2] x", t=table, at=[[0, 1], [2, 3]]), BATCH)
+    assert kinds(result) == ([] if table[0] == table[2] else [("Mul", "made_for_example")])
+
+
 def test_all_obstacles_come_in_one_run(new):
     body = "a = Softmax<axis = 0>(x) b = CumSum(a, zero) s = ReduceSum(b, one) y = Div(s, twelve)"
     old = model(body, "float[1, 12, 8] x", zero=0, one=[1], twelve=12.0)

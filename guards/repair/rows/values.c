@@ -40,6 +40,21 @@ static bool stored_rows_are_same(sg_rows *self, const sg_onnx_tensor *stored,
     return bytes;
 }
 
+/* A mask may be picked from a table at other places in each row, and still be the same. */
+static bool computed_rows_are_same(const sg_rows *self, const sg_tensor *tensor,
+                                   sg_row_layout layout) {
+    ptrdiff_t count = sg_static_count(tensor, MOST_COMPUTED_ELEMENTS);
+    int64_t run = (int64_t)run_length(self, tensor, layout), number;
+    bool is_same = count > 0 && run && !tensor->from_data && sg_is_integral(tensor->type);
+    for (int64_t i = run; is_same && i < count; i++) {
+        sg_size own = sg_known_element(tensor, sg_number(tensor->maker, i));
+        is_same = i / run % self->old_count == 0 ||
+                  (sg_size_constant(own, &number) &&
+                   own == sg_known_element(tensor, sg_number(tensor->maker, i - run)));
+    }
+    return is_same;
+}
+
 bool sg_indices_follow_rows(sg_rows *self, const sg_tensor *indices, size_t axis, sg_size step,
                             int64_t period) {
     ptrdiff_t count = sg_static_count(indices, MOST_COMPUTED_ELEMENTS);
@@ -71,7 +86,8 @@ static bool is_same(sg_rows *self, const char *name, sg_row_layout layout, unsig
     if (!maker || !depth ||
         sg_is_among(maker, " If Loop Scan Bernoulli RandomNormalLike RandomUniformLike "))
         return false;
-    if (sg_is_op(maker, "ConstantOfShape"))
+    if (sg_is_op(maker, "ConstantOfShape") || (sg_is_among(maker, " Gather GatherND ") &&
+                                               computed_rows_are_same(self, value->tensor, layout)))
         return true;
     bool has_source = false;
     for (size_t i = 0; i < value->links.count; i++) {

@@ -291,6 +291,8 @@ void sg_question_numbers(sg_freeing *self, const sg_node *node) {
            (!node->inputs[data] || (!node->inputs[data]->from_data &&
                                     !sg_moves(self, sg_element_count(node->inputs[data])))))
         data++;
+    if (data < node->input_count && sg_is_op(source, "Concat") && !node->inputs[data]->from_data)
+        return;
     for (size_t i = 0; data < node->input_count && self->seen.count && i < node->input_count; i++) {
         double error = 1e-6;
         sg_doubles numbers =
