@@ -294,12 +294,12 @@ static void one_hot(mapping *self) {
     shift(self, axis, self->in->rank, 1);
 }
 
-/* A vector loses its place in the result. */
+/* A vector loses its place in the result. With `transBatch`, the first axis goes behind the stack.
+ */
 static void product(mapping *self) {
     size_t second = sg_is_op(self->node, "QLinearMatMul") ? 3 : 1, rank = self->in->rank;
     const sg_tensor *other = operand_of(self, self->operand ? 0 : second);
-    if ((self->operand && self->operand != second) || rank < 2 || !other ||
-        sg_integer_of(self->node, "transBatchA", 0) || sg_integer_of(self->node, "transBatchB", 0))
+    if ((self->operand && self->operand != second) || rank < 2 || !other)
         return;
     size_t stacked = self->out->rank - (other->rank < 2 ? 1 : 2);
     bool is_turned = sg_integer_of(self->node, self->operand ? "transB" : "transA", 0);
@@ -307,6 +307,11 @@ static void product(mapping *self) {
     shift(self, 0, rank - 2, (ptrdiff_t)stacked - (ptrdiff_t)(rank - 2));
     self->map.to[rank - 2 + ((self->operand != 0) != is_turned)] =
         (int16_t)(self->operand ? self->out->rank - 1 : stacked);
+    if (sg_integer_of(self->node, self->operand ? "transBatchB" : "transBatchA", 0)) {
+        int16_t first = self->map.to[rank - 2];
+        memmove(self->map.to + 1, self->map.to, (rank - 2) * sizeof first);
+        self->map.to[0] = first;
+    }
 }
 
 static void gemm(mapping *self) {

@@ -20,7 +20,7 @@ RANDOM = np.random.default_rng(0)
 
 
 def model(body, inputs, outputs="float y", *, opset=18, functions="", **weights):
-    header = f'<ir_version: 9, opset_import: ["": {opset}, "local": 1]>'
+    header = f'<ir_version: 9, opset_import: ["": {opset}, "local": 1, "com.microsoft": 1]>'
     parsed = onnx.parser.parse_model(f"{header} g ({inputs}) => ({outputs}) {{{body}}} {functions}")
     for name, value in weights.items():
         array = np.asarray(value)
@@ -93,6 +93,14 @@ ROWS = {
         w=data(1, 2, 6),
         r=data(1, 2, 2),
         start=data(1, 1, 2),
+    ),
+    "a product that transposes its stack": model(
+        "p = Transpose<perm = [1, 0, 2]>(x) r = Reshape(p, a)"
+        "m = com.microsoft.FusedMatMul<transBatchA = 1, transBatchB = 1, transB = 1>(r, r)"
+        "y = Reshape(m, b)",
+        "float[1, 4, 6] x",
+        a=[4, 2, 3],
+        b=[1, 2, 4, 4],
     ),
     "a resize": model("y = Resize(x, , , t)", "float[1, 4, 6] x", t=[1, 4, 12]),
     "a slice of every axis": model(
