@@ -13,6 +13,9 @@ void sg_unescape(char *text) {
         } else if (text[0] == '\\' && text[1] && strchr("n'\"", text[1])) {
             *out++ = (char)(text[1] == 'n' ? '\n' : text[1]);
             text += 2;
+        } else if (text[0] == '\xC2' && text[1] == '\xA0') {
+            *out++ = ' ';
+            text += 2;
         } else {
             *out++ = *text++;
         }

@@ -28,7 +28,7 @@ bool sg_read_wording(sg_work *work, const sg_wording *wording, const char *text,
  * around it all. */
 char *sg_last_part(sg_work *work, const char *text);
 
-/* Undoes `repr`, JSON quoting and colours, which logs and notebooks add. */
+/* Undoes `repr`, JSON quoting, colours and no-break spaces, which logs and web pages add. */
 void sg_unescape(char *text);
 
 #endif

@@ -114,6 +114,11 @@ def test_what_cannot_be_read_never_passes(explain, message, extra):
     assert extra[4:] in done.stdout
 
 
+def test_an_error_that_was_copied_from_a_web_page(explain, message):
+    copied = explain(message("odd").replace(" ", "\N{NO-BREAK SPACE}"))
+    assert (copied.returncode, copied.stdout) == (1, explain(message("odd")).stdout)
+
+
 def test_bad_input(explain, message):
     assert "none of PyTorch's complaints" in explain("KeyError: 'x'").stderr
     assert explain("").returncode == 2

@@ -55,6 +55,7 @@ HARMFUL = {
     "a pool that the inference misreads": ("optimiser", "r = MaxPool<kernel_shape = [2], strides = [2], pads = [1, 1], ceil_mode = 1>(u) s = Shape(r) y = ConstantOfShape(s)", VECTORS + ", float[1, 1, 3] u", ""),
     "a pad before a pool that rounds up": ("optimiser", padded(0, 1, "MaxPool<kernel_shape = [2, 1], strides = [2, 1], ceil_mode = 1>(q)"), IMAGE, ""),
     "a pad as wide as the window": ("optimiser", padded(2, 0, "AveragePool<kernel_shape = [2, 1]>(q)"), IMAGE, ""),
+    "a size that becomes -1 beside an empty axis": ("optimiser", "r = Slice(u, second, end, first) s = Shape<start = 1>(u) t = Concat<axis = 0>(first, s) y = Reshape(r, t)", "float[n, m] u", "int64[1] end = {9}"),
     "a range that becomes a slice": ("optimiser", "k = Size(x) e = Sub(k, four) r = Range(zero, e, one) y = Gather(x, r)", VECTORS, ""),
     "a cubic resize between transposes": ("optimiser", RESIZE + "a = Transpose<perm = [0, 3, 1, 2]>(u) r = Resize<mode = \"cubic\">(a, \"\", \"\", s) y = Transpose<perm = [0, 2, 3, 1]>(r)", IMAGE + ", float[1, 3, 3, 2] u", ""),
 }  # fmt: skip

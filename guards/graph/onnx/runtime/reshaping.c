@@ -28,24 +28,6 @@ bool sg_becomes_gemm(const sg_onnx_step *step) {
            (next->inputs[0]->tensor->rank == 1 || next->inputs[1]->tensor->rank == 1);
 }
 
-/* In a target that is joined from constants, the input's own sizes and one more, that one becomes
- * -1. Returns whether the target so becomes a constant; `*wild` is 1 + the axis of a new -1. */
-static bool is_rejoined(const sg_onnx_step *step, size_t *wild) {
-    const sg_onnx_step *joined = sg_true_maker(step->inputs[1]);
-    const sg_tensor *x = sg_in(step->node, 0), *target = sg_in(step->node, 1);
-    if (!joined || joined->rule != sg_onnx_concat || !target->items)
-        return false;
-    size_t computed = 0;
-    for (size_t axis = 0; axis < target->item_count; axis++) {
-        int64_t number = 0;
-        bool is_kept = sg_size_constant(target->items[axis], &number) ||
-                       (axis < x->rank && target->items[axis] == x->dims[axis]);
-        computed += !is_kept || number < 0;
-        *wild = is_kept ? *wild : axis + 1;
-    }
-    return computed <= 1;
-}
-
 static bool is_surely_fixed(const sg_binding *binding) {
     bool is_fixed = sg_is_believed_fixed(binding);
     for (size_t axis = 0; is_fixed && axis < binding->tensor->rank; axis++)
@@ -68,25 +50,46 @@ static bool stays_computed(const sg_binding *binding, unsigned depth) {
     return false;
 }
 
-/* The same after the joining, which needs each part that it replaces to be one size alone. */
-static bool has_computed_target(const sg_onnx_step *step) {
+/* The tensor from whose Shape one size is picked and unsqueezed; or NULL. */
+static const sg_binding *measured_for(const sg_binding *part) {
+    static sg_rule_body *const path[] = {sg_onnx_unsqueeze, sg_onnx_gather, sg_onnx_shape_of};
+    for (size_t i = 0; part && i < SG_COUNT_OF(path); i++) {
+        const sg_onnx_step *maker = sg_true_maker(part);
+        part = maker && maker->rule == path[i] ? maker->inputs[0] : NULL;
+    }
+    return part;
+}
+
+/* A target that is joined from constants, the input's own sizes and one more becomes a constant,
+ * with -1 for that one. A size of another tensor may be taken for the input's own, or may not. */
+typedef struct joining {
+    bool stays_computed;
+    size_t wild; /* the axis that may get a new -1, or SIZE_MAX */
+} joining;
+
+static joining join_target(const sg_onnx_step *step) {
     const sg_onnx_step *joined = sg_true_maker(step->inputs[1]);
-    const sg_tensor *x = sg_in(step->node, 0);
+    const sg_tensor *x = sg_in(step->node, 0), *target = sg_in(step->node, 1);
     if (!joined || !stays_computed(step->inputs[1], DEEPEST_TARGET))
-        return false;
-    const sg_tensor *target = sg_in(step->node, 1);
-    size_t open = joined->rule == sg_onnx_concat && target->items ? 0 : 2, axis = 0;
-    for (size_t i = 0; open < 2 && i < joined->node->input_count; i++) {
-        const sg_onnx_step *maker = sg_true_maker(joined->inputs[i]);
+        return (joining){false, SIZE_MAX};
+    if (joined->rule != sg_onnx_concat || !target->items)
+        return (joining){true, SIZE_MAX};
+    size_t open = 0, foreign = 0, axis = 0, wild = SIZE_MAX, doubted = SIZE_MAX;
+    for (size_t i = 0; i < joined->node->input_count; i++) {
+        const sg_binding *measured = measured_for(joined->inputs[i]);
         bool is_computed = stays_computed(joined->inputs[i], DEEPEST_TARGET);
         ptrdiff_t count = sg_static_count(sg_in(joined->node, i), SG_MAX_RANK);
         for (; count > 0 && axis < target->item_count; count--, axis++) {
-            bool is_copy = maker && maker->rule == sg_onnx_unsqueeze && axis < x->rank &&
-                           target->items[axis] == x->dims[axis];
+            bool is_copy = measured && axis < x->rank && target->items[axis] == x->dims[axis];
             open += is_computed ? !is_copy : sg_size_is(target->items[axis], -1);
+            wild = is_computed && !is_copy ? axis : wild;
+            if (is_computed && is_copy && measured != step->inputs[0]) {
+                foreign++;
+                doubted = axis;
+            }
         }
     }
-    return open > 1;
+    return (joining){open > 1, open == 1 ? wild : !open && foreign == 1 ? doubted : SIZE_MAX};
 }
 
 static bool has_plain_target(const sg_onnx_step *step) {
@@ -122,7 +125,7 @@ static void fuse_with_next(const sg_onnx_step *step) {
         is_fused = is_given_fixed(next) ||
                    (is_fixed &&
                     (!sg_maybe(next->node, 1) || !stays_computed(next->inputs[1], DEEPEST_TARGET)));
-    if (is_fused && !(is_fixed && sg_follows_reshape(step)) && has_computed_target(step))
+    if (is_fused && !(is_fixed && sg_follows_reshape(step)))
         sg_require_by(next->node, SG_OPTIMISER,
                       sg_size_truth(sg_walk_sizes(step->node->walk), false),
                       "does not load, since it is fused with a Reshape of %T to a computed shape,",
@@ -132,14 +135,13 @@ static void fuse_with_next(const sg_onnx_step *step) {
 /* An empty input has no size for a new -1. */
 void sg_rewrite_reshape(const sg_onnx_step *step) {
     const sg_tensor *x = sg_in(step->node, 0), *result = step->outputs[0]->tensor;
-    size_t wild = 0;
-    if (step->inputs[1]->is_constant)
+    joining target = join_target(step);
+    if (target.stays_computed)
+        fuse_with_next(step);
+    if (target.wild == SIZE_MAX || sg_size_is(sg_is_empty(x), 0))
         return;
-    fuse_with_next(step);
-    if (sg_size_is(sg_is_empty(x), 0) || !is_rejoined(step, &wild))
-        return;
-    for (size_t axis = 0; wild && axis < result->rank; axis++)
-        if (axis + 1 != wild)
+    for (size_t axis = 0; axis < result->rank; axis++)
+        if (axis != target.wild)
             sg_require_by(step->node, SG_OPTIMISER, sg_gt(result->dims[axis], 0),
                           "gets -1 for a size of %T, and the empty %T,", result, x);
 }
