@@ -5,6 +5,8 @@
 #include "guards/check/nodes.h"
 #include "solver/lang/eval.h"
 
+#include <string.h>
+
 enum {
     MAX_SHAPES_SHOWN = 4
 };
@@ -119,6 +121,8 @@ static const char *node_advice(const sg_violation *violation) {
         return "The exporter wrote the example's size into the graph. The usual causes are len(x), "
                "int(size), and a table, mask or grid that was made for the example. `shapeguard "
                "repair` frees it, or says what stands in the way.";
+    if (violation->origin->op && strcmp(violation->origin->op, "Output") == 0)
+        return "If only the name is wrong, `shapeguard repair` corrects it.";
     return violation->kind == SG_DATA_DEPENDENT ? "The data decide this, so some inputs fail. If a "
                                                   "scalar input does, --dim can give its value."
                                                 : NULL;

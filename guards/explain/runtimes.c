@@ -50,6 +50,8 @@ static const sg_wording at_nodes[] = {
      "looks up the index {1}, which is outside {2}", beyond},
     {"Invalid input shape: {}", NULL, SG_OUT_OF_RANGE, "got {1}, which is smaller than its window",
      too_small},
+    {"Pad reflect requires axis length >= 2 after slicing. Input shape:{}", NULL, SG_OUT_OF_RANGE,
+     "reflects {1}, which has an axis of 1", too_small},
     {"kernel channels * group. C: {} kernel channels: {} group: {}", NULL, SG_OUT_OF_RANGE,
      "got {1} channels, and takes {2} in each of {3} groups",
      "The channels may be on another axis than the model expects."},

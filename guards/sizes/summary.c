@@ -174,7 +174,8 @@ sg_summary sg_summarise(sg_work *work, const sg_acceptor *acceptor) {
     sg_finding some = sg_search_point(work, sg_share(work, 4), accepted);
     w.summary = (sg_summary){.any = some.outcome, .row = some.point};
     if (some.outcome == SG_NONE) {
-        SG_PUSH(work, w.summary.sentences, "no size in the range works");
+        SG_PUSH(work, w.summary.sentences,
+                "no size in the range works; `shapeguard check` says why");
         return w.summary;
     }
     if (some.outcome == SG_FOUND)

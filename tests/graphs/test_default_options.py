@@ -97,6 +97,14 @@ def test_an_output_follows_the_input_that_it_is_named_after():
     assert [item.at["m"] for item in report.violations] == [1]
 
 
+def test_a_name_that_two_axes_of_an_output_share_gives_no_tie():
+    parsed = model("y = Relu(u)", "float[n, m] u", outputs="float[n, n] y")
+    report = shapeguard.onnx.check(parsed, RANGES)
+    assert (report.json["violations"][0]["origin"]["op"], report.fix) == ("Output", None)
+    assert shapeguard.onnx.check(parsed, RANGES, assume=["n == m"])
+    assert shapeguard.onnx.repair(parsed, RANGES)
+
+
 UNLOADABLE = {
     "mixed types": ("y = Add(x, one)", "specification"),
     "an unknown attribute": ("y = Relu<alpha = 1.0>(x)", "specification"),

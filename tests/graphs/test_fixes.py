@@ -28,6 +28,7 @@ FIXES = {
     "a slice of a table": ("a = Shape(w) b = Shape(x) e = Add(a, b) t = Slice(table, a, e) y = Mul(x, t)", "float[n] x, float[k] w", "n + k <= 6"),
     "a baked length": ("y = Add(x, table)", "float[n] x", "n == 6"),
     "a baked grid": (constant("t", -1, 2, 3) + "y = Reshape(x, t)", "float[1, n, m] x", "n == 2 and m == 3"),
+    "a grid that is cut into windows": (constant("t", 1, 1, 2, 2, 2) + "y = Reshape(x, t)", "float[1, n, m] x", "n == 2 and m == 4"),
     "a pyramid": (HALVED + "(x) u = Concat<axis = 2>(p, p) y = Add(u, x)", "float[1, 1, n] x", "n % 2 == 0"),
 }  # fmt: skip
 

@@ -33,6 +33,31 @@ static sg_size product_between(const sg_node *node, sg_shape shape, size_t first
     return product;
 }
 
+/* A height and a width that alone are cut into numbers were each cut into some of those; and if
+ * they can be, into equally many. */
+static sg_size cut_grid(const sg_node *node, const sg_tensor *x, sg_shape target) {
+    size_t first = 0, back = 0;
+    int64_t number;
+    while (first < x->rank && first < target.count && x->dims[first] == target.items[first])
+        first++;
+    while (first + back < x->rank && first + back < target.count &&
+           x->dims[x->rank - 1 - back] == target.items[target.count - 1 - back])
+        back++;
+    size_t end = target.count - back, count = end - first;
+    bool is_grid = x->rank == first + 2 + back && count >= 2 &&
+                   !sg_size_constant(x->dims[first], &number) &&
+                   !sg_size_constant(x->dims[first + 1], &number);
+    for (size_t axis = first; axis < end; axis++)
+        is_grid &= sg_size_constant(target.items[axis], &number);
+    sg_size meant = NULL;
+    for (size_t cut = first + 1; is_grid && cut < end; cut++) {
+        sg_size same = sg_eq(x->dims[first], product_between(node, target, first, cut));
+        if (count % 2 || cut == first + count / 2)
+            meant = meant ? sg_or(meant, same) : same;
+    }
+    return meant;
+}
+
 /* A size that both shapes have, and have once, stays where it is. So the axes before it and those
  * after it are regrouped each by themselves. */
 static sg_size around_kept_size(const sg_node *node, const sg_tensor *x, sg_shape target,
@@ -74,8 +99,9 @@ static sg_size same_first_size(const sg_tensor *x, sg_shape target, size_t wild)
 }
 
 sg_size sg_meant_regrouping(const sg_node *node, const sg_tensor *x, sg_shape target, size_t wild) {
-    sg_size parts[] = {wild == SIZE_MAX ? NULL : baked_grid(node, x, target, wild), NULL,
-                       same_first_size(x, target, wild)},
+    sg_size parts[] = {wild == SIZE_MAX ? cut_grid(node, x, target)
+                                        : baked_grid(node, x, target, wild),
+                       NULL, same_first_size(x, target, wild)},
             meant = NULL;
     parts[1] = parts[0] ? NULL : around_kept_size(node, x, target, wild);
     for (size_t i = 0; i < SG_COUNT_OF(parts); i++)

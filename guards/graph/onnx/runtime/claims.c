@@ -1,6 +1,8 @@
 /* What the shapes that a model declares say to its users. */
 #include "guards/graph/onnx/runtime/beliefs.h"
 
+#include "guards/base/terms.h"
+
 enum {
     MOST_NOTES = 3,
     MOST_SEARCHES = 24
@@ -48,6 +50,22 @@ static bool has_declared_rank(const sg_binding *binding) {
            binding->declared->dims.count == binding->tensor->rank;
 }
 
+/* An exporter may give the batch's name to another axis too, which follows other sizes. Where the
+ * two happen to be equal, the name is no less wrong. */
+static bool is_misnamed(const sg_binding *output, size_t axis, sg_size claimed) {
+    const sg_tensor *tensor = output->tensor;
+    sg_index_list own = sg_size_symbols(tensor->dims[axis]), named = sg_size_symbols(claimed);
+    bool is_taken = false;
+    for (size_t other = 0; other < tensor->rank; other++) {
+        const char *name = sg_name_of_dim(output->declared->dims.items[other]);
+        is_taken |= name && tensor->dims[other] == claimed &&
+                    strcmp(name, output->declared->dims.items[axis]->name) == 0;
+    }
+    for (size_t i = 0; i < own.count; i++)
+        is_taken &= !sg_list_has(&named, own.items[i]);
+    return is_taken && own.count;
+}
+
 static void require_named_sizes(const audit *self, const sg_binding *output) {
     sg_work *work = sg_walk_work(self->walk);
     sg_node *node = SG_NEW(work, sg_node, 1);
@@ -55,10 +73,14 @@ static void require_named_sizes(const audit *self, const sg_binding *output) {
     for (size_t axis = 0; has_declared_rank(output) && axis < output->tensor->rank; axis++) {
         const char *name = sg_name_of_dim(output->declared->dims.items[axis]);
         sg_size claimed, holds = name ? claim_on(self, output, axis, &claimed) : NULL;
-        if (holds)
+        if (holds && is_misnamed(output, axis, claimed) && !sg_size_proved(holds))
+            sg_require_by(node, SG_TOLERATED, sg_size_truth(sg_walk_sizes(self->walk), false),
+                          "gives its axis %S the name of another axis, which follows other sizes,",
+                          sg_number(node, (int64_t)axis));
+        else if (holds)
             sg_require_by(node, SG_TOLERATED, holds,
-                          "is %T, though its axis %S is named after a size of %S,", output->tensor,
-                          sg_number(node, (int64_t)axis), claimed);
+                          "is %T, though its axis %S has the name of an input's size, which is %S,",
+                          output->tensor, sg_number(node, (int64_t)axis), claimed);
     }
 }
 

@@ -61,7 +61,7 @@ static const sg_binding *measured_for(const sg_binding *part) {
 }
 
 /* A target that is joined from constants, the input's own sizes and one more becomes a constant,
- * with -1 for that one. A size of another tensor may be taken for the input's own, or may not. */
+ * with -1 for that one. A size of another tensor of its rank may be taken for the input's own. */
 typedef struct joining {
     bool stays_computed;
     size_t wild; /* the axis that may get a new -1, or SIZE_MAX */
@@ -80,7 +80,8 @@ static joining join_target(const sg_onnx_step *step) {
         bool is_computed = stays_computed(joined->inputs[i], DEEPEST_TARGET);
         ptrdiff_t count = sg_static_count(sg_in(joined->node, i), SG_MAX_RANK);
         for (; count > 0 && axis < target->item_count; count--, axis++) {
-            bool is_copy = measured && axis < x->rank && target->items[axis] == x->dims[axis];
+            bool is_copy = measured && measured->tensor->rank == x->rank && axis < x->rank &&
+                           target->items[axis] == x->dims[axis];
             open += is_computed ? !is_copy : sg_size_is(target->items[axis], -1);
             wild = is_computed && !is_copy ? axis : wild;
             if (is_computed && is_copy && measured != step->inputs[0]) {
