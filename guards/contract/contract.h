@@ -83,7 +83,7 @@ typedef struct sg_contract {
     sg_dialect dialect;     /* of the texts */
     SG_VECTOR(sg_guard) guards;
     sg_strings notes;
-    sg_strings unread;    /* a sentence for each guard that a reader had to leave out */
+    sg_strings unread; /* a sentence for each guard that a reader had to leave out */
     SG_VECTOR(sg_unchecked) unexamined;
     sg_strings aliases;     /* another name for each input, or none at all */
     sg_strings declared_by; /* the arguments that gave a model its sizes, which a fix adds to */

@@ -65,10 +65,11 @@ VALID = {
     "own_gradient": jax.grad(lambda x: (with_own_gradient(x) ** 2).sum()),
     "remat": jax.grad(jax.checkpoint(lambda x: jnp.sin(shuffled(x) + x).sum())),
     "jvp": lambda x: jax.jvp(jnp.sin, (x,), (shuffled(x),)),
+    "set_of_shapes": lambda x: x + len({own.shape for own in (x, shuffled(x))}),
     "same_shape": lambda x: x + 1 if shuffled(x).shape == x.shape else x,
 }
 
-SCALES = {2: 0.5, 9: 3.0}
+SCALES, SHAPES = {2: 0.5, 9: 3.0}, {(2,): 0.5}
 
 # These need as many programs as is given.
 BRANCHING = {
@@ -79,6 +80,8 @@ BRANCHING = {
     "in_tuple": (lambda x: x + 1 if x.shape[0] in (2, 9) else x, 3),
     "in_set": (lambda x: x + 1 if x.shape[0] in {2, 9} else x, 3),
     "in_table": (lambda x: x * SCALES.get(x.shape[0], 1), 3),
+    "set_of_sizes": (lambda x: x + 1 if len({x.shape[0], x[::2].shape[0]}) == 1 else x, 2),
+    "in_table_of_shapes": (lambda x: x * SHAPES.get(x.shape, 1), 2),
     "count": (lambda x: x + x.shape.count(1), 2),
     "less": (lambda x: x[:8] if x.shape[0] > 8 else x + 1, 2),
     "builtin_min": (lambda x: x[: min(x.shape[0], 4)], 2),

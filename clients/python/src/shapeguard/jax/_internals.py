@@ -20,7 +20,7 @@ from jax._src.export import shape_poly, shape_poly_decision  # noqa: F401 (it in
 from jax._src.interpreters import mlir
 
 from shapeguard.jax._judge import Assertions, Claim, Judge, Request, Scope, Size
-from shapeguard.jax._sites import asking_frame, is_jax, note_hash, site
+from shapeguard.jax._sites import asking_frame, hash_at_site, is_jax, site
 from shapeguard.patching import ABSENT, Framework, Hook, Item, Method, Patch, expect
 
 JAX = Framework("JAX", jax.__version__, tested=("0.10",))
@@ -216,8 +216,7 @@ def _hash(stock: Method) -> Method:
         judge = _judge()
         if not judge or not self.scope._initialized or (value := judge.sample(self)) is None:
             return int(stock(self))
-        note_hash(self)
-        return hash(value)
+        return hash_at_site(self, value)
 
     return hook
 

@@ -7,7 +7,7 @@ import functools
 import inspect
 import sys
 import threading
-from collections.abc import Hashable, Iterator, Mapping, Set
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Set
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -73,32 +73,50 @@ def site() -> Site:
 
 
 @functools.lru_cache(maxsize=256)
-def _loads_of_line(code: Any, line: int) -> list[dis.Instruction]:
+def _steps_of_line(code: Any, line: int) -> list[dis.Instruction]:
     spans = [range(start, end) for start, end, own in code.co_lines() if own == line]
-    steps = [step for step in dis.get_instructions(code) if step.opname.startswith("LOAD_")]
-    return [step for step in steps if any(step.offset in span for span in spans)]
+    return [step for step in dis.get_instructions(code) if any(step.offset in s for s in spans)]
 
 
-def _keys_at_hand(frame: FrameType) -> list[int]:
-    """Those of the sets and dicts that the frame's line names, as in `n in {1, 2}` or
-    `self.table.get(n)`. A look-up compares none of them with a size that hashes otherwise."""
-    keys, value = [], None
-    for step in _loads_of_line(frame.f_code, frame.f_lineno):
-        if step.opname == "LOAD_CONST":
-            value = step.argval
+def _values_at_hand(frame: FrameType) -> Iterator[Any]:
+    """What the frame's line names, such as the table of `self.table.get(n)`. `set` stands for one
+    that the line builds, and any constant before a `dict` that it builds may be a key."""
+    value, constants = None, []
+    for step in _steps_of_line(frame.f_code, frame.f_lineno):
+        if step.opname in ("LOAD_CONST", "LOAD_SMALL_INT"):
+            constants.append(value := step.argval)
+        elif step.opname in ("BUILD_MAP", "BUILD_CONST_KEY_MAP"):
+            value = dict.fromkeys(constants)
         elif step.opname == "LOAD_ATTR":
             value = inspect.getattr_static(value, step.argval, None)
+        elif step.opname == "BUILD_SET" or step.argval in ("set", "frozenset"):
+            value = set
+        elif step.opname.startswith("LOAD_"):
+            names = step.argval if isinstance(step.argval, tuple) else [step.argval]
+            *others, value = (frame.f_locals.get(n, frame.f_globals.get(n)) for n in names)
+            yield from others
         else:
-            value = frame.f_locals.get(step.argval, frame.f_globals.get(step.argval))
-        keys += (
-            [key for key in value if type(key) is int] if isinstance(value, Set | Mapping) else []
-        )
-    return sorted(set(keys))
+            continue
+        yield value
 
 
-def note_hash(size: Any) -> None:
-    """A look-up in the caller's table is a branch, so the size is compared with each key."""
+def _parts(keys: Iterable[Any]) -> Iterator[Any]:
+    for key in keys:
+        yield from _parts(key) if type(key) is tuple else [key]
+
+
+def hash_at_site(size: Any, sample: int) -> int:
+    """A table compares only keys that hash alike, and the caller's comparisons are branches. So a
+    size is compared with each integer among the keys at hand, and in a set all sizes hash alike."""
     frame = asking_frame()
+    at_hand = [] if is_jax(frame) else [*_values_at_hand(frame)]
+    tables = [own for own in at_hand if isinstance(own, Set | Mapping)]
+    numbers = sorted({key for table in tables for key in _parts(table) if type(key) is int})
     _hashed.at = None
-    is_found = not is_jax(frame) and any(size == key for key in _keys_at_hand(frame))
-    _hashed.at = None if is_found else (frame.f_code, frame.f_lasti)
+    if any(size == number for number in numbers):
+        return hash(sample)
+    members = (key for table in tables if isinstance(table, Set) for key in _parts(table))
+    if any(own is set for own in at_hand) or any(type(key) is type(size) for key in members):
+        return 0
+    _hashed.at = frame.f_code, frame.f_lasti
+    return hash(sample)
