@@ -7,13 +7,13 @@
 
 static const struct look {
     char cell;
-    const char *mark, *meaning, *colour;
     sg_style style;
+    const char *mark, *meaning, *colour;
 } looks[] = {
-    {'#', "█", "works", "#1a7f37", SG_GREEN},
-    {'~', "░", "runs only by accident", "#d4a72c", SG_YELLOW},
-    {'.', "·", "fails", "#dde2e8", SG_DIM},
-    {'?', "?", "not settled", "#8250df", SG_RED},
+    {'#', SG_GREEN, "█", "works", "#1a7f37"},
+    {'~', SG_YELLOW, "░", "runs only by accident", "#d4a72c"},
+    {'.', SG_DIM, "·", "fails", "#dde2e8"},
+    {'?', SG_RED, "?", "not settled", "#8250df"},
 };
 
 typedef struct {
@@ -35,7 +35,7 @@ static const struct look *look_of(char cell) {
 
 static axis read_axis(sg_work *work, const cJSON *json, size_t count) {
     if (!json)
-        return (axis){.count = count};
+        return (axis){.step = 1, .count = count};
     return (axis){sg_printable(work, sg_read_string(work, sg_json_member(json, "name"), "a name")),
                   sg_read_size(work, sg_json_member(json, "first"), "a size", INT64_MAX),
                   sg_read_size(work, sg_json_member(json, "step"), "a step", INT64_MAX), count};

@@ -71,7 +71,7 @@ void sg_export_small_sizes(sg_walk *walk) {
     const char *message = "a value without a bound is computed in floats or in 32 bits, which "
                           "round or wrap it if it is large; give each size a maximum, and each "
                           "integer input its --values";
-    if (unless)
+    if (unless && tightest)
         message = sg_format(
             work, "proved while %s is below %s, beyond which the model's %s; give %s a maximum",
             sg_size_text(walk, tightest->size), with_commas(work, (int64_t)1 << tightest->bits),

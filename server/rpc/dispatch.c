@@ -70,8 +70,8 @@ void sg_call_allow_for_model(sg_call *call) {
     sg_work *work = call->work;
     if (call->has_default_budget && !call->reads_models) {
         work->deadline += more;
-        work->budget_end += more;
-        work->backstop += SG_BACKSTOP_FACTOR * more;
+        work->budget_end += work->counts_work ? more : 0;
+        work->backstop += work->counts_work ? SG_BACKSTOP_FACTOR * more : 0;
     }
     call->reads_models = true;
 }

@@ -172,17 +172,18 @@ sg_int sg_int_sqrt(sg_work *work, sg_int a) {
 sg_int sg_int_inverse(sg_work *work, sg_int a, sg_int modulus) {
     operand left, right;
     result rests[2], factors[2], times;
-    mpz_set(prepare(&rests[0]), view(&right, modulus));
-    mpz_fdiv_r(prepare(&rests[1]), view(&left, a), right.value);
+    mpz_srcptr whole = view(&right, modulus);
+    mpz_set(prepare(&rests[0]), whole);
+    mpz_fdiv_r(prepare(&rests[1]), view(&left, a), whole);
     prepare(&factors[0]);
     mpz_set_ui(prepare(&factors[1]), 1);
     size_t older = 0;
     for (; mpz_sgn(rests[!older].value); older = !older) {
         mpz_tdiv_qr(prepare(&times), rests[older].value, rests[older].value, rests[!older].value);
         mpz_submul(factors[older].value, times.value, factors[!older].value);
-        work->steps += mpz_size(right.value) / 8;
+        work->steps += mpz_size(whole) / 8;
     }
-    mpz_fdiv_r(prepare(&times), factors[older].value, right.value);
+    mpz_fdiv_r(prepare(&times), factors[older].value, whole);
     return keep(work, times.value);
 }
 

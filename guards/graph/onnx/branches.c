@@ -72,7 +72,7 @@ static void run_both(sg_walk *walk, void *data) {
         const sg_tensor *no = (no_ends ? job->no : job->yes).outputs.items[i];
         node->outputs[i] = (sg_tensor *)sg_either(node, job->condition, yes, no);
         job->merges &= node->outputs[i] != NULL;
-        job->has_two_ranks |= !node->outputs[i] && yes->rank != no->rank;
+        job->has_two_ranks |= !node->outputs[i] && yes && no && yes->rank != no->rank;
     }
 }
 

@@ -24,7 +24,7 @@ void sg_onnx_reshape(sg_node *node) {
     const sg_tensor *asked = sg_shown(node, target);
     bool copies = !sg_integer_attribute(node, "allowzero", 0);
     sg_size wilds = sg_number(node, 0), is_valid = sg_eq(wilds, 0);
-    size_t wild = 0;
+    size_t wild = SIZE_MAX;
     for (size_t i = 0; i < target.count; i++) {
         sg_size size = target.items[i];
         bool is_size = sg_size_holds(sg_ge(size, 0)) || sg_size_proved(sg_ge(size, 0));
@@ -53,9 +53,8 @@ void sg_onnx_reshape(sg_node *node) {
                           ? sg_equal_by_factors(node, x, known)
                           : NULL;
     sg_size meant =
-        !sg_size_holds(fits) && !plainer &&
-                (sg_size_is(has_wild, 0) || sg_size_holds(is_wild.items[wild]))
-            ? sg_meant_regrouping(node, x, known, sg_size_is(has_wild, 0) ? SIZE_MAX : wild)
+        !sg_size_holds(fits) && !plainer && (sg_size_is(has_wild, 0) || wild != SIZE_MAX)
+            ? sg_meant_regrouping(node, x, known, wild)
             : NULL;
     if (!sg_size_holds(fits))
         sg_require_meant(node, plainer ? plainer : fits, sg_and(meant, fits), "reshapes %T to %T",

@@ -86,7 +86,7 @@ void sg_question_joined(sg_freeing *self, sg_node *node) {
         return;
     sg_may_follow(self, node,
                   sg_format(self->work, "joins %lld constant entries to axis %zu",
-                            (long long)(added[0] + added[1]), axis),
+                            (long long)added[0] + added[1], axis),
                   moving, NULL);
 }
 

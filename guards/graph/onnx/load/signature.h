@@ -59,7 +59,7 @@ bool sg_is_read_by_inference(const sg_onnx_node *node, size_t input);
 const sg_demands *sg_find_demands(const char *domain, const char *op);
 
 /* What is wrong with the attribute's value, as words that follow its name; or NULL. */
-const char *sg_unmet_demand(sg_work *work, const sg_demands *demands, const char *name,
+const char *sg_unmet_demand(sg_work *work, const sg_demands *own, const char *name,
                             const sg_onnx_attribute *attribute);
 
 #endif

@@ -50,7 +50,7 @@ static void give_name(sg_frame *frame, const char *name, sg_binding *binding) {
         sg_name_tensor(frame->run->walk, name, binding->tensor);
 }
 
-static sg_binding *bind(sg_frame *frame, const char *name, sg_binding made) {
+static sg_binding *bind_value(sg_frame *frame, const char *name, sg_binding made) {
     sg_work *work = work_of(frame);
     if (!*name || !made.tensor)
         return NULL;
@@ -63,7 +63,7 @@ static sg_binding *bind(sg_frame *frame, const char *name, sg_binding made) {
 }
 
 static void bind_input(sg_frame *frame, const char *name, const sg_tensor *tensor) {
-    sg_binding *binding = bind(frame, name, (sg_binding){.tensor = tensor});
+    sg_binding *binding = bind_value(frame, name, (sg_binding){.tensor = tensor});
     SG_PUSH(work_of(frame), frame->graph->inputs, binding);
 }
 
@@ -125,14 +125,14 @@ static void open_graph(sg_frame *frame, const sg_onnx_graph *graph, const sg_nod
     for (size_t i = 0; i < graph->initializers.count; i++) {
         const sg_onnx_tensor *source = graph->initializers.items[i];
         const sg_node *node = node_in(frame, source->name, "Initializer", 0, 0);
-        bind(frame, source->name,
-             (sg_binding){.tensor = sg_constant(node, source), .is_constant = true});
+        bind_value(frame, source->name,
+                   (sg_binding){.tensor = sg_constant(node, source), .is_constant = true});
     }
     for (size_t i = 0; i < graph->sparse_initializers.count; i++) {
         const sg_onnx_sparse *source = graph->sparse_initializers.items[i];
         const sg_node *node = node_in(frame, source->values->name, "Initializer", 0, 0);
-        bind(frame, node->name,
-             (sg_binding){.tensor = sg_sparse_constant(node, source), .is_constant = true});
+        bind_value(frame, node->name,
+                   (sg_binding){.tensor = sg_sparse_constant(node, source), .is_constant = true});
     }
 }
 
@@ -255,8 +255,9 @@ static bool can_be_folded(const sg_onnx_step *step) {
     bool is_constant = !step->node->outputs[0]->from_data;
     for (size_t i = 0; i < step->node->input_count; i++)
         is_constant &= !step->inputs[i] || step->inputs[i]->is_constant;
-    return is_constant || (step->rule == sg_onnx_shape_of && sg_is_tensor(step->inputs[0]) &&
-                           sg_static_count(step->inputs[0]->tensor, SIZE_MAX) >= 0);
+    const sg_binding *measured = step->rule == sg_onnx_shape_of ? step->inputs[0] : NULL;
+    return is_constant ||
+           (measured && sg_is_tensor(measured) && sg_static_count(measured->tensor, SIZE_MAX) >= 0);
 }
 
 static void run_step(sg_frame *frame, sg_node *node, sg_binding **bindings) {
@@ -284,7 +285,7 @@ static void run_step(sg_frame *frame, sg_node *node, sg_binding **bindings) {
     bool is_constant = node->output_count && node->input_count + (step->rule == sg_onnx_constant) &&
                        can_be_folded(step);
     for (size_t i = 0; i < node->output_count; i++)
-        step->outputs[i] = bind(
+        step->outputs[i] = bind_value(
             frame, source->outputs.items[i],
             (sg_binding){.tensor = node->outputs[i], .maker = step, .is_constant = is_constant});
 }
@@ -308,7 +309,8 @@ static void run_nodes(sg_frame *frame, const sg_onnx_nodes *nodes) {
         sg_run_node(node, call_function);
         for (size_t j = 0; j < node->output_count; j++)
             if (!sg_names_get(&frame->values, source->outputs.items[j]))
-                bind(frame, source->outputs.items[j], (sg_binding){.tensor = node->outputs[j]});
+                bind_value(frame, source->outputs.items[j],
+                           (sg_binding){.tensor = node->outputs[j]});
     }
 }
 
