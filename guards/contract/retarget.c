@@ -66,8 +66,15 @@ static void detach(retargeting *self, const sg_target *place) {
         sg_term_symbol(work, &scope->terms, sg_scope_declare(work, scope, &symbol));
     dims[place->axis] = own;
     input->dims = dims;
+    /* A size that tracing fixed has left a note. */
+    static const sg_origin never_dynamic = {
+        .advice = "This dimension was exported as a plain number. Export again with a Dim for it "
+                  "in dynamic_shapes."};
+    bool is_static = old->op == SG_CONSTANT && self->contract->framework == SG_PYTORCH &&
+                     !self->contract->notes.count;
     sg_contract_require(work, self->contract,
-                        (sg_guard){.term = sg_term_binary(work, &scope->terms, SG_EQ, own, old)});
+                        (sg_guard){sg_term_binary(work, &scope->terms, SG_EQ, own, old),
+                                   .origin = is_static ? &never_dynamic : NULL});
 }
 
 /* Guards the bounds of a symbol that the new ones reach past. */

@@ -146,6 +146,14 @@ def test_what_check_finds(run, archive, name, dims, kind, failing):
     assert not failing or result["violations"][0]["shapes"]["x"][0] == failing
 
 
+def test_a_dimension_that_was_never_dynamic_blames_no_code(run, archive):
+    assert b"len(x)" in run("check", archive("specialised"), "--dim=x.0=2..9").stdout
+    static = run("check", archive("plain"), "--dim=x.1=2..9")
+    assert static.returncode == 1
+    assert b"len(x)" not in static.stdout
+    assert b"Export again with a Dim" in static.stdout
+
+
 def test_a_specialised_size_is_noted(imported, archive):
     (note,) = imported(archive("specialised"))["notes"]
     assert "L['x'].size()[0] == 7" in note

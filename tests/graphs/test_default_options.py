@@ -128,6 +128,20 @@ def test_what_never_runs(name):
     assert sources(shapeguard.onnx.check(parsed, RANGES)) == [source]
 
 
+@pytest.mark.parametrize(
+    ("body", "inputs"),
+    [
+        ("y = Attention(q, q, q, mask)", "float[1, n, 2, 4] q, float16[2, 2] mask"),
+        ("y = Cast<to = 7, saturate = 3>(x)", "float[n] x"),
+        ('y = com.microsoft.MoE<k = 3>(x, r, a, "", b)', "float[n, 4] x, float[n, 2] r, float[2, 8, 4] a, float[2, 4, 8] b"),
+    ],
+)  # fmt: skip
+def test_what_crashes_or_leaves_its_result_unset(body, inputs):
+    parsed = model(body, inputs, opset=23)
+    parsed.opset_import.add(domain="com.microsoft", version=1)
+    assert shapeguard.onnx.check(parsed, {"n": (1, 3)}).status == "violated"
+
+
 def test_the_table_of_signatures_is_this_runtimes():
     """With every `+` taken it is the newer runtime's, and the older one has the rest."""
     lines = (make_signatures.FOLDER / "load" / "signatures.inc").read_text().splitlines()[1:]

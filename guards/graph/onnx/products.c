@@ -285,5 +285,8 @@ void sg_onnx_experts(sg_node *node) {
     }
     sg_require_shape(node, sg_in(node, 1),
                      SG_SHAPE(sg_extent_between(x, 0, x->rank - 1), first->dims[0]), "routing");
+    sg_size picked = sg_number(node, sg_integer_attribute(node, "k", 1));
+    sg_require(node, sg_le(picked, first->dims[0]), "picks %S of %S experts", picked,
+               first->dims[0]);
     sg_give_like(node, 0, x);
 }

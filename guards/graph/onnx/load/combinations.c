@@ -24,7 +24,7 @@ static bool floats_without_fmod(const sg_loaded_node *node) {
 }
 
 static bool saturates_in_vain(const sg_loaded_node *node) {
-    return !integer(node, "saturate", 1) && !strchr("?123478", node->outputs[0].letter);
+    return integer(node, "saturate", 1) != 1 && !strchr("?123478", node->outputs[0].letter);
 }
 
 static bool filters_nearest(const sg_loaded_node *node) {
@@ -84,10 +84,19 @@ static bool has_two_categories(const sg_loaded_node *node) {
     return length(node, "cats_int64s") && length(node, "cats_strings");
 }
 
-static bool mixes_values(const sg_loaded_node *node) {
-    return node->source->inputs.count > 2 && node->inputs[0].letter != node->inputs[2].letter &&
-           node->inputs[0].letter != '?' && node->inputs[2].letter != '?' &&
+static bool is_unlike_queries(const sg_loaded_node *node, size_t operand) {
+    return node->source->inputs.count > operand && *node->source->inputs.items[operand] &&
+           node->inputs[0].letter != node->inputs[operand].letter &&
+           node->inputs[0].letter != '?' && node->inputs[operand].letter != '?' &&
            sg_is_default_domain(node->source->domain);
+}
+
+static bool mixes_values(const sg_loaded_node *node) {
+    return is_unlike_queries(node, 2);
+}
+
+static bool mixes_mask(const sg_loaded_node *node) {
+    return is_unlike_queries(node, 3) && node->inputs[3].letter != 'o';
 }
 
 static bool lacks_coefficients(const sg_loaded_node *node) {
@@ -155,6 +164,7 @@ void sg_match_combinations(const sg_loaded_node *node) {
         const char *action;
     } refusals[] = {
         {"Attention", mixes_values, SG_KERNEL, "has values of another type than its queries"},
+        {"Attention", mixes_mask, SG_KERNEL, "has a mask of another type than its queries"},
         {"BatchNormalization", miscounts_statistics, SG_SPECIFICATION,
          "needs 3 outputs in training, and else 1,"},
         {"Cast", saturates_in_vain, SG_KERNEL, "has `saturate` for a type that is no float8"},
