@@ -134,9 +134,21 @@ def test_what_never_runs(name):
         ("y = Attention(q, q, q, mask)", "float[1, n, 2, 4] q, float16[2, 2] mask"),
         ("y = Cast<to = 7, saturate = 3>(x)", "float[n] x"),
         ('y = com.microsoft.MoE<k = 3>(x, r, a, "", b)', "float[n, 4] x, float[n, 2] r, float[2, 8, 4] a, float[2, 4, 8] b"),
+        ("y = Attention<scale = -1.0>(q, q, q)", "float[1, n, 2, 4] q"),
+        ("y = Bernoulli(x)", "float[n] x"),
+        ('y = MaxPool<auto_pad = "SAME_UPPER", kernel_shape = [2], pads = [1, 2]>(x)', "float[1, 1, n] x"),
+        (constant("s", 1, 1, 4, 4) + 'y = Resize<mode = "cubic">(x, "", "", s)', "uint8[1, 1, n, 2] x"),
+        ("y = Scan<num_scan_inputs = 1, scan_output_axes = [0, 0], body = b (float e) => (float r) { r = Neg(e) }>(x)", "float[n] x"),
+        ("y = CastLike<saturate = 0>(x, one)", "float[n] x"),
+        ("y = DFT<onesided = 1>(x)", "float[1, n, 2] x"),
+        ("y = QuantizeLinear<output_dtype = 3>(x, scale, point)", "float[n] x"),
+        ("y = QuantizeLinear(x, s, point)", "float[n] x, float16 s"),
+        ("y = RMSNormalization(x, s)", "float[n, 2] x, float16[2] s"),
+        ("y = ReverseSequence<batch_axis = 0>(x, second)", "float[1, n] x"),
+        ("y = com.microsoft.FusedGemm(x, square)", "float[n, 2] x"),
     ],
 )  # fmt: skip
-def test_what_crashes_or_leaves_its_result_unset(body, inputs):
+def test_what_a_runtime_refuses_or_leaves_unset(body, inputs):
     parsed = model(body, inputs, opset=23)
     parsed.opset_import.add(domain="com.microsoft", version=1)
     assert shapeguard.onnx.check(parsed, {"n": (1, 3)}).status == "violated"

@@ -154,6 +154,9 @@ void sg_onnx_dft(sg_node *node) {
     if (is_half && sg_integer_attribute(node, "inverse", 0))
         sg_give_up(node, "runtimes differ on the inverse of half a spectrum");
     require_complex(node, x);
+    if (is_half)
+        sg_require_by(node, SG_TOLERATED, sg_eq(x->dims[x->rank - 1], 1),
+                      "takes half the spectrum of the complex %T", x);
     sg_size length = sg_maybe(node, 1) ? sg_single(node, sg_in(node, 1)) : x->dims[axis];
     sg_require(node, sg_and(sg_gt(length, 0), sg_gt(x->dims[axis], 0)),
                "transforms %S points of %T", length, x);

@@ -84,7 +84,7 @@ static bool has_two_categories(const sg_loaded_node *node) {
     return length(node, "cats_int64s") && length(node, "cats_strings");
 }
 
-static bool is_unlike_queries(const sg_loaded_node *node, size_t operand) {
+static bool is_unlike_first(const sg_loaded_node *node, size_t operand) {
     return node->source->inputs.count > operand && *node->source->inputs.items[operand] &&
            node->inputs[0].letter != node->inputs[operand].letter &&
            node->inputs[0].letter != '?' && node->inputs[operand].letter != '?' &&
@@ -92,11 +92,68 @@ static bool is_unlike_queries(const sg_loaded_node *node, size_t operand) {
 }
 
 static bool mixes_values(const sg_loaded_node *node) {
-    return is_unlike_queries(node, 2);
+    return is_unlike_first(node, 2);
 }
 
 static bool mixes_mask(const sg_loaded_node *node) {
-    return is_unlike_queries(node, 3) && node->inputs[3].letter != 'o';
+    return is_unlike_first(node, 3) && node->inputs[3].letter != 'o';
+}
+
+/* Before opset 19, a scale is a float whatever the input is. */
+static bool mixes_scale(const sg_loaded_node *node) {
+    return node->version >= 19 && is_unlike_first(node, 1) && strchr("fh", node->inputs[0].letter);
+}
+
+static bool contradicts_zero_point(const sg_loaded_node *node) {
+    char stated = sg_tensor_of(integer(node, "output_dtype", 0)).letter;
+    return stated != '?' && node->outputs[0].letter != '?' && node->outputs[0].letter != stated;
+}
+
+static bool has_not_one_list(const sg_loaded_node *node) {
+    return !length(node, "imputed_value_floats") == !length(node, "imputed_value_int64s");
+}
+
+static bool lacks_activation(const sg_loaded_node *node) {
+    return !given(node, "activation");
+}
+
+static bool rotates_without_heads(const sg_loaded_node *node) {
+    return !sg_is_default_domain(node->source->domain) &&
+           integer(node, "rotary_embedding_dim", 0) && !integer(node, "num_heads", 0);
+}
+
+static bool has_one_axis_twice(const sg_loaded_node *node) {
+    return integer(node, "batch_axis", 1) == integer(node, "time_axis", 0);
+}
+
+/* The runtime tests the pads even where `auto_pad` takes their place. */
+static bool has_idle_wide_pads(const sg_loaded_node *node) {
+    size_t count = length(node, "kernel_shape");
+    bool is_wide = false;
+    for (size_t i = 0; count && pads_twice(node) && i < given(node, "pads")->integers.count; i++)
+        is_wide |= given(node, "kernel_shape")->integers.count == count &&
+                   given(node, "pads")->integers.items[i] >=
+                       given(node, "kernel_shape")->integers.items[i % count];
+    return is_wide;
+}
+
+static bool is_from_opset_22(const sg_loaded_node *node) {
+    return node->version >= 22;
+}
+
+static bool is_cubic_on_integers(const sg_loaded_node *node) {
+    return has_text(node, "mode", "cubic") && !integer(node, "antialias", 0) &&
+           strchr("Bbi", node->inputs[0].letter);
+}
+
+static bool miscounts_scan_outputs(const sg_loaded_node *node) {
+    static const char *const lists[] = {"scan_output_axes", "scan_output_directions"};
+    int64_t states = (int64_t)node->source->inputs.count - integer(node, "num_scan_inputs", 0);
+    bool miscounts = false;
+    for (size_t i = 0; i < SG_COUNT_OF(lists); i++)
+        miscounts |= length(node, lists[i]) && (int64_t)length(node, lists[i]) !=
+                                                   (int64_t)node->source->outputs.count - states;
+    return miscounts;
 }
 
 static bool lacks_coefficients(const sg_loaded_node *node) {
@@ -165,32 +222,50 @@ void sg_match_combinations(const sg_loaded_node *node) {
     } refusals[] = {
         {"Attention", mixes_values, SG_KERNEL, "has values of another type than its queries"},
         {"Attention", mixes_mask, SG_KERNEL, "has a mask of another type than its queries"},
+        {"AveragePool", has_idle_wide_pads, SG_SPECIFICATION, "has both `pads` and `auto_pad`"},
         {"BatchNormalization", miscounts_statistics, SG_SPECIFICATION,
          "needs 3 outputs in training, and else 1,"},
+        {"Bernoulli", is_from_opset_22, SG_KERNEL, "has no kernel from opset 22 on"},
         {"Cast", saturates_in_vain, SG_KERNEL, "has `saturate` for a type that is no float8"},
+        {"CastLike", saturates_in_vain, SG_KERNEL, "has `saturate` for a type that is no float8"},
         {"CategoryMapper", mismatches_categories, SG_SPECIFICATION,
          "has another number of strings than of integers"},
         {"Conv", pads_twice, SG_SPECIFICATION, "has both `pads` and `auto_pad`"},
         {"ConvInteger", pads_twice, SG_SPECIFICATION, "has both `pads` and `auto_pad`"},
         {"ConvTranspose", pads_twice, SG_SPECIFICATION, "has both `pads` and `auto_pad`"},
+        {"FusedGemm", lacks_activation, SG_KERNEL, "lacks `activation`"},
         {"GRU", has_batch_first, SG_KERNEL, "has its batch first"},
         {"GRU", miscounts_activations, SG_KERNEL, "lacks `hidden_size`, or an activation,"},
+        {"Imputer", has_not_one_list, SG_SPECIFICATION, "needs one list of values to impute"},
         {"LSTM", has_batch_first, SG_KERNEL, "has its batch first"},
         {"LSTM", miscounts_activations, SG_KERNEL, "lacks `hidden_size`, or an activation,"},
         {"LabelEncoder", mismatches_keys, SG_SPECIFICATION,
          "has keys that do not suit its input or its values"},
         {"Loop", carries_nothing, SG_SPECIFICATION, "must carry a value before opset 11"},
+        {"LpPool", has_idle_wide_pads, SG_SPECIFICATION, "has both `pads` and `auto_pad`"},
+        {"MaxPool", has_idle_wide_pads, SG_SPECIFICATION, "has both `pads` and `auto_pad`"},
         {"Mod", floats_without_fmod, SG_SPECIFICATION, "takes floats without `fmod`"},
         {"OneHotEncoder", has_two_categories, SG_SPECIFICATION, "has two lists of categories"},
         {"QLinearConv", pads_twice, SG_SPECIFICATION, "has both `pads` and `auto_pad`"},
+        {"QuantizeLinear", contradicts_zero_point, SG_SPECIFICATION,
+         "has a zero point of another type than `output_dtype`"},
+        {"QuantizeLinear", mixes_scale, SG_KERNEL, "has a scale of another type than its input"},
+        {"RMSNormalization", mixes_scale, SG_KERNEL, "has a scale of another type than its input"},
         {"RNN", has_batch_first, SG_KERNEL, "has its batch first"},
         {"RNN", miscounts_activations, SG_KERNEL, "lacks `hidden_size`, or an activation,"},
         {"Resize", filters_nearest, SG_KERNEL,
          "has `antialias` or `exclude_outside` in a mode without them"},
+        {"Resize", is_cubic_on_integers, SG_KERNEL, "is cubic on integers"},
+        {"ReverseSequence", has_one_axis_twice, SG_SPECIFICATION,
+         "has one axis for batch and time"},
+        {"RotaryEmbedding", rotates_without_heads, SG_KERNEL,
+         "has `rotary_embedding_dim` without `num_heads`"},
         {"SVMClassifier", lacks_coefficients, SG_KERNEL,
          "lacks `rho`, `coefficients` or `kernel_params`"},
         {"SVMRegressor", lacks_coefficients, SG_KERNEL,
          "lacks `rho`, `coefficients` or `kernel_params`"},
+        {"Scan", miscounts_scan_outputs, SG_SPECIFICATION,
+         "lists another number of outputs than it scans"},
         {"SequenceInsert", inserts_another_type, SG_SPECIFICATION, "mixes types in a sequence"},
         {"TreeEnsembleClassifier", has_broken_trees, SG_SPECIFICATION,
          "has lists that make no trees"},

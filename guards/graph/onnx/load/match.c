@@ -227,7 +227,8 @@ static void match_kernel(const match *self) {
         return;
     sg_work *work = self->node->loader->work;
     sg_text types = {0};
-    bool is_common = true;
+    /* An operator with kernels of its own is not always replaced by its function for integers. */
+    bool is_common = !signature->kernels.count || strchr("?f", self->bound[0].letter);
     for (size_t i = 0; i < signature->types.count; i++) {
         if (self->bound[i].letter != '?')
             sg_text_printf(work, &types, "%s%s", types.length ? " and " : "on ",

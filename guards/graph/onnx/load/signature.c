@@ -24,7 +24,7 @@ static const sg_signature_row rows[] = {
 // clang-format off
 static const sg_demands demands[] = {
     {"AffineGrid", "31", ""},
-    {"Attention", "", "q_num_heads>0 kv_num_heads>0 qk_matmul_output_mode=0|1|2|3"},
+    {"Attention", "", "q_num_heads>0 kv_num_heads>0 scale>0 qk_matmul_output_mode=0|1|2|3"},
     {"AveragePool", "", WINDOW "ceil_mode=0|1"},
     {"BitShift", "", "direction=LEFT|RIGHT"},
     {"BlackmanWindow", "0", ""},
