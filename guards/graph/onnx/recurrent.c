@@ -18,6 +18,12 @@ static void run_cells(sg_node *node, bool is_quantized) {
             is_quantized ? SG_SHAPE(ways, width, gates) : SG_SHAPE(ways, gates, width), "weights");
     }
     sg_require_shape(node, sg_maybe(node, 3), SG_SHAPE(ways, sg_mul(gates, 2)), "bias");
+    for (size_t i = 8; is_quantized && i < 12; i++) {
+        const sg_tensor *given = sg_in(node, i);
+        sg_require_shape_by(node, SG_KERNEL, given,
+                            given->rank == 2 ? SG_SHAPE(ways, gates) : SG_SHAPE(ways),
+                            i % 2 ? "zero points" : "scales");
+    }
     sg_require_shape(node, lengths, SG_SHAPE(batch), "lengths");
     if (lengths)
         sg_require_indices(node, lengths, sg_add(steps, 1), false);

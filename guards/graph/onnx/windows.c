@@ -97,6 +97,11 @@ void sg_onnx_conv(sg_node *node) {
     if (form != SG_INTEGER_FORM)
         sg_require_shape(node, sg_maybe(node, form == SG_QUANTIZED_FORM ? 8 : 2),
                          SG_SHAPE(shape.items[1]), "bias");
+    for (size_t i = 4; form == SG_QUANTIZED_FORM && i < 6; i++) {
+        sg_size count = sg_element_count(sg_in(node, i));
+        sg_require(node, sg_or(sg_eq(count, 1), sg_eq(count, sg_in(node, 3)->dims[0])),
+                   "quantises the weights %T by %T", sg_in(node, 3), sg_in(node, i));
+    }
     if (form == SG_FUSED_FORM)
         sg_require_shape_by(node, SG_TOLERATED, sg_maybe(node, 3), shape, "summand");
     if (form == SG_FUSED_FORM && sg_maybe(node, 3))

@@ -146,14 +146,27 @@ static bool is_cubic_on_integers(const sg_loaded_node *node) {
            strchr("Bbi", node->inputs[0].letter);
 }
 
-static bool miscounts_scan_outputs(const sg_loaded_node *node) {
-    static const char *const lists[] = {"scan_output_axes", "scan_output_directions"};
-    int64_t states = (int64_t)node->source->inputs.count - integer(node, "num_scan_inputs", 0);
+static bool miscounts_scanned(const sg_loaded_node *node) {
+    static const char *const lists[] = {"scan_input_axes", "scan_input_directions",
+                                        "scan_output_axes", "scan_output_directions"};
+    int64_t inputs = integer(node, "num_scan_inputs", 0);
+    int64_t outputs =
+        (int64_t)node->source->outputs.count - (int64_t)node->source->inputs.count + inputs;
     bool miscounts = false;
     for (size_t i = 0; i < SG_COUNT_OF(lists); i++)
-        miscounts |= length(node, lists[i]) && (int64_t)length(node, lists[i]) !=
-                                                   (int64_t)node->source->outputs.count - states;
+        miscounts |=
+            length(node, lists[i]) && (int64_t)length(node, lists[i]) != (i < 2 ? inputs : outputs);
     return miscounts;
+}
+
+/* After the result's scale and zero point, each part comes with its own two. */
+static bool joins_other_types(const sg_loaded_node *node) {
+    bool mixes = false;
+    for (size_t i = 2; i < node->source->inputs.count; i++) {
+        char wanted = (char)(i % 3 ? node->inputs[1].letter : 'f'), own = node->inputs[i].letter;
+        mixes |= own != wanted && own != '?' && wanted != '?';
+    }
+    return mixes;
 }
 
 static bool lacks_coefficients(const sg_loaded_node *node) {
@@ -246,6 +259,8 @@ void sg_match_combinations(const sg_loaded_node *node) {
         {"MaxPool", has_idle_wide_pads, SG_SPECIFICATION, "has both `pads` and `auto_pad`"},
         {"Mod", floats_without_fmod, SG_SPECIFICATION, "takes floats without `fmod`"},
         {"OneHotEncoder", has_two_categories, SG_SPECIFICATION, "has two lists of categories"},
+        {"QLinearConcat", joins_other_types, SG_KERNEL,
+         "joins parts of other types than its result"},
         {"QLinearConv", pads_twice, SG_SPECIFICATION, "has both `pads` and `auto_pad`"},
         {"QuantizeLinear", contradicts_zero_point, SG_SPECIFICATION,
          "has a zero point of another type than `output_dtype`"},
@@ -264,8 +279,8 @@ void sg_match_combinations(const sg_loaded_node *node) {
          "lacks `rho`, `coefficients` or `kernel_params`"},
         {"SVMRegressor", lacks_coefficients, SG_KERNEL,
          "lacks `rho`, `coefficients` or `kernel_params`"},
-        {"Scan", miscounts_scan_outputs, SG_SPECIFICATION,
-         "lists another number of outputs than it scans"},
+        {"Scan", miscounts_scanned, SG_SPECIFICATION,
+         "lists another number of axes or directions than it scans"},
         {"SequenceInsert", inserts_another_type, SG_SPECIFICATION, "mixes types in a sequence"},
         {"TreeEnsembleClassifier", has_broken_trees, SG_SPECIFICATION,
          "has lists that make no trees"},
