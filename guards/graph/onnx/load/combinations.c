@@ -128,12 +128,13 @@ static bool has_one_axis_twice(const sg_loaded_node *node) {
 
 /* The runtime tests the pads even where `auto_pad` takes their place. */
 static bool has_idle_wide_pads(const sg_loaded_node *node) {
-    size_t count = length(node, "kernel_shape");
+    if (!length(node, "kernel_shape") || !pads_twice(node))
+        return false;
+    sg_integers pads = given(node, "pads")->integers,
+                window = given(node, "kernel_shape")->integers;
     bool is_wide = false;
-    for (size_t i = 0; count && pads_twice(node) && i < given(node, "pads")->integers.count; i++)
-        is_wide |= given(node, "kernel_shape")->integers.count == count &&
-                   given(node, "pads")->integers.items[i] >=
-                       given(node, "kernel_shape")->integers.items[i % count];
+    for (size_t i = 0; window.count && i < pads.count; i++)
+        is_wide |= pads.items[i] >= window.items[i % window.count];
     return is_wide;
 }
 
