@@ -222,9 +222,67 @@ def test_flags_settle_a_divisor(repaired, new, op, number, options, divisor):
     np.testing.assert_allclose(run(new, x), x.sum(1, keepdims=True) / divisor, atol=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("op", "number", "is_doubted"),
+    [
+        *[("Div", number, True) for number in (13.0, 24.0, 96.0, 13**0.5, 12.001)],
+        *[("Mul", number, True) for number in (1.2, 0.12, 512 / 12, np.log2(12), np.pi / 12)],
+        ("Add", 1 / 12, True),
+        ("Less", 4.8, True),
+        ("Mul", [2 / 11] * 4 + [2 / 12] * 4, True),
+        *[("Mul", number, False) for number in (0.5, 0.1, 0.17, 1.702, 8**0.5, -1e9)],
+        *[("Add", number, False) for number in (1.0, 1e-5, 0.485)],
+        ("Div", 255.0, False),
+        ("Add", data(8), False),
+    ],
+)
+def test_a_number_needs_a_reason(op, number, is_doubted):
+    old = model(f"r = {op}(x, c) y = Cast<to = 1>(r)", "float[1, 12, 8] x", c=number)
+    assert kinds(repair(old, LENGTH)) == [(op, "maybe_a_size")] * is_doubted
+    assert repair(old, LENGTH, keep="r")
+    assert repair(old, BATCH)
+
+
+@pytest.mark.parametrize(
+    ("op", "body", "weights"),
+    [
+        ("Gemm", "m = ReduceMax<keepdims = 0>(x, one) y = Gemm<alpha = 0.02>(m, w)", {"w": data(8, 3)}),
+        ("Pad", "y = Pad(x, p, c)", {"p": [0, 0, 0, 0, 0, 1], "c": 50.0}),
+        ("Trilu", "y = Trilu(x, k)", {"k": 6}),
+        ("Slice", "y = Slice(x, a, b, one, k)", {"a": [0], "b": [2**62], "k": [8]}),
+        ("Expand", "m = ReduceMax(x, one) y = Expand(m, t)", {"t": [1, 150, 8]}),
+        ("Resize", "m = ReduceMax(x, one) y = Resize(m, , , t)", {"t": [1, 12, 8]}),
+        ("Resize", "m = ReduceMax(x, one) y = Resize(m, , t)", {"t": [1.0, 50.0, 1.0]}),
+        ("MaxPool", "t = Transpose<perm = [0, 2, 1]>(x) y = MaxPool<kernel_shape = [12]>(t)", {}),
+        (
+            "Equal",
+            "a = ArgMax<axis = 1>(x) e = Equal(a, t) y = Cast<to = 1>(e)",
+            {"t": np.arange(50)[:, None]},
+        ),
+    ],
+)
+def test_a_function_of_a_size_may_hide_in(op, body, weights):
+    old = model(body, "float[1, 50, 8] x", one=[1], **weights)
+    assert kinds(repair(old, {"x.1": (16, 64)})) == [(op, "maybe_a_size")]
+
+
+def test_the_scale_of_quantised_weights_is_no_size():
+    body = """q, s, z = DynamicQuantizeLinear(x) m = MatMulInteger(q, w, z) f = Cast<to = 1>(m)
+        both = Mul(s, scale) y = Mul(f, both)"""
+    assert repair(model(body, "float[1, 12, 8] x", w=np.ones((8, 3), "u1"), scale=0.0037219), LENGTH)
+
+
 def test_a_divisor_of_16_bits_is_seen():
     old = model("y = Mul(x, c)", "float16[1, 12] x", "float16 y", c=np.float16(1 / 12))
     assert kinds(repair(old, LENGTH)) == [("Mul", "maybe_a_size")]
+    old = model("y = Mul(x, c)", "float16[1, 30000] x", "float16 y", c=np.float16(1 / 30000))
+    assert repair(old, LENGTH).obstacles[0]["remedies"] == ["--keep y", "--set 'y=1/(n)'"]
+
+
+@pytest.mark.parametrize("number", [0, 1e-7, 1e-6, 1e-5, 0.5, 65504, -np.inf])
+def test_an_ordinary_number_of_16_bits_is_no_size(number):
+    old = model("y = Add(x, c)", "float16[1, 12] x", "float16 y", c=np.float16(number))
+    assert repair(old, LENGTH)
 
 
 @pytest.mark.parametrize(

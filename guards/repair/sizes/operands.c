@@ -3,7 +3,9 @@
 
 #include "guards/graph/onnx/rules.h"
 
-#include <math.h>
+enum {
+    FEW_COPIES = 4
+};
 
 static const sg_tensor *operand_of(const sg_node *node, size_t index) {
     return index < node->input_count ? node->inputs[index] : NULL;
@@ -13,6 +15,19 @@ static sg_shape copy_of(sg_work *work, sg_shape list) {
     sg_shape copy = {0};
     sg_shape_append(work, &copy, list);
     return copy;
+}
+
+/* Data that are spread over more than a few places may stand for any function of a size. */
+static bool may_be_a_size(const sg_freeing *self, const sg_tensor *x, int64_t number) {
+    return sg_size_with_example(self, number) || (x && x->from_data && number > FEW_COPIES);
+}
+
+/* For an axis that does not move, and has the size `own`. */
+static bool may_resize_to_a_size(const sg_freeing *self, const sg_tensor *x, size_t axis,
+                                 sg_size own, int64_t number) {
+    if (axis < 2 && sg_size_is(own, number))
+        return false;
+    return may_be_a_size(self, sg_size_is(own, 1) ? x : NULL, number);
 }
 
 /* Expand, ConstantOfShape, Tile and Resize: one size or count for each axis. */
@@ -47,10 +62,8 @@ static void question_shape(sg_freeing *self, sg_node *node) {
         else if (resizes && moves && axis == 0 && x->rank > 2 && number == example)
             sizes.items[i] = own;
         else if (resizes
-                     ? moves || (!(axis < 2 && sg_size_is(own, number)) &&
-                                 sg_size_with_example(self, number))
-                     : (!expands || !own || sg_size_is(own, 1)) &&
-                           (x && x->from_data ? sg_size_like : sg_size_with_example)(self, number))
+                     ? moves || may_resize_to_a_size(self, x, axis, own, number)
+                     : (!expands || !own || sg_size_is(own, 1)) && may_be_a_size(self, x, number))
             sizes.items[i] = sg_doubt_about(self, node, number, NULL, own);
         else if (moves && number > 1)
             sg_may_follow(self, node,
@@ -66,14 +79,16 @@ static void question_shape(sg_freeing *self, sg_node *node) {
 
 /* Old opsets have no target, so an exporter divides it by the size. Other scales are round. */
 static void question_resize(sg_freeing *self, sg_node *node) {
-    const sg_tensor *scales = operand_of(node, self->job->draft->opset < 11 ? 1 : 2);
+    const sg_tensor *x = node->inputs[0],
+                    *scales = operand_of(node, self->job->draft->opset < 11 ? 1 : 2);
     for (ptrdiff_t i = 0; scales && i < sg_static_count(scales, SG_MAX_RANK); i++) {
         double low = 0, high = 1;
         sg_real_bounds(sg_known_element(scales, sg_number(node, i)), &low, &high);
         double inverse = 1 / low;
         bool is_round =
             low == high && (4 * low == floor(4 * low) || fabs(inverse - round(inverse)) < 1e-6);
-        if (!is_round && sg_moves(self, sg_element_count(node->inputs[0])))
+        bool spreads = (size_t)i < x->rank && sg_size_is(x->dims[i], 1) && low > FEW_COPIES;
+        if (spreads || (!is_round && sg_moves(self, sg_element_count(x))))
             sg_doubtful(self, node->source, SG_MAYBE_A_SIZE,
                         "has scales that may have been computed from a size of the example", NULL);
     }
@@ -127,9 +142,7 @@ static void question_slice(sg_freeing *self, sg_node *node) {
                : start ? sg_size_with_example(self, stop - (start < 0 ? start + extent : start))
                        : NULL;
         if (moves ? is_plain_bound(self, slice->start, x->dims[axis], extent) &&
-                        is_plain_bound(self, slice->end, x->dims[axis], extent) &&
-                        (step <= 2 ||
-                         (extent / step > SG_FEW_WINDOWS && !sg_size_with_example(self, step)))
+                        is_plain_bound(self, slice->end, x->dims[axis], extent) && step <= 2
                   : !is_table || !has_end || !like)
             continue;
         if (can_change && sg_size_is(slice->start, 0) && has_end && stop > 0 && step == 1) {
@@ -244,6 +257,35 @@ static void question_top_k(sg_freeing *self, sg_node *node) {
                       x->dims[axis], operand_of(node, 1) ? "FORMULA" : NULL);
 }
 
+static void question_band(sg_freeing *self, sg_node *node) {
+    sg_size area = sg_element_count(node->inputs[0]);
+    sg_integers offset;
+    if (sg_constant_items(operand_of(node, 1), &offset) && offset.count &&
+        (offset.items[0] > 1 || offset.items[0] < -1) && sg_moves(self, area))
+        sg_may_follow(self, node,
+                      sg_format(self->work, "cuts at diagonal %lld", (long long)offset.items[0]),
+                      area, "FORMULA");
+}
+
+/* Integers that give the result an axis of their own, as the positions of a one-hot code do. */
+static void question_positions(sg_freeing *self, sg_node *node) {
+    for (size_t i = 0; node->input_count == 2 && i < 2; i++) {
+        const sg_tensor *list = node->inputs[i], *other = node->inputs[1 - i];
+        if (!list || !other || list->from_data || !other->from_data || !sg_is_integral(list->type))
+            continue;
+        for (size_t back = 1; back <= list->rank; back++) {
+            int64_t length;
+            if (sg_size_constant(list->dims[list->rank - back], &length) && length > FEW_COPIES &&
+                (back > other->rank || sg_size_is(other->dims[other->rank - back], 1)) &&
+                sg_size_with_example(self, length))
+                sg_may_follow(
+                    self, node,
+                    sg_format(self->work, "takes a list of %lld integers", (long long)length),
+                    sg_size_with_example(self, length), NULL);
+        }
+    }
+}
+
 static void question_grid(sg_freeing *self, sg_node *node) {
     const sg_tensor *grid = node->inputs[1];
     sg_size area = sg_element_count(node->inputs[0]);
@@ -261,7 +303,7 @@ static void question_grid(sg_freeing *self, sg_node *node) {
 static const struct {
     const char *ops, *operands;
 } counting[] = {
-    {" OneHot AffineGrid CenterCropPad DFT ReverseSequence SplitToSequence Trilu Col2Im ", "1"},
+    {" OneHot AffineGrid CenterCropPad DFT ReverseSequence SplitToSequence Col2Im ", "1"},
     {" MaxUnpool ", "2"},
     {" LSTM GRU RNN DynamicQuantizeLSTM ", "4"},
     {" Loop HannWindow HammingWindow BlackmanWindow ", "0"},
@@ -280,12 +322,10 @@ static void question_counts(sg_freeing *self, const sg_node *node, const char *o
             sg_size like = sg_size_like(self, number);
             like = like ? like : sg_size_with_example(self, number + 1);
             if (like)
-                sg_doubtful(
-                    self, node->source, SG_MAYBE_A_SIZE,
-                    sg_format(self->work,
-                              "has %lld in its operand %c, which may be fixed or may follow %s",
-                              (long long)number, *operands, sg_formula_text(self->survey, like)),
-                    NULL);
+                sg_may_follow(self, node,
+                              sg_format(self->work, "has %lld in its operand %c", (long long)number,
+                                        *operands),
+                              like, NULL);
         }
     }
 }
@@ -317,6 +357,8 @@ static const struct {
     {" Concat ", sg_question_joined},
     {" Squeeze ", question_squeeze},
     {" TopK ", question_top_k},
+    {" Trilu ", question_band},
+    {" Add Sub Equal Less LessOrEqual Greater GreaterOrEqual ", question_positions},
     {" GridSample ", question_grid},
     {" RandomNormal RandomUniform ", question_random},
 };

@@ -5,9 +5,7 @@
 
 #include "guards/repair/axes.h"
 
-enum {
-    SG_FEW_WINDOWS = 4 /* an axis that is cut into no more may have been meant to have so many */
-};
+#include <math.h>
 
 /* A constant that may be a size stands in the walk as a symbol of its own, until a later node
  * leaves it one meaning. */
@@ -115,8 +113,33 @@ void sg_inherit_factors(sg_freeing *self, const sg_node *node);
 
 const sg_onnx_nodes *sg_readers_of(sg_freeing *self, const char *name);
 
-/* Whether all the elements of a value that owes nothing to the data are seen to be equal. */
+/* Whether all the elements of a value that owes nothing to the data are equal, or may be, since the
+ * walk does not follow their type. */
 bool sg_is_uniform(sg_freeing *self, const char *name);
+
+/* `error` is how closely a number's type holds it, as a share. Signs play no part below. */
+static inline bool sg_is_close(double a, double b, double error) {
+    return fabs(a - b) <= error * b;
+}
+
+/* From 1 up to where the error would make every number so. */
+static inline bool sg_is_whole(double number, double error) {
+    return number < 1 / (16 * error) && number > 0.5 && sg_is_close(number, round(number), error);
+}
+
+/* Whether the nodes around show the number to belong to GELU, the hard sigmoid, attention's scale
+ * or quantisation. `data` is the operand that it meets. */
+bool sg_has_other_reason(sg_freeing *self, const sg_node *node, const sg_tensor *data,
+                         double number, double error);
+
+typedef enum sg_number_kind {
+    SG_ORDINARY_NUMBER, /* a usual one, or a short fraction as people type them */
+    SG_LIKE_A_COUNT,    /* 14, 1/14, or a ratio of a size and a round number */
+    SG_COMPUTED_NUMBER, /* any other: a weight, or any function of a size */
+} sg_number_kind;
+
+sg_number_kind sg_kind_of_number(const sg_freeing *self, const sg_tensor *data, double number,
+                                 double error);
 
 /* Look at the node's other constants before it runs. */
 void sg_question_constants(sg_freeing *self, sg_node *node);

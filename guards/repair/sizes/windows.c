@@ -4,6 +4,10 @@
 #include "guards/formats/onnx/wire.h"
 #include "guards/graph/onnx/rules.h"
 
+enum {
+    FEW_WINDOWS = 4 /* an axis that is cut into no more may have been meant to have so many */
+};
+
 static int64_t listed(const sg_onnx_node *node, const char *attribute, size_t index,
                       int64_t otherwise) {
     const sg_onnx_attribute *list = sg_find_attribute(&node->attributes, attribute);
@@ -139,7 +143,7 @@ static bool may_adapt(sg_freeing *self, const sg_onnx_node *node, int64_t window
     static const char *const pools[] = {"Pool1d",  "Pool2d",  "Pool3d",
                                         "pool1d(", "pool2d(", "pool3d("};
     if (window != 2 || extent <= 2)
-        return extent % window == 0 || extent / window <= SG_FEW_WINDOWS;
+        return extent % window == 0 || extent / window <= FEW_WINDOWS;
     size_t few = sg_is_op(node, "MaxPool") && self->job->draft->opset >= 10 ? 3 : 2;
     bool is_unnamed = mentions(node, "pkg.torch.onnx") && extent % window == 0;
     for (size_t i = 0; i < SG_COUNT_OF(pools); i++)
@@ -168,7 +172,7 @@ void sg_question_window(sg_freeing *self, sg_node *node) {
             if (sg_find_attribute(&source->attributes, "output_shape"))
                 sg_may_follow(self, node, "has an `output_shape`", size, NULL);
         } else if (pools && !before && !after && !is_other_axis &&
-                   (window == extent || (window > 3 && 2 * window >= extent) ||
+                   (window == extent || window > 3 ||
                     (window == stride && may_adapt(self, source, window, extent)))) {
             sg_may_follow(self, node,
                           sg_format(self->work, "has a window of %lld", (long long)window), size,
