@@ -329,6 +329,12 @@ def test_a_size_of_one_beside_the_batch_has_two_places():
     assert repair(model(body + "y = Reshape(t, to)", "float[1, 6, 4] x", to=[-1, 2, 3]), dims)
 
 
+def test_a_squeezed_size_was_one_only_in_the_example():
+    body = "p = MaxPool<kernel_shape = [3], strides = [4]>(x) y = Squeeze(p, two)"
+    old = model(body, "float[1, 6, 4] x", two=[2])
+    assert kinds(repair(old, {"x.2": (4, 16)})) == [("Squeeze", "made_for_example")]
+
+
 def test_a_grid_from_the_data_may_have_the_size_of_the_example():
     body = "m = ReduceMean(x) g = Mul(base, m) y = GridSample(x, g)"
     for side, wanted in (6, [("GridSample", "maybe_a_size")]), (5, []):

@@ -230,9 +230,9 @@ void sg_question_numbers(sg_freeing *self, const sg_node *node) {
             " ReduceSum ReduceSumSquare ReduceL1 ReduceL2 ReduceMean CumSum MatMul Gemm Einsum "))
         note_sum(self, node);
     size_t data = 0;
-    while (data < node->input_count &&
-           (!node->inputs[data] || (!node->inputs[data]->from_data &&
-                                    !sg_moves(self, sg_element_count(node->inputs[data])))))
+    while (data < node->input_count && (!sg_has_shape(node->inputs[data]) ||
+                                        (!node->inputs[data]->from_data &&
+                                         !sg_moves(self, sg_element_count(node->inputs[data])))))
         data++;
     if (data == node->input_count || !self->seen.count ||
         (sg_is_op(source, "Concat") && !node->inputs[data]->from_data))
