@@ -92,12 +92,30 @@ static size_t note_declarations(sg_job *job, const sg_onnx_values *values, const
     return count;
 }
 
-/* An image as it is, by way of an axis more. The optimiser moves no Transpose through that. */
-static const char *stacked_and_picked(sg_draft *draft, sg_onnx_nodes *nodes, const char *image) {
-    const char *ones = sg_add_list(draft, SG_NUMBERS(1, 1, 1, 1, 1));
+/* A tensor as it is, by way of an axis more. The optimiser moves no Transpose through that. */
+static const char *stacked_and_picked(sg_draft *draft, sg_onnx_nodes *nodes, const char *name,
+                                      size_t rank) {
+    sg_integers sizes = {0};
+    while (sizes.count <= rank)
+        SG_PUSH(draft->work, sizes, 1);
+    const char *ones = sg_add_list(draft, sizes);
     const char *first = sg_add_constant(draft, SG_INT64_CODE, (sg_integers){0}, SG_NUMBERS(0));
-    const char *stack = sg_add_node(draft, nodes, "Expand", SG_NAMES(image, ones), NULL, 0);
+    const char *stack = sg_add_node(draft, nodes, "Expand", SG_NAMES(name, ones), NULL, 0);
     return sg_add_node(draft, nodes, "Gather", SG_NAMES(stack, first), NULL, 0);
+}
+
+static void copy_operand(sg_draft *draft, sg_draft_node *reader, size_t operand,
+                         const sg_origin *origin) {
+    const char *name = reader->node.inputs.items[operand];
+    sg_onnx_nodes *before = &reader->before;
+    if (sg_is_among(&reader->node, " Resize MatMul ") && operand < origin->operands.count)
+        name = stacked_and_picked(draft, before, name, origin->operands.items[operand].rank);
+    else if (sg_is_among(&reader->node, " Gather Reshape "))
+        name = sg_add_node(draft, before, "Reshape",
+                           SG_NAMES(name, sg_add_list(draft, SG_NUMBERS(-1))), NULL, 0);
+    else
+        name = sg_add_node(draft, before, "Concat", SG_NAMES(name), "axis", 0);
+    sg_set_operand(draft, reader, operand, name);
 }
 
 /* Puts a copy that the optimiser keeps between two nodes that it would fuse. */
@@ -108,17 +126,9 @@ static bool step_round(sg_job *job, const sg_origin *origin) {
         if (strcmp(node->name, origin->node) != 0 || !node->inputs.count ||
             nodes.items[i]->has_detour)
             continue;
-        size_t operand = sg_is_among(node, " Gather Reshape ");
-        sg_onnx_nodes *before = &nodes.items[i]->before;
-        const char *name = node->inputs.items[operand];
-        if (sg_is_op(node, "Resize"))
-            name = stacked_and_picked(job->draft, before, name);
-        else if (operand)
-            name = sg_add_node(job->draft, before, "Reshape",
-                               SG_NAMES(name, sg_add_list(job->draft, SG_NUMBERS(-1))), NULL, 0);
-        else
-            name = sg_add_node(job->draft, before, "Concat", SG_NAMES(name), "axis", 0);
-        sg_set_operand(job->draft, nodes.items[i], operand, name);
+        copy_operand(job->draft, nodes.items[i], sg_is_among(node, " Gather Reshape "), origin);
+        if (sg_is_op(node, "MatMul"))
+            copy_operand(job->draft, nodes.items[i], 1, origin);
         sg_note_change(job, SG_NEW_OPERATOR, node,
                        "an operand that ONNX Runtime's optimiser would fuse wrongly",
                        "a copy of it");

@@ -91,6 +91,44 @@ def test_what_does_no_harm(name):
     assert disagreements(parsed, RANGES, excused=[]) == ([], 25)
 
 
+def product_of(left, right):
+    """Of operands whose sizes are the letters, each stored in another order or as it is."""
+    inputs, body = [], ""
+    for name, (stored, used) in zip("ab", (left, right), strict=True):
+        inputs.append(f"float[{', '.join(stored)}] {name}")
+        body += f"{name}t = Transpose<perm = {[stored.index(size) for size in used]}>({name}) "
+    sizes = sorted({*left[0], *right[0]} - {"1"})
+    return model(body + "y = MatMul(at, bt)", ", ".join(inputs)), dict.fromkeys(sizes, (0, 2))
+
+
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [
+        *[((stored, "smk"), (other, other)) for stored in ("skm", "msk", "ksm") for other in ("skn", "1kn", "kn")],
+        *[((other, other), (stored, "skn")) for stored in ("snk", "ksn", "nsk") for other in ("smk", "1mk")],
+        (("smk", "smk"), ("1nk", "1kn")),
+        (("km", "mk"), ("nk", "kn")),
+    ],
+)  # fmt: skip
+def test_a_transposed_product_of_empty_operands(left, right, tmp_path):
+    parsed, ranges = product_of(left, right)
+    assert disagreements(parsed, ranges)[0] == []
+    if shapeguard.onnx.repair(parsed, ranges, tmp_path / "new.onnx"):
+        assert disagreements(onnx.load(tmp_path / "new.onnx"), ranges) == ([], 3 ** len(ranges))
+
+
+def test_a_stack_of_sums_without_terms_is_left_unset_once_fused():
+    parsed, _ = product_of(("skm", "smk"), ("skn", "skn"))
+    ranges = {"s": 3, "m": 4, "n": 4, "k": (0, 2)}
+    assert sources(shapeguard.onnx.check(parsed, ranges)) == ["optimiser"]
+    assert shapeguard.onnx.repair(parsed, ranges)
+
+
+def test_scores_against_an_empty_cache_are_fine():
+    parsed, ranges = product_of(("smk", "smk"), ("snk", "skn"))
+    assert shapeguard.onnx.check(parsed, ranges | {"k": 2})
+
+
 def test_an_output_follows_the_input_that_it_is_named_after():
     parsed = model("y = Concat<axis = 0>(x, z)", VECTORS, outputs="float[n] y")
     report = shapeguard.onnx.check(parsed, {"n": (1, 4), "m": (0, 4)})

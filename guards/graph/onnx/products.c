@@ -94,18 +94,46 @@ static const sg_tensor *turned(const sg_node *node, size_t index, const char *ba
     return sg_shown(node, shape);
 }
 
+/* The kernel works out its batch from the operands as they are stored, which goes wrong for empty
+ * ones: it divides by their sizes, folds a batch that it may not, or clears one matrix alone. */
+void sg_require_of_turned_product(const sg_node *node, sg_source source, const sg_tensor *a,
+                                  unsigned turns_a, const sg_tensor *b, unsigned turns_b) {
+    if (!(turns_a | turns_b) || a->rank < 2 || b->rank < 2)
+        return;
+    sg_size works = sg_not(sg_or(sg_is_empty(a), sg_is_empty(b)));
+    if (!sg_size_holds(works) && !((turns_a | turns_b) & SG_MOVES_BATCH)) {
+        sg_size count = sg_extent_between(a, 0, a->rank - 2);
+        sg_size has_one = sg_eq(sg_extent_between(b, 0, b->rank - 2), 1);
+        sg_size is_paired = sg_size_truth(sg_walk_sizes(node->walk), a->rank == b->rank);
+        for (size_t axis = 0; a->rank == b->rank && axis + 2 < a->rank; axis++)
+            is_paired = sg_and(is_paired, sg_eq(a->dims[axis], b->dims[axis]));
+        sg_size is_set = sg_or(sg_or(sg_gt(a->dims[a->rank - 1], 0), sg_le(count, 1)),
+                               sg_eq(sg_mul(a->dims[a->rank - 2], b->dims[b->rank - 1]), 0));
+        works = sg_or(works, sg_and(sg_or(is_paired, sg_and(has_one, sg_gt(count, 0))), is_set));
+        works = turns_a ? works : sg_or(works, has_one);
+    }
+    sg_require_by(node, source, works, "multiplies the empty %T by %T while it transposes them", a,
+                  b);
+}
+
+static unsigned turns_of(const sg_node *node, const char *batch, const char *matrix) {
+    return (sg_integer_attribute(node, batch, 0) ? SG_MOVES_BATCH : 0U) |
+           (sg_integer_attribute(node, matrix, 0) ? SG_SWAPS_MATRIX : 0U);
+}
+
 void sg_onnx_fused_matmul(sg_node *node) {
     const sg_tensor *a = turned(node, 0, "transBatchA", "transA");
     const sg_tensor *b = turned(node, 1, "transBatchB", "transB");
-    if (sg_integer_attribute(node, "transA", 0) || sg_integer_attribute(node, "transBatchA", 0) ||
-        sg_integer_attribute(node, "transBatchB", 0))
+    unsigned turns_a = turns_of(node, "transBatchA", "transA"),
+             turns_b = turns_of(node, "transBatchB", "transB");
+    if (turns_a || turns_b & SG_MOVES_BATCH)
         node->variant = TURNED;
-    if (a->rank != b->rank && (sg_integer_attribute(node, "transBatchA", 0) ||
-                               sg_integer_attribute(node, "transBatchB", 0)))
+    if (a->rank != b->rank && (turns_a | turns_b) & SG_MOVES_BATCH)
         sg_refuse(node, "turns the batches of %T and %T", a, b);
     if (node->variant == TURNED)
         sg_require_elements(node, a);
     sg_give(node, 0, sg_in(node, 0)->type, sg_matrix_product(node, a, b));
+    sg_require_of_turned_product(node, SG_UNRELIABLE, a, turns_a, b, turns_b);
 }
 
 /* Each column's weights are packed in blocks, each with a scale and perhaps a zero point. */

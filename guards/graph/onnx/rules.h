@@ -80,6 +80,14 @@ void sg_require_parts(const sg_node *node, const sg_tensor *x, size_t axis, sg_s
                       bool has_as_many);
 /* The pool's result must keep its shape when these pads of `x` are added to its own. */
 void sg_require_fused_padding(const sg_node *pool, const sg_tensor *x, sg_shape pads);
+/* How a fused product reads an operand in place of a Transpose. Several ways are a set of bits. */
+enum {
+    SG_SWAPS_MATRIX = 1,
+    SG_MOVES_BATCH = 2
+};
+/* `a` and `b` are the operands as they are multiplied. */
+void sg_require_of_turned_product(const sg_node *node, sg_source source, const sg_tensor *a,
+                                  unsigned turns_a, const sg_tensor *b, unsigned turns_b);
 /* Of a Slice along an axis of this extent. */
 sg_size sg_slice_length(sg_size extent, sg_size start, sg_size end, sg_size step);
 sg_shape sg_matrix_product(const sg_node *node, const sg_tensor *a, const sg_tensor *b);

@@ -1,6 +1,10 @@
 /* The optimiser's rewrites that are right at some sizes only, whatever is declared. */
 #include "guards/graph/onnx/runtime/beliefs.h"
 
+enum {
+    MOST_PASSED = 8 /* nodes, on the way back to a Transpose */
+};
+
 static bool passes_on(const sg_onnx_step *step) {
     const sg_node *node = step->node;
     bool keeps_type = step->rule == sg_onnx_cast && sg_is_tensor(step->outputs[0]) &&
@@ -107,26 +111,85 @@ static void make_slice(const sg_onnx_step *step) {
                       end);
 }
 
-static bool follows_transpose(const sg_binding *binding, const int64_t *order, unsigned depth) {
+/* Whether the optimiser moves a Transpose through the node, if that leaves fewer of them. */
+static bool lets_transposes_pass(const sg_onnx_step *step) {
     static sg_rule_body *const passed[] = {
         sg_onnx_unary,  sg_onnx_fraction, sg_onnx_combine, sg_onnx_cast,   sg_onnx_clip,
         sg_onnx_pad,    sg_onnx_slice,    sg_onnx_concat,  sg_onnx_resize, sg_onnx_softmax,
         sg_onnx_reduce, sg_onnx_where,    sg_onnx_split,   sg_onnx_tile};
+    bool passes = false;
+    for (size_t k = 0; k < SG_COUNT_OF(passed); k++)
+        passes |= passed[k] == step->rule;
+    return passes;
+}
+
+static bool follows_transpose(const sg_binding *binding, const int64_t *order, unsigned depth) {
     const sg_onnx_step *maker = binding ? sg_true_maker(binding) : NULL;
-    sg_rule_body *rule = maker ? maker->rule : NULL;
-    if (rule == sg_onnx_transpose) {
+    if (maker && maker->rule == sg_onnx_transpose) {
         sg_integers own = sg_integers_attribute(maker->node, "perm");
         return !order || (own.count == 4 && memcmp(own.items, order, 4 * sizeof *order) == 0);
     }
-    for (size_t k = 0; maker && depth && k < SG_COUNT_OF(passed); k++)
-        for (size_t i = 0; passed[k] == rule && i < maker->node->input_count && i < 2; i++)
-            if (follows_transpose(maker->inputs[i], order, depth - 1))
-                return true;
+    bool passes = maker && depth && lets_transposes_pass(maker);
+    for (size_t i = 0; passes && i < maker->node->input_count && i < 2; i++)
+        if (follows_transpose(maker->inputs[i], order, depth - 1))
+            return true;
     return false;
 }
 
 bool sg_follows_transpose(const sg_binding *binding, const int64_t *order) {
-    return follows_transpose(binding, order, 8);
+    return follows_transpose(binding, order, MOST_PASSED);
+}
+
+/* How a fused product would read its operand, whose axes are these of the stored one. */
+static unsigned turn_for(const size_t *order, size_t rank) {
+    bool keeps_batch = true, moves_batch = rank > 2;
+    for (size_t axis = 0; axis + 2 < rank; axis++) {
+        keeps_batch &= order[axis] == axis;
+        moves_batch &= order[axis] == axis + 1;
+    }
+    return moves_batch                                  ? SG_MOVES_BATCH
+           : keeps_batch && order[rank - 1] != rank - 1 ? SG_SWAPS_MATRIX
+                                                        : 0;
+}
+
+/* The same for each Transpose, or row of them, that may come to stand before the product. `order`
+ * has the operand's axes among those of this value. */
+static unsigned turns_before(const sg_binding *binding, const size_t *order, size_t rank,
+                             unsigned depth) {
+    const sg_onnx_step *maker =
+        depth && sg_is_tensor(binding) && binding->tensor->rank == rank && !binding->is_constant
+            ? sg_true_maker(binding)
+            : NULL;
+    if (maker && maker->rule == sg_onnx_transpose) {
+        sg_integers own = sg_integers_attribute(maker->node, "perm");
+        size_t joined[SG_MAX_RANK];
+        for (size_t axis = 0; axis < rank; axis++)
+            joined[axis] =
+                own.count == rank ? (size_t)own.items[order[axis]] : rank - 1 - order[axis];
+        return turn_for(joined, rank) | turns_before(maker->inputs[0], joined, rank, depth - 1);
+    }
+    unsigned turns = 0;
+    bool passes = maker && lets_transposes_pass(maker);
+    for (size_t i = 0; passes && i < maker->node->input_count && i < 2; i++)
+        turns |= turns_before(maker->inputs[i], order, rank, depth - 1);
+    return turns;
+}
+
+/* A product of floats takes over the Transpose of an operand. */
+static void fuse_transposes(const sg_onnx_step *step) {
+    const sg_node *node = step->node;
+    if (node->variant != SG_PLAIN_FORM || sg_is_integral(sg_in(node, 0)->type))
+        return;
+    const sg_tensor *a = sg_in(node, 0), *b = sg_in(node, 1);
+    if (a->rank < 2 || b->rank < 2)
+        return;
+    size_t plain[SG_MAX_RANK];
+    for (size_t axis = 0; axis < SG_MAX_RANK; axis++)
+        plain[axis] = axis;
+    unsigned fused = SG_SWAPS_MATRIX | (a->rank == b->rank ? SG_MOVES_BATCH : 0U);
+    sg_require_of_turned_product(
+        node, SG_OPTIMISER, a, fused & turns_before(step->inputs[0], plain, a->rank, MOST_PASSED),
+        b, fused & turns_before(step->inputs[1], plain, b->rank, MOST_PASSED));
 }
 
 static bool is_quantized(const sg_onnx_step *step) {
@@ -159,6 +222,7 @@ void sg_require_of_rewrites(const sg_graph_run *graph) {
         void (*rewrite)(const sg_onnx_step *) = step->rule == sg_onnx_pad       ? fuse_pad
                                                 : step->rule == sg_onnx_range   ? make_slice
                                                 : step->rule == sg_onnx_resize  ? move_resize
+                                                : step->rule == sg_onnx_matmul  ? fuse_transposes
                                                 : step->rule == sg_onnx_reshape ? sg_rewrite_reshape
                                                                                 : NULL;
         if (rewrite && step->node->output_count && sg_is_tensor(step->outputs[0]))
