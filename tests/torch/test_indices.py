@@ -58,6 +58,12 @@ PATTERNS = {
     "no end in an embedding": lambda x: F.embedding(9 - steps(x), TABLE),
     "stored positions": lambda x: F.embedding(STORED[:, : x.shape[0]] + 2, TABLE),
     "a constant": lambda x: x[[0, 7]],
+    "a size as a byte": lambda x: torch.full((2,), 13 * x.shape[0], dtype=torch.uint8),
+    "a negative size as a byte": lambda x: x.to(torch.int8).clamp(min=-8 * x.shape[0]),
+    "a size as a float16": lambda x: x.half().masked_fill(x > 0, 3000 * x.shape[0]),
+    "a size as a bfloat16": lambda x: x.bfloat16().masked_fill(x > 0, 3000 * x.shape[0]),
+    "a float as a divisor": lambda x: x * (3 / (x.shape[0] * 0.5 - 2)),
+    "the root of a size": lambda x: x * torch.sym_sqrt(x.shape[0] - 5),
     "offsets": lambda x: F.embedding(offsets(x) + 5, TABLE),
     "clamped offsets": lambda x: F.embedding(offsets(x).clamp(-5, 6) + 5, TABLE),
     "magnitudes": lambda x: TABLE.index_select(0, offsets(x).abs().flatten()),
@@ -111,7 +117,7 @@ PATTERNS = {
 def runs(module, *inputs):
     try:
         module(*inputs)
-    except (AssertionError, IndexError, RuntimeError, ZeroDivisionError):
+    except (AssertionError, IndexError, RuntimeError, ValueError, ZeroDivisionError):
         return False
     return True
 

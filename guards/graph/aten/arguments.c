@@ -47,6 +47,29 @@ static void parse(sg_work *work, void *data) {
     job->term = job->start->term_of(work, job->start->reader, job->text);
 }
 
+static const char *saved_text(const cJSON *json) {
+    return sg_json_member_text(sg_json_member(json, "as_expr"), "expr_str");
+}
+
+static sg_size size_of_text(const sg_aten_frame *frame, const char *text) {
+    sg_work *work = sg_walk_work(frame->walk);
+    parsing job = {frame->start, text, NULL};
+    if (!job.text || strstr(job.text, "Symbol('zuf"))
+        return NULL;
+    const sg_term *term = sg_names_get(frame->sizes, job.text);
+    if (!term && sg_attempt(work, parse, &job))
+        sg_names_set(work, frame->sizes, job.text, term = job.term);
+    return term && term->type != SG_NUMBER ? sg_walk_import(frame->walk, term) : NULL;
+}
+
+sg_size sg_float_against_zero(const sg_node *node, const cJSON *argument, const char *relation) {
+    const sg_aten_frame *frame = node->frame;
+    const char *name = sg_json_member_text(sg_json_member(argument, "as_sym_float"), "as_name");
+    const char *text = name ? saved_text(sg_names_get(&frame->numbers, name)) : NULL;
+    return text ? size_of_text(frame, sg_format(node->work, "%s(%s, Integer(0))", relation, text))
+                : NULL;
+}
+
 sg_size sg_saved_number(const sg_aten_frame *frame, const cJSON *json) {
     sg_work *work = sg_walk_work(frame->walk);
     sg_sizes *sizes = sg_walk_sizes(frame->walk);
@@ -56,14 +79,7 @@ sg_size sg_saved_number(const sg_aten_frame *frame, const cJSON *json) {
     if (integer || truth)
         return truth ? sg_size_truth(sizes, cJSON_IsTrue(truth))
                      : sg_size_int(sizes, sg_read_integer(work, integer, "a size"));
-    parsing job = {frame->start, sg_json_member_text(sg_json_member(json, "as_expr"), "expr_str"),
-                   NULL};
-    if (!job.text || strstr(job.text, "Symbol('zuf"))
-        return NULL;
-    const sg_term *term = sg_names_get(frame->sizes, job.text);
-    if (!term && sg_attempt(work, parse, &job))
-        sg_names_set(work, frame->sizes, job.text, term = job.term);
-    return term && term->type != SG_NUMBER ? sg_walk_import(frame->walk, term) : NULL;
+    return size_of_text(frame, saved_text(json));
 }
 
 sg_shape sg_described_shape(const sg_aten_frame *frame, const cJSON *description) {

@@ -303,9 +303,45 @@ static void power(sg_node *node) {
 }
 
 static void division(sg_node *node) {
-    sg_size divisor = sg_number_of(node, sg_argument(node, "b"));
-    if (divisor && !sg_json_member(sg_argument(node, "b"), "as_float"))
-        sg_require(node, sg_ne(divisor, 0), "divides by zero");
+    const cJSON *divisor = sg_argument(node, "b");
+    sg_size whole = sg_json_member(divisor, "as_float") ? NULL : sg_number_of(node, divisor);
+    sg_size divides = whole ? sg_ne(whole, 0) : sg_float_against_zero(node, divisor, "Unequality");
+    if (divides)
+        sg_require(node, divides, "divides by zero");
+}
+
+static void shift(sg_node *node) {
+    sg_size count = sg_number_of(node, sg_argument(node, "b"));
+    if (count)
+        sg_require(node, sg_ge(count, 0), "shifts by %S", count);
+}
+
+static void root(sg_node *node) {
+    sg_size has_root = sg_float_against_zero(node, sg_argument(node, "a"), "GreaterThan");
+    if (has_root)
+        sg_require(node, has_root, "takes the root of a negative number");
+}
+
+/* A size that becomes an element must fit the result's type. Unsigned types wrap a negative one
+ * round. Where a float16 is made as a scalar, it becomes infinite instead. */
+static void stored_sizes(sg_node *node) {
+    static const char *const names[] = {"fill_value", "value", "min", "max", "s", "self", "other"};
+    if (!node->output_count)
+        return;
+    const sg_tensor *result = node->outputs[0];
+    sg_element_type type = result->type;
+    bool is_half = sg_gives_float16(node) && result->rank && strcmp(node->op, "where") != 0;
+    if (!is_half && (type.bits > 32 || (type.kind != SG_SIGNED && type.kind != SG_UNSIGNED)))
+        return;
+    int64_t most = is_half ? 65504 : (INT64_C(1) << (type.bits - (type.kind == SG_SIGNED))) - 1;
+    for (size_t i = 0; i < SG_COUNT_OF(names); i++) {
+        const cJSON *argument = sg_argument(node, names[i]);
+        if (!sg_json_member(argument, "as_sym_int"))
+            continue;
+        sg_size size = known(node, sg_number_of(node, argument));
+        sg_require(node, sg_and(sg_le(size, most), sg_ge(size, -most - (type.kind == SG_SIGNED))),
+                   "has no room for %S in its type", size);
+    }
 }
 
 const sg_aten_row sg_aten_check_rows[] = {
@@ -330,5 +366,10 @@ const sg_aten_row sg_aten_check_rows[] = {
     {"max_unpool2d max_unpool3d", unpooling, 0, SG_CHECKS},
     {"embedding_bag _embedding_bag _embedding_bag_forward_only", bags, 0, SG_CHECKS},
     {"bincount", counting, 0, SG_CHECKS},
+    {"full new_full full_like scalar_tensor fill masked_fill index_fill where clamp clip clamp_min "
+     "clamp_max",
+     stored_sizes, 0, SG_CHECKS},
+    {"_operator.lshift _operator.rshift", shift, 0, SG_CHECKS},
+    {"torch._sym_sqrt", root, 0, SG_CHECKS},
     {"_operator.floordiv _operator.mod _operator.truediv", division, 0, SG_CHECKS},
     {0}};

@@ -59,6 +59,9 @@ static inline bool sg_is_mask(const sg_tensor *tensor) {
     return tensor->type.bits == 8 && tensor->type.kind != SG_SIGNED;
 }
 
+/* Of its first result. The type of a tensor does not tell that from bfloat16. */
+bool sg_gives_float16(const sg_node *node);
+
 /* The `arg` of the input with this name, or NULL if it is left out or None. */
 const cJSON *sg_argument(const sg_node *node, const char *name);
 /* A tensor, or a number as a scalar; NULL for anything else. */
@@ -75,6 +78,9 @@ sg_tensor_list sg_tensors_named(const sg_node *node, const char *name);
 sg_size sg_saved_number(const sg_aten_frame *frame, const cJSON *json);
 /* An integer, a truth or a float; NULL if it is anything else, or not known. */
 sg_size sg_number_of(const sg_node *node, const cJSON *argument);
+/* The truth of a SymPy relation, such as "Unequality", between 0 and a float that follows from the
+ * sizes; or NULL. */
+sg_size sg_float_against_zero(const sg_node *node, const cJSON *argument, const char *relation);
 sg_size sg_number_named(const sg_node *node, const char *name, int64_t otherwise);
 sg_shape sg_numbers_named(const sg_node *node, const char *name);
 /* Gives up unless it is a constant axis. A scalar has the axis 0. */

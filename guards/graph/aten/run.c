@@ -39,6 +39,7 @@ static sg_aten_frame *frame_for(const sg_aten_frame *outer, const cJSON *graph) 
     index_members(work, &frame->described, sg_json_member(graph, "tensor_values"));
     index_members(work, &frame->numbers, sg_json_member(graph, "sym_int_values"));
     index_members(work, &frame->numbers, sg_json_member(graph, "sym_bool_values"));
+    index_members(work, &frame->numbers, sg_json_member(graph, "sym_float_values"));
     return frame;
 }
 
@@ -193,6 +194,12 @@ static bool shares_memory(const step *self, const sg_named_value *made) {
     sg_element_type own = sg_aten_element_type(made->description);
     sg_element_type other = sg_aten_element_type(self->read.items[0]->description);
     return own.kind == other.kind && own.bits == other.bits;
+}
+
+bool sg_gives_float16(const sg_node *node) {
+    const step *self = (const step *)node;
+    const char *code = sg_json_member_text(self->made.items[0]->description, "dtype");
+    return code && strcmp(code, "6") == 0;
 }
 
 static void run_step(sg_node *node) {
