@@ -66,6 +66,9 @@ VALID = {
     "remat": jax.grad(jax.checkpoint(lambda x: jnp.sin(shuffled(x) + x).sum())),
     "jvp": lambda x: jax.jvp(jnp.sin, (x,), (shuffled(x),)),
     "set_of_shapes": lambda x: x + len({own.shape for own in (x, shuffled(x))}),
+    "equal_to_an_array": lambda x: jnp.where(x.shape[0] - 1 == jnp.arange(x.shape[0]), 0.0, x),
+    "unequal_to_an_array": lambda x: jnp.where(x.shape[0] != jnp.arange(x.shape[0]) + 1, 0.0, x),
+    "equal_to_a_fraction": lambda x: x + 1 if x.shape[0] == 2.5 else x,
     "same_shape": lambda x: x + 1 if shuffled(x).shape == x.shape else x,
 }
 
@@ -73,6 +76,9 @@ SCALES, SHAPES = {2: 0.5, 9: 3.0}, {(2,): 0.5}
 
 # These need as many programs as is given.
 BRANCHING = {
+    "equal_to_a_float": (lambda x: x * 2 if x.shape[0] == 16 / 2 else x, 2),
+    "in_an_array": (lambda x: x * 2 if x.shape[0] in np.array([8]) else x, 2),
+    "array_equal": (lambda x: jnp.array_equal(x * 0, jnp.zeros(8)), 2),
     "equal": (lambda x: x + 1 if x.shape[0] == 3 else x, 2),
     "unequal": (lambda x: x + 1 if x.shape[0] % 4 != 0 else x, 2),
     "truth": (lambda x: x + 1 if x.shape[0] % 2 else x, 2),

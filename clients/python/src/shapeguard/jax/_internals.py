@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterator, MutableMapping, Sequence
 from typing import Any, TypeVar
 
 import jax
+import numpy as np
 from jax._src import core
 from jax._src.export import shape_poly, shape_poly_decision  # noqa: F401 (it installs itself)
 from jax._src.interpreters import mlir
@@ -173,12 +174,32 @@ def _scope_to_ask(a: Size, b: Size) -> Scope | None:
 
 
 def _equal(stock: Method) -> Method:
-    def hook(self: Size, other: Any) -> bool:
+    def hook(self: Size, other: Any) -> Any:
         if self is other or _plainly(stock, self, other):
             return True
         judge = _judge()
         scope = judge and _scope_to_ask(self, other)
+        if judge and not scope and not is_symbolic(other) and not is_jax(asking_frame()):
+            return _equal_to_numbers(self, other)
         return bool(judge and scope and judge.holds(scope, Claim(self, "==", other), site))
+
+    return hook
+
+
+def _equal_to_numbers(size: Size, other: Any) -> Any:
+    """As an integer would compare with a float or an array, to which JAX says False."""
+    if isinstance(other, jax.Array):
+        return other == jax.numpy.asarray(size)
+    if isinstance(other, np.ndarray):
+        return np.array([size == own for own in other.ravel().tolist()], bool).reshape(other.shape)
+    is_whole = isinstance(other, float | np.floating) and float(other).is_integer()
+    return is_whole and size == int(other)
+
+
+def _unequal(_: Method) -> Method:
+    def hook(self: Size, other: Any) -> Any:
+        equal = self.__eq__(other)
+        return not equal if isinstance(equal, bool) else ~equal
 
     return hook
 
@@ -433,6 +454,7 @@ HOOK = Hook(
     "symbolic sizes",
     [
         Patch(f"{_SIZES}:_DimExpr.__eq__", _equal, "self other"),
+        Patch(f"{_SIZES}:_DimExpr.__ne__", _unequal, "self other"),
         Patch(f"{_SIZES}:_DimExpr.__hash__", _hash, "self"),
         Patch(f"{_SIZES}:_DimFactor.__hash__", _hash_of_factor, "self"),
         Patch(f"{core.__name__}:ShapedArray._create", _interning),

@@ -15,6 +15,8 @@ from shapeguard._results import Json
 
 _ON_BEHALF = {f"__{name}__" for name in ("eq", "ne", "ge", "le", "gt", "lt", "hash")}
 _GO_BETWEENS = {"shapeguard", "numpy", "weakref", "collections", "functools", "contextlib"}
+# The functions of `jax.numpy` that give another result, and no error, for sizes that may differ.
+_BRANCHING = {"array_equal", "cov", "cross"}
 _COMPARISONS = {dis.opmap["COMPARE_OP"], dis.opmap["CONTAINS_OP"]}
 
 
@@ -69,7 +71,8 @@ def site() -> Site:
     frame = asking_frame()
     place = (frame.f_code, frame.f_lasti)
     is_lookup = _hashed.at == place and frame.f_code.co_code[frame.f_lasti] not in _COMPARISONS
-    return Site(place, line_among(_outwards(frame)), not is_jax(frame) and not is_lookup)
+    is_branch = frame.f_code.co_name in _BRANCHING if is_jax(frame) else True
+    return Site(place, line_among(_outwards(frame)), is_branch and not is_lookup)
 
 
 @functools.lru_cache(maxsize=256)
