@@ -246,7 +246,11 @@ def test_a_number_needs_a_reason(op, number, is_doubted):
 @pytest.mark.parametrize(
     ("op", "body", "weights"),
     [
-        ("Gemm", "m = ReduceMax<keepdims = 0>(x, one) y = Gemm<alpha = 0.02>(m, w)", {"w": data(8, 3)}),
+        (
+            "Gemm",
+            "m = ReduceMax<keepdims = 0>(x, one) y = Gemm<alpha = 0.02>(m, w)",
+            {"w": data(8, 3)},
+        ),
         ("Pad", "y = Pad(x, p, c)", {"p": [0, 0, 0, 0, 0, 1], "c": 50.0}),
         ("Trilu", "y = Trilu(x, k)", {"k": 6}),
         ("Slice", "y = Slice(x, a, b, one, k)", {"a": [0], "b": [2**62], "k": [8]}),
@@ -269,7 +273,9 @@ def test_a_function_of_a_size_may_hide_in(op, body, weights):
 def test_the_scale_of_quantised_weights_is_no_size():
     body = """q, s, z = DynamicQuantizeLinear(x) m = MatMulInteger(q, w, z) f = Cast<to = 1>(m)
         both = Mul(s, scale) y = Mul(f, both)"""
-    assert repair(model(body, "float[1, 12, 8] x", w=np.ones((8, 3), "u1"), scale=0.0037219), LENGTH)
+    assert repair(
+        model(body, "float[1, 12, 8] x", w=np.ones((8, 3), "u1"), scale=0.0037219), LENGTH
+    )
 
 
 def test_a_divisor_of_16_bits_is_seen():

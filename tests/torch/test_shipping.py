@@ -5,6 +5,7 @@ import importlib.util
 import io
 import itertools
 import json
+import math
 import re
 import subprocess
 import sys
@@ -110,14 +111,13 @@ def test_derived_dims_integers_and_named_results(tmp_path):
         "(a - 9) // 4 + (a - 9) % -3 < b",
         "b == 0 or a % b == 1",
         "a // b > 1",
+        "(a - 6) * 0.3 // 0.7 + a * 0.1 % (b - 4.5) < 0",
         "not min(a, b, 4) * max(a, 2) ** 2 != abs(b - 9)",
         "math.ceil(a / 3) == int(b * 0.7) + round(a / 2) - math.floor(math.sqrt(b))",
         "1 < (a // b if b else -a) <= 3 and a & 1",
     ],
 )
 def test_a_condition_means_in_onnx_what_it_does_in_python(text, tmp_path):
-    import math
-
     from onnxscript import ir
 
     from shapeguard.covering.onnx_conditions import Conditions, Number
@@ -164,6 +164,70 @@ class Counting(torch.nn.Module):
     def forward(self, x):
         self.calls += 1
         return F.adaptive_avg_pool1d(x, 2) + self.calls
+
+
+def resized(**options):
+    return lambda x: F.interpolate(x[None], **options)
+
+
+def resized_image(**options):
+    return lambda x: F.interpolate(x[None, None].repeat(1, 1, 3, 1), **options)
+
+
+ON_SIZES = {
+    "a negative size is halved": lambda x: F.pad(x, [(16 - x.shape[1]) // 2, 9]),
+    "a ceiling by negation": lambda x: x[:, : -(-x.shape[1] // 2)],
+    "a share in doubles": lambda x: x[:, : int(x.shape[1] * 0.7)],
+    "a rounded share": lambda x: x[:, : round(x.shape[1] / 2)] * math.ceil(x.shape[1] * 0.07),
+    "steps of a tenth": lambda x: torch.arange(0, x.shape[1] * 0.1, 0.1),
+    "a shift past the end": lambda x: x.roll((1, -7), (0, 1)),
+    "the nearest place": resized(size=100),
+    "the exactly nearest place": resized(scale_factor=2, mode="nearest-exact"),
+    "a linear scale": resized(scale_factor=0.7, mode="linear"),
+    "a line with its corners": resized(scale_factor=0.7, mode="linear", align_corners=True),
+    "a cubic scale": resized_image(scale_factor=0.7, mode="bicubic"),
+    "a scale that may keep the size": resized_image(scale_factor=1.01),
+    "a result of one row": resized_image(size=(1, 5), mode="bilinear"),
+    "antialiasing": resized_image(size=(2, 5), mode="bicubic", antialias=True),
+}
+
+
+@needs_onnx
+@pytest.mark.parametrize("name", ON_SIZES)
+def test_onnx_computes_with_sizes_as_pytorch_does(name, tmp_path):
+    function, shapes = ON_SIZES[name], ({1: Dim("n", min=3, max=200)},)
+    variants = sg.export(
+        module_of(function), (torch.randn(2, 20),), dynamic_shapes=shapes, quiet=True
+    )
+    variants.save_onnx(tmp_path / "model.onnx")
+    run = session_of(tmp_path / "model.onnx")
+    for n in range(3, 201):
+        x = torch.randn(2, n)
+        assert_close(run(x)[0], function(x))
+
+
+@needs_onnx
+def test_a_fault_of_the_exporter_between_the_edges_is_found(tmp_path, monkeypatch):
+    monkeypatch.setattr("shapeguard.torch._ship.onnx_sizes.translations", dict)
+    shapes = ({1: Dim("n", min=8, max=128)},)
+    model = module_of(ON_SIZES["a ceiling by negation"])
+    variants = sg.export(model, (torch.randn(2, 20),), dynamic_shapes=shapes, quiet=True)
+    with pytest.raises(sg.MismatchError):
+        variants.save_onnx(tmp_path / "model.onnx")
+    assert not [*tmp_path.iterdir()]
+
+
+@pytest.mark.parametrize("rounding", [math.ceil, math.floor, round, abs])
+def test_a_rounded_size_is_saved(rounding):
+    def function(x):
+        return x * rounding((x.shape[1] - 15) / 4) + rounding(x.shape[1] - 15)
+
+    whole(function, high=30).save(archive := io.BytesIO())
+    module = sg.load(archive).module()
+    for n in range(1, 31):
+        x = torch.randn(2, n)
+        assert_close(module(x), function(x))
+    assert shapeguard.default_client.check(archive.getvalue())
 
 
 @needs_onnx

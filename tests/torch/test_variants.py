@@ -2,6 +2,7 @@
 
 import collections
 import copy
+import functools
 import io
 import itertools
 import os
@@ -266,6 +267,39 @@ def test_looking_for_the_cause_leaves_the_model_as_it_was():
     with pytest.raises(sg.ModelError):
         export_grid(model)
     assert model.calls == 0
+
+
+def test_a_lazy_model_is_refused_and_still_runs():
+    model = torch.nn.Sequential(torch.nn.LazyLinear(3))
+    with pytest.raises(shapeguard.InvalidRequestError, match="run it once"):
+        sg.export(model, (torch.ones(5, 4),), dynamic_shapes=({0: Dim("n")},))
+    assert model(torch.ones(2, 4)).shape == (2, 3)
+
+
+def test_a_cache_outside_the_model_keeps_real_tensors():
+    window = functools.lru_cache(lambda: torch.hann_window(1) + 2)
+    module = export_grid(lambda x: x * window()).module()
+    assert type(window()) is torch.Tensor
+    assert module(torch.ones(2, 9)).sum() == 54
+
+
+def test_a_cache_that_only_a_trace_fills_is_named():
+    window = functools.lru_cache(lambda: torch.hann_window(1) + 2)
+    with pytest.raises(sg.ExportError, match="lru_cache"):
+        export_grid(lambda x: x * window() if x.shape[1] > 9 else x)
+
+
+def test_a_branch_may_fix_an_integer_argument():
+    def function(x, y):
+        return x[y:] if y else -x
+
+    shapes = {0: Dim("n", min=1, max=9)}, Dim.DYNAMIC(min=0, max=4)
+    variants = sg.export(module_of(function), (torch.ones(6), 2), dynamic_shapes=shapes, quiet=True)
+    variants.save(archive := io.BytesIO())
+    for module in (variants.module(), sg.load(archive).module()):
+        for n, start in itertools.product(range(1, 10), range(5)):
+            x = torch.randn(n)
+            torch.testing.assert_close(module(x, start), function(x, start))
 
 
 def test_what_only_pytorch_cannot_do_is_not_blamed_on_the_model():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import random
 from collections.abc import Iterator, Sequence
 
 from shapeguard._results import Point
@@ -38,10 +39,30 @@ def _candidates(space: Space, conditions: list[Condition], traced: Point) -> Ite
                 yield space.least([*conditions, (f"not ({beside})", None)])
 
 
-def edge_points(space: Space, conditions: Sequence[Condition], traced: Point) -> list[Point]:
+def _inner(space: Space, conditions: list[Condition], traced: Point, seed: int) -> Point | None:
+    """A point that is not much larger than the traced one, and the same on every run."""
+    chance, chosen = random.Random(seed), [*conditions]
+    for name in space.symbols:
+        low, high = space.extent(name, chosen)
+        near = 2 * max(traced[name], low) + _BEYOND_THE_TRACE
+        least = chance.randint(low, near if high is None else min(high, near))
+        if point := space.least([*chosen, (f"{name} >= {least}", None)]):
+            chosen += pinned({name: point[name]})
+    return space.least(chosen)
+
+
+def edge_points(
+    space: Space, conditions: Sequence[Condition], traced: Point, inner: int = 0
+) -> list[Point]:
     """Within the conditions: the smallest and the greatest point, the traced one, each size at its
-    two ends, and for each condition a point next to one at which it fails."""
+    two ends, and for each condition a point next to one at which it fails. Then up to `inner`
+    points at random."""
     if space.broken([*conditions, *((fact, None) for fact in space.scope["assume"])], traced):
         traced = space.least(conditions) or traced
-    found = [point for point in _candidates(space, [*conditions], traced) if point is not None]
+    others = (_inner(space, [*conditions], traced, seed) for seed in range(inner))
+    found = [
+        point
+        for point in (*_candidates(space, [*conditions], traced), *others)
+        if point is not None
+    ]
     return [point for index, point in enumerate(found) if point not in found[:index]]

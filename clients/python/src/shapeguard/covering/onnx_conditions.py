@@ -51,7 +51,7 @@ class Conditions:
     def holds(self, text: str) -> Any:
         """The truth that the condition holds, and does not raise."""
         self._failures = []
-        truth = self._as(bool, self.number(text))
+        truth = self.converted(bool, self.number(text))
         for failure in self._failures:
             truth = self.op("And", bool, truth, self.op("Not", bool, failure))
         return truth.value
@@ -59,12 +59,12 @@ class Conditions:
     def number(self, text: str) -> Number:
         return self._of(ast.parse(text, mode="eval").body)
 
-    def _as(self, kind: type, number: Number) -> Number:
+    def converted(self, kind: type, number: Number) -> Number:
         return number if number.kind is kind else self.op("Cast", kind, number, to=_TYPES[kind])
 
     def _alike(self, *numbers: Number) -> list[Number]:
         kind = float if any(own.kind is float for own in numbers) else int
-        return [self._as(kind, own) for own in numbers]
+        return [self.converted(kind, own) for own in numbers]
 
     def _where(self, truth: Number, node: ast.expr) -> Number:
         """An operand that Python evaluates only where the truth holds."""
@@ -86,21 +86,35 @@ class Conditions:
             return self.op({**_ARITHMETIC, **_BITS}[op], a.kind, a, b)
         if op is ast.Div:
             return self.op(
-                "Div", float, self._as(float, a), self._divisor(node.right, self._as(float, b))
+                "Div",
+                float,
+                self.converted(float, a),
+                self._divisor(node.right, self.converted(float, b)),
             )
         if op is ast.Pow and a.kind is float:
             return self.op("Pow", float, a, b)
-        count = node.right.value if isinstance(node.right, ast.Constant) else None
-        if op is ast.Pow and isinstance(count, int):
+        power = node.right.value if isinstance(node.right, ast.Constant) else None
+        if op is ast.Pow and isinstance(power, int):
             return functools.reduce(
-                lambda x, y: self.op("Mul", int, x, y), [a] * count, self.constant(1)
+                lambda x, y: self.op("Mul", int, x, y), [a] * power, self.constant(1)
             )
-        if op not in (ast.FloorDiv, ast.Mod) or a.kind is float:
+        if op not in (ast.FloorDiv, ast.Mod):
             return None
-        # ONNX's Mod has the sign of the divisor, as Python's does. Its Div rounds toward 0.
         b = self._divisor(node.right, b)
-        rest = self.op("Mod", int, a, b)
-        return rest if op is ast.Mod else self.op("Div", int, self.op("Sub", int, a, rest), b)
+        rest = self._remainder(a, b)
+        if op is ast.Mod:
+            return rest
+        # Div rounds integers toward 0, so it gets a multiple of the divisor.
+        count = self.op("Div", a.kind, self.op("Sub", a.kind, a, rest), b)
+        return self.op("Round", float, count) if a.kind is float else count
+
+    def _remainder(self, a: Number, b: Number) -> Number:
+        """With the sign of the divisor, which ONNX's Mod gives only to integers."""
+        if a.kind is int:
+            return self.op("Mod", int, a, b)
+        rest = self.op("Mod", float, a, b, fmod=1)
+        is_opposed = self.op("Less", bool, self.op("Mul", float, rest, b), self.constant(0.0))
+        return self.op("Where", float, is_opposed, self.op("Add", float, rest, b), rest)
 
     def _call(self, name: str, operands: list[Number]) -> Number | None:
         first = operands[0]
@@ -108,12 +122,12 @@ class Conditions:
             operands = self._alike(*operands)
             return self.op(name.title(), operands[0].kind, *operands)
         if name in _ROUNDINGS and len(operands) == 1:
-            return self._as(
+            return self.converted(
                 int, self.op(_ROUNDINGS[name], float, first) if first.kind is float else first
             )
         if name in ("int", "math.trunc", "float"):
-            return self._as(float if name == "float" else int, first)
-        return self.op("Sqrt", float, self._as(float, first)) if name == "math.sqrt" else None
+            return self.converted(float if name == "float" else int, first)
+        return self.op("Sqrt", float, self.converted(float, first)) if name == "math.sqrt" else None
 
     def _comparison(self, node: ast.Compare) -> Number:
         numbers, truths = [self._of(own) for own in (node.left, *node.comparators)], []
@@ -136,23 +150,21 @@ class Conditions:
             case ast.Call(function, operands):
                 found = self._call(ast.unparse(function), [*map(self._of, operands)])
             case ast.UnaryOp(ast.Not(), operand):
-                found = self.op("Not", bool, self._as(bool, self._of(operand)))
+                found = self.op("Not", bool, self.converted(bool, self._of(operand)))
             case ast.UnaryOp(ast.USub(), operand):
                 (number,) = self._alike(self._of(operand))
                 found = self.op("Neg", number.kind, number)
             case ast.BoolOp(op, [first, *rest]):
-                found = self._as(bool, self._of(first))
+                found = self.converted(bool, self._of(first))
                 for operand in rest:
                     goes_on = found if isinstance(op, ast.And) else self.op("Not", bool, found)
-                    other = self._as(bool, self._where(goes_on, operand))
+                    other = self.converted(bool, self._where(goes_on, operand))
                     found = self.op(type(op).__name__, bool, found, other)
             case ast.IfExp(test, yes, no):
-                truth = self._as(bool, self._of(test))
+                truth = self.converted(bool, self._of(test))
                 either = self._where(truth, yes), self._where(self.op("Not", bool, truth), no)
                 a, b = self._alike(*either)
                 found = self.op("Where", a.kind, truth, a, b)
         if found is None:
-            raise LimitError(
-                f"ONNX has no exact form of {ast.unparse(node)}, which chooses a program"
-            )
+            raise LimitError(f"ONNX has no exact form of {ast.unparse(node)}")
         return found

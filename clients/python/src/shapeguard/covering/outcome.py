@@ -29,11 +29,12 @@ class Covering(Generic[Program]):
     def programs(self) -> list[Program]:
         return [item.program for item in self.served]
 
-    def verify(self, tracer: Tracer[Program]) -> None:
-        """Runs the dispatcher, and each program against the model, at the edges of its contract."""
+    def verify(self, tracer: Tracer[Program], inner: int = 0) -> None:
+        """Runs the dispatcher, and each program against the model, at the edges of its contract
+        and at up to `inner` other points."""
         space, dispatcher = self.space, Dispatcher(self.manifest)
         for index, item in enumerate(self.served):
-            for point in edge_points(space, item.conditions, item.point):
+            for point in edge_points(space, item.conditions, item.point, inner):
                 chosen = dispatcher.find(space.shapes_at(point))
                 if not 0 <= chosen <= index or space.broken(self.served[chosen].conditions, point):
                     raise _mismatch(space, point, index, f"the dispatcher gives {chosen}")

@@ -99,8 +99,8 @@ def set_guards_code(program: Any, guards: list[str]) -> None:
     program._guards_code = guards
 
 
-def set_state_dict(program: Any, state: dict[str, Any]) -> None:
-    program._state_dict = state
+def set_parts(program: Any, module: Any, state: dict[str, Any]) -> None:
+    program._graph_module, program._state_dict = module, state
 
 
 def known_value(shape_env: Any, expr: Any) -> Any:

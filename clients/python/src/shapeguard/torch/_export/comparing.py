@@ -8,10 +8,10 @@ from typing import Any
 import torch
 
 from shapeguard._results import Point
-from shapeguard.covering import Difference, words
+from shapeguard.covering import Difference, ExportError, words
 from shapeguard.torch._export.eager import NOT_THE_MODELS, Eager, Run, run
 from shapeguard.torch._export.state import State
-from shapeguard.torch._internals import pytree
+from shapeguard.torch._internals import is_fake, pytree
 from shapeguard.torch._ranges.declared import Call
 from shapeguard.torch._ranges.samples import Filling
 
@@ -80,6 +80,11 @@ def on_values(
             break
     else:
         return wanted.error
+    if any(isinstance(own, torch.Tensor) and is_fake(own) for own in wanted.results):
+        raise ExportError(
+            "the model now gives the fake tensors of a trace, which a cache outside it has kept, "
+            "such as an `lru_cache`: clear that, and bypass it while exporting"
+        )
     found = run(program, _copied(call), state)
     difference = _difference(wanted, found, has_values=True)
     if difference and not found.error:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import torch
 from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode, ShapeEnv
 
+from shapeguard._errors import InvalidRequestError
 from shapeguard._results import Point
 from shapeguard.torch._export.state import State
 from shapeguard.torch._internals import (
@@ -78,6 +79,10 @@ class Eager:
         self.model, self.samples = declared.function, samples
         self.state = State([self.model])
         self._declared = declared
+        if any(map(torch.nn.parameter.is_lazy, self.state.tensors)):
+            raise InvalidRequestError(
+                "the model has lazy parameters: run it once, to give them sizes"
+            )
         self.has_values = not any(own.is_meta or is_fake(own) for own in self.state.tensors)
 
     def on_fakes(self, function: Callable[..., Any], point: Point, *modes: Any) -> Run:
@@ -90,6 +95,12 @@ class Eager:
             torch.Tensor, lambda leaf: leaf if is_fake(leaf) else mode.from_tensor(leaf), call
         )
         return run(function, call, self.state, mode, *modes)
+
+    def fill_caches(self, point: Point) -> None:
+        """A cache beyond the model, such as an `lru_cache`, would keep a trace's fake tensors."""
+        sizes = [math.prod(shape) for shape in self._declared.shapes_at(point).values()]
+        if self.has_values and max(sizes, default=0) <= _MOST_ELEMENTS:
+            self._on_values(point, Filling.EXAMPLE)
 
     def _on_values(self, point: Point, filling: Filling) -> Run:
         return run(self.model, self.samples.real(point, filling), self.state)

@@ -10,7 +10,8 @@ from shapeguard._results import Json
 from shapeguard.covering import Condition, Space, words
 from shapeguard.covering.space import names_in, substituted
 from shapeguard.torch._check import exported
-from shapeguard.torch._export.tracing import user_outputs
+from shapeguard.torch._export.tracing import user_inputs, user_outputs
+from shapeguard.torch._ranges.declared import Declared
 from shapeguard.torch._symbolic.mirror import hints_of
 
 
@@ -37,7 +38,7 @@ def _line_of(origin: Json | None) -> Json | None:
     return place if len(place) == 2 else None
 
 
-def needs_of(program: torch.export.ExportedProgram, space: Space) -> Needs:
+def needs_of(program: torch.export.ExportedProgram, space: Space, declared: Declared) -> Needs:
     """From the program's own contract, in the declared symbols."""
     own = exported.contract(program, client=space.client, timeout_ms=space.timeout_ms)
     # The conditions of a trace account for sizes 0 and 1.
@@ -45,7 +46,14 @@ def needs_of(program: torch.export.ExportedProgram, space: Space) -> Needs:
     doubts = [sentence for sentence, details in unchecked if details["kind"] != "small_sizes"]
     notes = [f"not checked: {doubt}" for doubt in (*own.get("unread", ()), *doubts)]
     names: dict[str, int | str] = {}
-    for mine, theirs in zip(space.scope["inputs"].values(), own["inputs"].values(), strict=True):
+    # An integer that the trace has fixed is no input of the program's.
+    values = user_inputs(program)
+    inputs = [
+        space.scope["inputs"][item.name]
+        for item in declared.inputs
+        if not isinstance(values[item.position], int)
+    ]
+    for mine, theirs in zip(inputs, own["inputs"].values(), strict=True):
         for dim, size in zip(mine, theirs, strict=True):
             if size in own.get("symbols", ()):
                 names.setdefault(size, dim)

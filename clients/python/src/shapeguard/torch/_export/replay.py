@@ -17,6 +17,8 @@ from shapeguard.torch._internals import pytree
 class Replay(torch.nn.Module):  # type: ignore[misc]
     """It has the program's own weights under their names. A subclass gives it a `forward`."""
 
+    _shapeguard_interpreter: Any = torch.fx.Interpreter
+
     def __init__(self, program: ExportedProgram) -> None:
         super().__init__()
         self._shapeguard_program = program
@@ -42,7 +44,7 @@ class Replay(torch.nn.Module):  # type: ignore[misc]
             for spec in self._shapeguard_program.graph_signature.input_specs
         ]
         with torch.fx.traceback.preserve_node_meta():
-            return torch.fx.Interpreter(self._shapeguard_program.graph_module).run(*values)
+            return self._shapeguard_interpreter(self._shapeguard_program.graph_module).run(*values)
 
 
 def called_like(model: torch.nn.Module, program: ExportedProgram) -> Replay:

@@ -170,7 +170,7 @@ class Exporter(DeclaredTracer):
             return failure
         if unmet:
             return unmet
-        needs = needs_of(trace.program, self.space)
+        needs = needs_of(trace.program, self.space, self.declared)
         if unmet := self.space.broken(needs.conditions, point):
             return self._failure(trace, unmet) or unmet
         trace.finish()
@@ -186,7 +186,7 @@ class Exporter(DeclaredTracer):
             if made.program is not trace.program:
                 trace.program = made.program
                 self._guard_edges(trace)
-                lowered = needs_of(trace.program, self.space)
+                lowered = needs_of(trace.program, self.space, self.declared)
                 needs = lowered._replace(conditions=needs.conditions + lowered.conditions)
             trace.update_guards()
         conditions = trace.conditions()

@@ -14,7 +14,7 @@ from shapeguard._client import Client, default_client
 from shapeguard._errors import InvalidRequestError
 from shapeguard.covering import cover
 from shapeguard.torch._assist.block import assist
-from shapeguard.torch._export.tracer import Exporter, Lowered, Lowering
+from shapeguard.torch._export.tracer import Exporter, Lowered, Lowering, quietly
 from shapeguard.torch._ranges.declared import Declared
 from shapeguard.torch._ranges.samples import Samples, Supplier
 from shapeguard.torch._ship import aoti
@@ -75,6 +75,8 @@ def export(
     declared.assume(client, assume)
     space, samples = declared.space(client, timeout_ms), Samples(declared, inputs)
     exporter = Exporter(space, declared, samples, options, _lowering(lower))
+    with quietly():
+        exporter.eager.fill_caches(space.least([]) or declared.example)
     with assist(client):
         found = cover(
             exporter, narrow=narrow, max_programs=max_programs, verify=verify, quiet=quiet

@@ -29,11 +29,13 @@ from shapeguard.torch._export.tracing import user_inputs, user_outputs
 from shapeguard.torch._internals import pytree
 from shapeguard.torch._ranges.declared import Declared
 from shapeguard.torch._ranges.samples import Samples
-from shapeguard.torch._ship.onnx_recurrent import translations
+from shapeguard.torch._ship import onnx_recurrent, onnx_sizes
+from shapeguard.torch._ship.onnx_respelling import Respelling
 from shapeguard.torch._ship.saving import replacing
 
 _MOST_BYTES = 15 << 27  # of weights in the file itself, since protobuf ends at 2 GiB
-
+_PLACING = "coordinate_transformation_mode"
+_INNER_POINTS = 12  # since the exporter's faults need not lie at the edges
 
 _TIDYING = ir.passes.Sequential(
     passes.InlinePass(),
@@ -50,6 +52,8 @@ _TIDYING = ir.passes.Sequential(
 class _Flat(Replay):
     """A program as a model that takes and gives only what the ONNX graph does. `positions` are
     those inputs' among the leaves of the program's arguments."""
+
+    _shapeguard_interpreter = Respelling
 
     def __init__(self, program: ExportedProgram, positions: Sequence[int]) -> None:
         super().__init__(program)
@@ -80,9 +84,10 @@ class _Converted:
             opset_version=opset_version,
             verbose=False,
             optimize=False,
-            custom_translation_table=translations(program),
+            custom_translation_table=onnx_sizes.translations()
+            | onnx_recurrent.translations(program),
         )
-        _plain_casts(_TIDYING(result.model).model.graph)
+        _amend(_TIDYING(result.model).model.graph)
         _refuse_writes(result.exported_program)
         self.model, self._outputs = result.model, user_outputs(program)
 
@@ -98,9 +103,15 @@ class _Converted:
         return run
 
 
-def _plain_casts(graph: Any) -> None:
-    """Not every runtime has CastLike, and ONNX Runtime cannot fold it."""
+def _amend(graph: Any) -> None:
+    """Not every runtime has CastLike, and ONNX Runtime cannot fold it. Despite its name,
+    `pytorch_half_pixel` makes an axis of 1 from the first place, where PyTorch takes the middle."""
     for node in list(ir.traversal.RecursiveGraphIterator(graph)):
+        if _PLACING in node.attributes and node.attributes[_PLACING].value == "pytorch_half_pixel":
+            node.attributes[_PLACING] = ir.AttrString(_PLACING, "half_pixel")
+        if node.op_type == "Resize" and node.attributes.get_int("antialias"):
+            node.attributes["exclude_outside"] = ir.AttrInt64("exclude_outside", 1)
+            node.attributes["cubic_coeff_a"] = ir.AttrFloat32("cubic_coeff_a", -0.5)
         if node.op_type == "CastLike" and (kind := node.inputs[1].dtype) is not None:
             cast = ir.node("Cast", node.inputs[:1], {"to": kind}, name=node.name)
             ir.convenience.replace_nodes_and_values(
@@ -203,4 +214,4 @@ def write(
             for exporter, found in parts:
                 for made in found.programs:
                     made.product.session = session
-                found.verify(exporter)
+                found.verify(exporter, inner=_INNER_POINTS)

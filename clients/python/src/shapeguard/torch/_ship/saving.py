@@ -32,9 +32,10 @@ from shapeguard.torch._internals import (
     package_state_dict,
     schema,
     serialize,
-    set_state_dict,
+    set_parts,
 )
 from shapeguard.torch._ship.aoti import Compiled
+from shapeguard.torch._ship.roundings import savable
 
 File = str | os.PathLike[str] | IO[bytes]
 
@@ -76,7 +77,8 @@ def _write(
             _write_once(writer, names, tables, kind, write, pattern)
         for name, program in zip(names, programs, strict=True):
             bare = copy.copy(program)
-            set_state_dict(bare, {key: _hollow(value) for key, value in program.state_dict.items()})
+            state = {key: _hollow(value) for key, value in program.state_dict.items()}
+            set_parts(bare, savable(program.graph_module), state)
             artifact = serialize.serialize(bare)
             writer.write_bytes(
                 places.MODELS_FILENAME_FORMAT.format(name), artifact.exported_program
