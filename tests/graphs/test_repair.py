@@ -198,6 +198,15 @@ def test_all_obstacles_come_in_one_run(new):
     assert run(new, data(3, 5, 8)).shape == (3, 1, 8)
 
 
+@pytest.mark.parametrize(
+    ("target", "is_mixed"), [([1, -1], True), ([1, 2, 3], True), ([2, 1, 3], False)]
+)
+def test_an_output_does_not_interleave_the_rows(target, is_mixed):
+    body = "t = Transpose<perm = [1, 0, 2]>(x) r = Reshape(t, to) y = Relu(r)"
+    result = repair(model(body, "float[1, 2, 3] x", to=target), BATCH)
+    assert kinds(result) == [("Relu", "mixes_rows")] * is_mixed
+
+
 def test_the_count_of_rows_is_no_constant():
     body = "s = Shape(x) n = Gather(s, axis) f = Cast<to = 1>(n) y = Div(x, f)"
     assert kinds(repair(model(body, "float[1, 4] x", axis=0), BATCH)) == [("Div", "mixes_rows")]

@@ -366,6 +366,22 @@ static void choose(sg_rows *self, sg_row_link *link) {
     drain(self, narrow);
 }
 
+/* The caller looks for the rows on an axis that had their number, and would find them dealt out. */
+static void refuse_interleaving(sg_rows *self, const char *output) {
+    const sg_row_value *value = sg_row_value_of(self, output);
+    const sg_onnx_node *maker = sg_names_get(&self->job->draft->makers, output);
+    if (!maker || !sg_has_rows(value) || sg_size_is(value->layouts.items[0].outer, 1))
+        return;
+    for (size_t axis = 0; axis < value->layouts.items[0].axis; axis++)
+        if (sg_size_is(value->tensor->dims[axis], self->old_count))
+            mixes(self, maker,
+                  sg_format(
+                      self->work,
+                      "gives the output %s, in which the rows would be interleaved along axis %zu",
+                      sg_sizes_text(self->survey, sg_shape_of(value->tensor)),
+                      value->layouts.items[0].axis));
+}
+
 static bool reads_rows(sg_rows *self, const sg_onnx_node *node) {
     for (size_t i = 0; i < node->inputs.count; i++)
         if (sg_has_rows(sg_row_value_of(self, node->inputs.items[i])))
@@ -426,4 +442,7 @@ void sg_lay_out_rows(sg_rows *self) {
         choose(self, self->links.items[i]);
     for (size_t i = 0; i < self->nodes.count; i++)
         refuse_other_uses(self, &self->nodes.items[i]->node);
+    const sg_onnx_values *outputs = &self->job->draft->model.graph->outputs;
+    for (size_t i = 0; i < outputs->count; i++)
+        refuse_interleaving(self, outputs->items[i]->name);
 }
