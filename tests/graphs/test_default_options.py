@@ -30,8 +30,10 @@ def constant(name, *values):
     return f"{name} = Constant<value_ints = {list(values)}>() "
 
 
-def padded(before, after, window):
-    return constant("p", 0, 0, before, 0, 0, 0, after, 0) + f"q = Pad(x, p) y = {window}"
+def padded(before, after, window, sign="Relu"):
+    return (
+        constant("p", 0, 0, before, 0, 0, 0, after, 0) + f"u = {sign}(x) q = Pad(u, p) y = {window}"
+    )
 
 
 CHAIN = "a = Relu(x) s = ReduceSum(a) b = Add(z, s) y = ReduceSum(b)"
@@ -89,6 +91,104 @@ def test_what_fails_only_by_default(name):
 def test_what_does_no_harm(name):
     parsed = model(*HARMLESS[name])
     assert disagreements(parsed, RANGES, excused=[]) == ([], 25)
+
+
+def quantised(node):
+    return f"a = QuantizeLinear(x, scale, point) d = DequantizeLinear(a, scale, point) o = {node} q = QuantizeLinear(o, scale, point) y = DequantizeLinear(q, scale, point)"
+
+
+def weights(name, *shape, kind="float"):
+    numbers = ", ".join(str(1 + (at + ord(name[-1])) % 7) for at in range(int(np.prod(shape))))
+    return f"{kind}[{', '.join(map(str, shape))}] {name} = {{{numbers}}}"
+
+
+def attention():
+    body = (
+        constant("heads", 0, 0, 1, 2)
+        + constant("flat", 0, 0, 2)
+        + "l = LayerNormalization(x, bias, bias) "
+    )
+    for name, order in ("q", [0, 2, 1, 3]), ("k", [0, 2, 3, 1]), ("v", [0, 2, 1, 3]):
+        body += f"{name}0 = MatMul(l, w{name}) {name}1 = Add({name}0, b{name}) {name}2 = Reshape({name}1, heads) {name} = Transpose<perm = {order}>({name}2) "
+    body += """p = MatMul(q, k) s = Div(p, root) m1 = Unsqueeze<axes = [1]>(mask) m2 = Unsqueeze<axes = [2]>(m1) m3 = Cast<to = 1>(m2)
+        m4 = Sub(unit, m3) m5 = Mul(m4, far) t = Add(s, m5) e = Softmax<axis = 3>(t) c = MatMul(e, v) d = Transpose<perm = [0, 2, 1, 3]>(c)
+        f = Reshape(d, flat) g = MatMul(f, square) h = Add(g, bias) r = Add(h, l) y = LayerNormalization(r, bias, bias)"""
+    stored = [own for name in "qkv" for own in (weights(f"w{name}", 2, 2), weights(f"b{name}", 2))]
+    return (
+        body,
+        "float[n, m, 2] x, int64[1, m] mask",
+        ", ".join(
+            [*stored, "float unit = {1}", "float root = {1.4142135}", "float far = {-10000}"]
+        ),
+        12,
+    )
+
+
+STACKS = "float[n, m, 2] x, float[n, m, 2] z"
+SCALED = "q, s, z = DynamicQuantizeLinear(x) p = MatMulInteger(q, k, z) c = Cast<to = 1>(p) both = Mul(s, own) o = Mul(c, both) y = Add(o, b)"
+FUSED = {
+    "zeros before a maximum": (padded(1, 1, "MaxPool<kernel_shape = [2, 1]>(q)", "Neg"), IMAGE, "", 18),
+    "a quantised window that overhangs": (quantised("AveragePool<kernel_shape = [2, 2], strides = [2, 2], ceil_mode = 1, count_include_pad = 1>(d)"), IMAGE, "", 19),
+    "a quantised pool with dilations": (quantised("AveragePool<kernel_shape = [1, 1], dilations = [1, 1]>(d)"), IMAGE, "", 19),
+    "a quantised softmax of nothing": (quantised("Softmax(d)"), IMAGE, "", 19),
+    "a quantised minimum of nothing": (quantised("ReduceMin(d)"), IMAGE, "", 19),
+    "a sum before a norm of two axes": ("a = Add(x, z) y = LayerNormalization<axis = 1>(a, bias)", STACKS, "", 18),
+    "a sum before a norm with one weight": ("a = Add(x, z) y = LayerNormalization(a, g)", STACKS, weights("g", 1), 18),
+    "a norm that its scale widens": ("p = Pow(x, two) v = ReduceMean<axes = [-1]>(p) e = Add(v, scale) r = Sqrt(e) o = Div(x, r) y = Mul(o, bias)", "float[n, m] x", "float two = {2}", 17),
+    "a mask of one row": attention(),
+    "a scale for each row": (SCALED, "float[n, m, 2] x", ", ".join([weights("k", 2, 2, kind="int8"), weights("own", 2, 1), weights("b", 2)]), 18),
+    "a bias with more axes": (SCALED, "float[n, m, 2] x", ", ".join([weights("k", 2, 2, kind="int8"), weights("own", 2), weights("b", 1, 1, 1, 2)]), 18),
+    "a reciprocal with more axes": ("a = Div(c, x) y = Mul(a, z)", VECTORS, weights("c", 1, 1), 18),
+    "an empty bias": ("a = Add(x, z) y = Gelu(a)", "float[n, m] x, float[m] z", "", 20),
+    "an empty constant": ("a = Relu(x) b = Add(a, c) y = Neg(b)", VECTORS, weights("c", 0), 18),
+    "an Expand to nothing": (constant("s", 0, 1) + "a = Relu(x) b = Expand(a, s) y = Neg(b)", "float[1, m] x, float[n] z", "", 18),
+    "a sum of no images": ("c = Conv(x, k) g = GlobalAveragePool(c) d = Conv(g, k) y = Add(c, d)", "float[n, 16, m, 2] x", weights("k", 16, 16, 1, 1), 18),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", FUSED)
+def test_what_fails_only_once_fused(name):
+    *parts, opset = FUSED[name]
+    parsed, ranges = model(*parts, opset=opset), {"n": (0, 3), "m": (0, 3)}
+    problems, ran = disagreements(parsed, ranges)
+    assert not problems, problems[:3]
+    assert ran < 16
+    origins = shapeguard.default_client.import_model(parsed.SerializeToString(), dims=ranges)[
+        "origins"
+    ]
+    assert "optimiser" in [origin["source"] for origin in origins]
+
+
+@pytest.mark.parametrize("name", FUSED)
+def test_a_repair_steps_round_a_fusion_or_refuses(name, tmp_path):
+    *parts, opset = FUSED[name]
+    ranges, new = {"n": (1, 3), "m": (1, 3)}, tmp_path / "new.onnx"
+    is_repaired = shapeguard.onnx.repair(model(*parts, opset=opset), ranges, new)
+    assert is_repaired or not name.startswith(("zeros", "a sum"))
+    assert not is_repaired or disagreements(onnx.load(new), ranges) == ([], 9)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "v = Relu(x)",
+        "v = Clip(x, zf, six)",
+        "r = Relu(x) v = Transpose<perm = [0, 1, 3, 2]>(r)",
+        "r = Relu(x) s = Sigmoid(x) v = Concat<axis = 1>(r, s)",
+        "r = Relu(x) v = MaxPool<kernel_shape = [1, 1]>(r)",
+        "r = Relu(x) v = Add(r, r)",
+    ],
+)
+def test_zeros_before_a_maximum_of_what_is_not_negative_may_go(body):
+    rest = padded(1, 1, "MaxPool<kernel_shape = [2, 1]>(q)", "Identity").replace("(x)", "(v)")
+    parsed = model(f"{body} {rest}", IMAGE, "float zf = {0}, float six = {6}")
+    assert disagreements(parsed, RANGES, excused=[]) == ([], 25)
+
+
+def test_a_pinned_size_is_still_a_name_to_the_runtime():
+    pool = "MaxPool<kernel_shape = [1, 1], strides = [2, 2], ceil_mode = 1>(x)"
+    parsed = model(f"p = {pool} y = Add(p, bias)", IMAGE)
+    assert disagreements(parsed, {"n": (1, 5), "m": (4, 4)}, excused=[]) == ([], 5)
 
 
 def product_of(left, right):

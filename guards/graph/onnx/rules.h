@@ -80,6 +80,8 @@ void sg_require_parts(const sg_node *node, const sg_tensor *x, size_t axis, sg_s
                       bool has_as_many);
 /* The pool's result must keep its shape when these pads of `x` are added to its own. */
 void sg_require_fused_padding(const sg_node *pool, const sg_tensor *x, sg_shape pads);
+/* Whether no window of a pool that has run reaches past the padding, as with `ceil_mode` it may. */
+sg_size sg_has_whole_windows(const sg_node *pool);
 /* How a fused product reads an operand in place of a Transpose. Several ways are a set of bits. */
 enum {
     SG_SWAPS_MATRIX = 1,

@@ -213,6 +213,18 @@ void sg_require_fused_padding(const sg_node *pool, const sg_tensor *x, sg_shape 
     }
 }
 
+sg_size sg_has_whole_windows(const sg_node *pool) {
+    const sg_tensor *x = sg_in(pool, 0), *result = pool->outputs[0];
+    sg_size has = sg_size_truth(sg_walk_sizes(pool->walk), true);
+    bool rounds_up = sg_integer_attribute(pool, "ceil_mode", 0) && !pads_to_same(pool);
+    for (size_t axis = 2; rounds_up && axis < x->rank; axis++) {
+        window w = window_of(pool, axis - 2, x->rank - 2, NULL);
+        sg_size end = sg_add(sg_mul(sg_sub(result->dims[axis], 1), w.stride), w.reach);
+        has = sg_and(has, sg_le(end, sg_add(x->dims[axis], w.pads)));
+    }
+    return has;
+}
+
 /* The quantised kernel for a whole image sums in 32 bits. */
 static void require_small_image(const sg_node *node, const sg_tensor *x, sg_size is_whole) {
     if (node->variant == SG_QUANTIZED_FORM)

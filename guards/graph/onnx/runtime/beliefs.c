@@ -207,8 +207,13 @@ static sg_belief inferred_belief(const evidence *known, const sg_tensor *result,
     sg_belief belief = {0};
     int64_t number;
     if (result->inferred_dims && sg_size_constant(result->inferred_dims[axis], &number) &&
-        !sg_size_is(size, number))
-        return (sg_belief){NULL, size, number, known->knows_rank};
+        !sg_size_is(size, number)) {
+        /* A size that is pinned by a flag is still a name to the runtime. */
+        const sg_belief *own = known->step->inputs[0]->beliefs;
+        return own && own[axis].basis
+                   ? (sg_belief){NULL, size, number, known->knows_rank && own[axis].is_certain}
+                   : belief;
+    }
     sg_rule_body *rule = known->step->rule;
     if (rule == sg_onnx_combine || rule == sg_onnx_compare || rule == sg_onnx_where) {
         belief = broadcast_belief(known->step, result, axis);

@@ -2,7 +2,7 @@
 #include "guards/graph/onnx/runtime/beliefs.h"
 
 enum {
-    MOST_PASSED = 8 /* nodes, on the way back to a Transpose */
+    MOST_PASSED = 8 /* nodes, on the way back from an operand */
 };
 
 static bool passes_on(const sg_onnx_step *step) {
@@ -65,6 +65,25 @@ static bool takes_padding(const sg_node *window) {
            (!sg_attribute(window, "auto_pad") || sg_attribute_is(window, "auto_pad", "NOTSET"));
 }
 
+/* Beyond its bounds, through the nodes that only pick, move or round their inputs' elements. */
+static bool is_never_negative(const sg_binding *binding, unsigned depth) {
+    const sg_onnx_step *maker = depth ? sg_true_maker(binding) : NULL;
+    if (binding->tensor->has_bounds && binding->tensor->low >= 0)
+        return true;
+    if (maker && maker->rule == sg_onnx_dequantize) {
+        maker = sg_true_maker(maker->inputs[0]);
+        return maker && maker->rule == sg_onnx_quantize &&
+               is_never_negative(maker->inputs[0], depth - 1);
+    }
+    bool is_never =
+        maker && (maker->rule == sg_onnx_concat ||
+                  (maker->rule == sg_onnx_pool && maker->node->variant == SG_PLAIN_FORM) ||
+                  maker->rule == sg_onnx_transpose);
+    for (size_t i = 0; is_never && i < maker->node->input_count; i++)
+        is_never = maker->inputs[i] && is_never_negative(maker->inputs[i], depth - 1);
+    return is_never;
+}
+
 /* A Pad with zeros becomes the padding of the pool or the convolution after it. */
 static void fuse_pad(const sg_onnx_step *step) {
     const sg_onnx_step *next = sg_sole_reader(step->outputs[0]);
@@ -84,10 +103,11 @@ static void fuse_pad(const sg_onnx_step *step) {
         return;
     if (next->rule == sg_onnx_pool)
         sg_require_fused_padding(next->node, x, pads);
-    if (strcmp(next->node->op, "MaxPool") == 0 && !(x->has_bounds && x->low >= 0))
-        sg_remark_on(step->node->walk, next->node, SG_NOTE,
-                     "ONNX Runtime's optimiser drops the zeros of the Pad before it, which changes "
-                     "the result at every size if the data are negative");
+    if (strcmp(next->node->op, "MaxPool") == 0 && !is_never_negative(step->inputs[0], MOST_PASSED))
+        sg_require_by(
+            next->node, SG_OPTIMISER, sg_is_empty(next->outputs[0]->tensor),
+            "loses the zeros of the Pad before it, which changes the result where %T is negative,",
+            x);
 }
 
 /* Range and Gather become a Slice, whose bounds count from the back if they are negative. */
@@ -192,7 +212,7 @@ static void fuse_transposes(const sg_onnx_step *step) {
         b, fused & turns_before(step->inputs[1], plain, b->rank, MOST_PASSED));
 }
 
-static bool is_quantized(const sg_onnx_step *step) {
+bool sg_is_beside_quantization(const sg_onnx_step *step) {
     const sg_onnx_step *maker = sg_true_maker(step->inputs[0]);
     bool is_beside = maker && maker->rule == sg_onnx_dequantize;
     for (size_t i = 0; i < step->outputs[0]->readers.count; i++)
@@ -208,7 +228,7 @@ static void move_resize(const sg_onnx_step *step) {
     if (x->rank != 4 || !sg_attribute_is(node, "mode", "cubic") ||
         sg_integer_attribute(node, "antialias", 0) ||
         (!sg_follows_transpose(step->inputs[0], (const int64_t[]){0, 3, 1, 2}) &&
-         !is_quantized(step)))
+         !sg_is_beside_quantization(step)))
         return;
     sg_size enlarges =
         sg_and(sg_ge(result->dims[2], x->dims[2]), sg_ge(result->dims[3], x->dims[3]));
@@ -216,16 +236,25 @@ static void move_resize(const sg_onnx_step *step) {
                   "shrinks %T to %T with its channels moved to the back", x, result);
 }
 
+static const sg_rewrite rewrites[] = {{sg_onnx_pad, NULL, fuse_pad},
+                                      {sg_onnx_range, NULL, make_slice},
+                                      {sg_onnx_resize, NULL, move_resize},
+                                      {sg_onnx_matmul, NULL, fuse_transposes},
+                                      {sg_onnx_reshape, NULL, sg_rewrite_reshape},
+                                      {0}};
+
+static void require_of_step(const sg_onnx_step *step, const sg_rewrite *row) {
+    for (; row->rule; row++)
+        if (row->rule == step->rule && (!row->op || strcmp(row->op, step->node->op) == 0))
+            row->require(step);
+}
+
 void sg_require_of_rewrites(const sg_graph_run *graph) {
     for (size_t i = 0; i < graph->steps.count; i++) {
         const sg_onnx_step *step = graph->steps.items[i];
-        void (*rewrite)(const sg_onnx_step *) = step->rule == sg_onnx_pad       ? fuse_pad
-                                                : step->rule == sg_onnx_range   ? make_slice
-                                                : step->rule == sg_onnx_resize  ? move_resize
-                                                : step->rule == sg_onnx_matmul  ? fuse_transposes
-                                                : step->rule == sg_onnx_reshape ? sg_rewrite_reshape
-                                                                                : NULL;
-        if (rewrite && step->node->output_count && sg_is_tensor(step->outputs[0]))
-            rewrite(step);
+        if (!step->node->output_count || !sg_is_tensor(step->outputs[0]))
+            continue;
+        require_of_step(step, rewrites);
+        require_of_step(step, sg_fusions);
     }
 }

@@ -36,6 +36,19 @@ bool sg_follows_reshape(const sg_onnx_step *step);
  * its input has a fixed shape. */
 bool sg_becomes_gemm(const sg_onnx_step *step);
 
+/* Whether the node's first input is dequantised, or its result is quantised. */
+bool sg_is_beside_quantization(const sg_onnx_step *step);
+
+/* What a rewrite needs of each node that has this rule and, unless it is NULL, this operator. */
+typedef struct sg_rewrite {
+    sg_rule_body *rule;
+    const char *op;
+    void (*require)(const sg_onnx_step *step);
+} sg_rewrite;
+
+/* It ends with a NULL rule. */
+extern const sg_rewrite sg_fusions[];
+
 /* Rewrites that change what a graph needs of its sizes. The first is for one Reshape. */
 void sg_rewrite_reshape(const sg_onnx_step *step);
 void sg_require_of_rewrites(const sg_graph_run *graph);
