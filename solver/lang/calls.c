@@ -58,6 +58,10 @@ static sg_fraction accumulate(const call *c, sg_op op) {
     sg_fraction *items = SG_NEW(work, sg_fraction, c->count);
     for (size_t i = 0; i < c->count; i++)
         items[i] = c->args[(c->listed + i) % c->count];
+    sg_fraction sofar = c->count ? items[0] : (sg_fraction){0};
+    for (size_t i = 1; c->parser->parts && i < c->count; i++)
+        sofar =
+            sg_parser_note(c->parser, c->place, sg_parser_binary(c->parser, op, sofar, items[i]));
     sg_fraction result = sg_fraction_apply(work, c->parser->terms, op, items, c->count);
     bool is_truth = !result.bottom && result.top->type == SG_TRUTH;
     return is_truth ? sg_parser_unary(c->parser, SG_TRUNC, result) : result;

@@ -144,6 +144,13 @@ def test_the_soonest_overflow_is_shown(client):
     assert (result["subexpression"], result["at"]) == ("a*a", {"a": 46341, "b": 1})
 
 
+@pytest.mark.parametrize("expr", ["math.prod([a, a, 0])", "sum([a, a, -a])", "sum([a, -a], a)"])
+def test_the_partial_results_of_a_list_must_fit(client, expr):
+    result = client.call("fits", expr=expr, bits=8, symbols={"a": "0..100"})
+    assert (result["fits"], result["subexpression"]) == (False, expr)
+    assert client.call("fits", expr=expr, bits=8, symbols={"a": "0..11"})["fits"]
+
+
 def test_point_is_the_least(client, rng):
     for _ in range(60):
         fact = f"({rng.randint(2, 9)}*a + a*b) % {rng.randint(5, 23)} == {rng.randint(1, 4)}"
