@@ -177,6 +177,7 @@ def test_a_repair_steps_round_a_fusion_or_refuses(name, tmp_path):
         "r = Relu(x) s = Sigmoid(x) v = Concat<axis = 1>(r, s)",
         "r = Relu(x) v = MaxPool<kernel_shape = [1, 1]>(r)",
         "r = Relu(x) v = Add(r, r)",
+        'r = Relu(x) c = Constant<value_floats = [1.0, 1.0, 2.0, 2.0]>() v = Resize(r, "", c)',
     ],
 )
 def test_zeros_before_a_maximum_of_what_is_not_negative_may_go(body):

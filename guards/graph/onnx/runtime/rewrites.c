@@ -75,6 +75,11 @@ static bool is_never_negative(const sg_binding *binding, unsigned depth) {
         return maker && maker->rule == sg_onnx_quantize &&
                is_never_negative(maker->inputs[0], depth - 1);
     }
+    if (maker && maker->rule == sg_onnx_resize)
+        return !sg_attribute_is(maker->node, "mode", "cubic") &&
+               !sg_attribute_is(maker->node, "coordinate_transformation_mode",
+                                "tf_crop_and_resize") &&
+               is_never_negative(maker->inputs[0], depth - 1);
     bool is_never =
         maker && (maker->rule == sg_onnx_concat ||
                   (maker->rule == sg_onnx_pool && maker->node->variant == SG_PLAIN_FORM) ||
@@ -162,7 +167,7 @@ bool sg_follows_transpose(const sg_binding *binding, const int64_t *order) {
 
 /* How a fused product would read its operand, whose axes are these of the stored one. */
 static unsigned turn_for(const size_t *order, size_t rank) {
-    bool keeps_batch = true, moves_batch = rank > 2;
+    bool keeps_batch = rank > 1, moves_batch = rank > 2;
     for (size_t axis = 0; axis + 2 < rank; axis++) {
         keeps_batch &= order[axis] == axis;
         moves_batch &= order[axis] == axis + 1;
