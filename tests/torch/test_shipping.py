@@ -180,8 +180,11 @@ ON_SIZES = {
     "a share in doubles": lambda x: x[:, : int(x.shape[1] * 0.7)],
     "a rounded share": lambda x: x[:, : round(x.shape[1] / 2)] * math.ceil(x.shape[1] * 0.07),
     "steps of a tenth": lambda x: torch.arange(0, x.shape[1] * 0.1, 0.1),
+    "steps that are cut to integers": lambda x: torch.arange(0, x.shape[1], 2.5, dtype=torch.int64),
+    "a volume": lambda x: F.interpolate(x.repeat(1, 1, 4, 1, 1), scale_factor=1.1),
     "a shift past the end": lambda x: x.roll((1, -7), (0, 1)),
     "the nearest place": resized(size=100),
+    "the nearest place in doubles": lambda x: resized(size=46)(x.double()),
     "the exactly nearest place": resized(scale_factor=2, mode="nearest-exact"),
     "a linear scale": resized(scale_factor=0.7, mode="linear"),
     "a line with its corners": resized(scale_factor=0.7, mode="linear", align_corners=True),
@@ -215,6 +218,17 @@ def test_a_fault_of_the_exporter_between_the_edges_is_found(tmp_path, monkeypatc
     with pytest.raises(sg.MismatchError):
         variants.save_onnx(tmp_path / "model.onnx")
     assert not [*tmp_path.iterdir()]
+
+
+@needs_onnx
+def test_a_respelt_operator_is_held_against_the_real_one(tmp_path, monkeypatch):
+    from shapeguard.torch._ship import onnx_respelling
+
+    monkeypatch.setitem(
+        onnx_respelling._STAND_INS, torch.ops.aten.roll.default, lambda x, *_: x + 0
+    )
+    with pytest.raises(sg.MismatchError):
+        whole(lambda x: x.roll(1, 1), high=30).save_onnx(tmp_path / "model.onnx")
 
 
 @pytest.mark.parametrize("rounding", [math.ceil, math.floor, round, abs])

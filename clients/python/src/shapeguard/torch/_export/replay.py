@@ -17,8 +17,6 @@ from shapeguard.torch._internals import pytree
 class Replay(torch.nn.Module):  # type: ignore[misc]
     """It has the program's own weights under their names. A subclass gives it a `forward`."""
 
-    _shapeguard_interpreter: Any = torch.fx.Interpreter
-
     def __init__(self, program: ExportedProgram) -> None:
         super().__init__()
         self._shapeguard_program = program
@@ -34,7 +32,7 @@ class Replay(torch.nn.Module):  # type: ignore[misc]
             else:
                 owner.register_buffer(last, tensor, persistent=name in program.state_dict)
 
-    def results(self, leaves: Iterable[Any]) -> Any:
+    def results(self, leaves: Iterable[Any], interpreter: Any = torch.fx.Interpreter) -> Any:
         """The graph's outputs, from the leaves of the arguments. Nodes keep their source lines."""
         given = iter(leaves)
         values = [
@@ -44,7 +42,7 @@ class Replay(torch.nn.Module):  # type: ignore[misc]
             for spec in self._shapeguard_program.graph_signature.input_specs
         ]
         with torch.fx.traceback.preserve_node_meta():
-            return self._shapeguard_interpreter(self._shapeguard_program.graph_module).run(*values)
+            return interpreter(self._shapeguard_program.graph_module).run(*values)
 
 
 def called_like(model: torch.nn.Module, program: ExportedProgram) -> Replay:

@@ -51,9 +51,8 @@ _TIDYING = ir.passes.Sequential(
 
 class _Flat(Replay):
     """A program as a model that takes and gives only what the ONNX graph does. `positions` are
-    those inputs' among the leaves of the program's arguments."""
-
-    _shapeguard_interpreter = Respelling
+    those inputs' among the leaves of the program's arguments. Only a trace sees the operators
+    respelt, so the file is held against the program itself."""
 
     def __init__(self, program: ExportedProgram, positions: Sequence[int]) -> None:
         super().__init__(program)
@@ -65,7 +64,8 @@ class _Flat(Replay):
     def forward(self, *inputs: Any) -> tuple[Any, ...]:
         given = dict(zip(self._positions, inputs, strict=True))
         results = self.results(
-            given.get(at, constant) for at, constant in enumerate(self._constants)
+            (given.get(at, constant) for at, constant in enumerate(self._constants)),
+            Respelling if torch.compiler.is_exporting() else torch.fx.Interpreter,
         )
         return tuple(itertools.compress(results, self._are_outputs))
 

@@ -29,16 +29,17 @@ def _roll(x: Any, shifts: Sequence[Any], dims: Sequence[int] = ()) -> Any:
     return x
 
 
+def _is_whole(number: Any) -> bool:
+    return isinstance(number, torch.SymInt) or (type(number) in (int, float) and number % 1 == 0)
+
+
 def _arange(*numbers: Any, **options: Any) -> Any:
-    """ONNX's Range would count the steps in float32."""
-    if all(
-        isinstance(own, torch.SymInt) or (type(own) in (int, float) and own % 1 == 0)
-        for own in numbers
-    ):
+    """ONNX's Range would count the steps of floats in float32."""
+    dtype = options.get("dtype") or torch.get_default_dtype()
+    if all(map(_is_whole, numbers)) or not dtype.is_floating_point:
         return NotImplemented
     start, end, step = (0, *numbers, 1) if len(numbers) == 1 else (*numbers, 1)[:3]
     steps = torch.arange(math.ceil((end - start) / step), device=options.get("device"))
-    dtype = options.get("dtype") or torch.get_default_dtype()
     return (steps.double() * step + start).to(dtype)
 
 
@@ -57,17 +58,17 @@ def _taps(mode: str, places: Any, step: Any) -> list[tuple[Any, Any]]:
     return [(first - 1, outer[0]), (first, near[0]), (first + 1, near[1]), (first + 2, outer[1])]
 
 
-def _step(
-    mode: str, olds: Sequence[Any], news: Sequence[Any], axis: int, scale: float | None
-) -> Any:
+def _step(mode: str, x: Any, news: Sequence[Any], axis: int, scale: float | None) -> Any:
     """From one of the result's places to the next, in the input. Some of PyTorch's kernels for the
     CPU ignore the scale of an axis that keeps its size, or is doubled."""
-    old, new = olds[axis], news[axis]
-    plain = torch.full((), old / new, dtype=torch.float32)
+    is_wide = x.dtype == torch.float64 and not (mode.startswith("nearest") and len(news) == 2)
+    dtype = torch.float64 if is_wide else torch.float32
+    old, new = (torch.full((), own, dtype=dtype) for own in (x.shape[axis + 2], news[axis]))
+    plain = old / new
     if scale is None:
         return plain
     ignores = plain == 1 if mode == "linear" else torch.tensor(False)
-    if mode == "nearest" and len(news) > 1:
+    if mode == "nearest" and len(news) == 2:
         is_small = torch.full((), sum(news), dtype=torch.int64) <= _MOST_FOR_SHORTCUT
         ignores = is_small & ((plain == 1) | (plain == 0.5))
     return torch.where(ignores, plain, 1 / scale)
@@ -75,8 +76,8 @@ def _step(
 
 def _resized(x: Any, axis: int, mode: str, new: Any, step: Any) -> Any:
     parts, ones = [], [1] * (x.dim() - axis - 1)
-    for places, weights in _taps(mode, torch.arange(new, device=x.device).float(), step):
-        part = x.index_select(axis, places.long().clamp(0, x.shape[axis] - 1))
+    for places, weights in _taps(mode, torch.arange(new, device=x.device).to(step.dtype), step):
+        part = x.index_select(axis, places.float().long().clamp(0, x.shape[axis] - 1))
         parts.append(part if weights is None else part * weights.to(x.dtype).view(-1, *ones))
     return sum(parts[1:], parts[0])
 
@@ -98,13 +99,14 @@ def _resize(target: Any, mode: str, x: Any, news: Any, *more: Any) -> Any:
     """Picking by indices is slower than Resize, so it stands in only where that could differ."""
     *aligns_corners, scales = more
     olds = x.shape[2:]
-    if _suits_resize(mode, olds, news, scales):
+    rounds_values = mode in ("linear", "cubic") and not x.is_floating_point()
+    if rounds_values or _suits_resize(mode, olds, news, scales):
         return target(x, news, *more)
     news = news or [torch.sym_int(old * own) for old, own in zip(olds, scales, strict=True)]
     if any(aligns_corners):
         return target(x, news, True, None)
     for axis, new in enumerate(news):
-        x = _resized(x, axis + 2, mode, new, _step(mode, olds, news, axis, scales and scales[axis]))
+        x = _resized(x, axis + 2, mode, new, _step(mode, x, news, axis, scales and scales[axis]))
     return x
 
 
