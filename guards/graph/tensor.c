@@ -218,6 +218,14 @@ void sg_require_broadcasts_to(const sg_node *node, const sg_tensor *tensor, sg_s
                    sg_tensor_new(node, tensor->type, shape));
 }
 
+sg_size sg_has_sizes(const sg_tensor *tensor, sg_shape shape) {
+    sg_size has = sg_size_truth(tensor->maker->walk->sizes, tensor->rank == shape.count);
+    for (size_t axis = 0; tensor->rank == shape.count && axis < shape.count; axis++)
+        if (shape.items[axis])
+            has = sg_and(has, sg_eq(tensor->dims[axis], shape.items[axis]));
+    return has;
+}
+
 void sg_require_shape_by(const sg_node *node, sg_source source, const sg_tensor *tensor,
                          sg_shape shape, const char *role) {
     if (!tensor || (source > SG_TOLERATED && !sg_follows_runtime(node)))
@@ -225,10 +233,7 @@ void sg_require_shape_by(const sg_node *node, sg_source source, const sg_tensor 
     if (tensor->rank != shape.count)
         sg_refuse(node, "gets %T as its %s, which must have %S dimensions", tensor, role,
                   sg_number(node, (int64_t)shape.count));
-    sg_size fits = sg_size_truth(node->walk->sizes, true);
-    for (size_t axis = 0; axis < shape.count; axis++)
-        if (shape.items[axis])
-            fits = sg_and(fits, sg_eq(tensor->dims[axis], shape.items[axis]));
+    sg_size fits = sg_has_sizes(tensor, shape);
     if (sg_size_holds(fits))
         return;
     sg_shape wanted = sg_shape_of(tensor);

@@ -119,6 +119,9 @@ sg_shape sg_broadcast(const sg_node *node, sg_shape left, sg_shape right, const 
 sg_size sg_broadcasts_to(const sg_tensor *tensor, sg_shape shape);
 void sg_require_broadcasts_to(const sg_node *node, const sg_tensor *tensor, sg_shape shape);
 
+/* The tensor has exactly this shape; a NULL size is any. */
+sg_size sg_has_sizes(const sg_tensor *tensor, sg_shape shape);
+
 /* Requires exactly this shape; a NULL size is any. Does nothing for an input that is left out. */
 void sg_require_shape_by(const sg_node *node, sg_source source, const sg_tensor *tensor,
                          sg_shape shape, const char *role);

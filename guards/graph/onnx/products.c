@@ -104,9 +104,8 @@ void sg_require_of_turned_product(const sg_node *node, sg_source source, const s
     if (!sg_size_holds(works) && !((turns_a | turns_b) & SG_MOVES_BATCH)) {
         sg_size count = sg_extent_between(a, 0, a->rank - 2);
         sg_size has_one = sg_eq(sg_extent_between(b, 0, b->rank - 2), 1);
-        sg_size is_paired = sg_size_truth(sg_walk_sizes(node->walk), a->rank == b->rank);
-        for (size_t axis = 0; a->rank == b->rank && axis + 2 < a->rank; axis++)
-            is_paired = sg_and(is_paired, sg_eq(a->dims[axis], b->dims[axis]));
+        sg_size is_paired = sg_has_sizes(sg_shown(node, sg_dims_between(a, 0, a->rank - 2)),
+                                         sg_dims_between(b, 0, b->rank - 2));
         sg_size is_set = sg_or(sg_or(sg_gt(a->dims[a->rank - 1], 0), sg_le(count, 1)),
                                sg_eq(sg_mul(a->dims[a->rank - 2], b->dims[b->rank - 1]), 0));
         works = sg_or(works, sg_and(sg_or(is_paired, sg_and(has_one, sg_gt(count, 0))), is_set));

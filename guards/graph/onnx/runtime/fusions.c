@@ -40,16 +40,13 @@ static sg_size truth(const sg_onnx_step *step, bool value) {
     return sg_size_truth(sg_walk_sizes(step->node->walk), value);
 }
 
-static sg_size are_alike(const sg_onnx_step *step, const sg_tensor *a, const sg_tensor *b) {
-    sg_size are = truth(step, a->rank == b->rank);
-    for (size_t axis = 0; a->rank == b->rank && axis < a->rank; axis++)
-        are = sg_and(are, sg_eq(a->dims[axis], b->dims[axis]));
-    return are;
+static bool adds_alike(const sg_onnx_step *sum) {
+    return sg_size_holds(sg_has_sizes(sg_in(sum->node, 0), sg_shape_of(sg_in(sum->node, 1))));
 }
 
 /* `fate` says what becomes of the node. */
 static void require_shape_kept(const sg_onnx_step *step, const sg_tensor *x, const char *fate) {
-    sg_require_by(step->node, SG_OPTIMISER, are_alike(step, result_of(step), x),
+    sg_require_by(step->node, SG_OPTIMISER, sg_has_sizes(result_of(step), sg_shape_of(x)),
                   "%s, and gives %T in place of %T", fate, x, result_of(step));
 }
 
@@ -57,13 +54,11 @@ static void require_shape_kept(const sg_onnx_step *step, const sg_tensor *x, con
 static void fuse_skip(const sg_onnx_step *step) {
     const sg_onnx_step *sum = made_by(step, 0, "Add");
     const sg_tensor *x = sg_in(step->node, 0);
-    if (!sum || x->rank != 3 || sg_sole_reader(sum->outputs[0]) != step ||
-        !sg_size_holds(are_alike(step, sg_in(sum->node, 0), sg_in(sum->node, 1))))
+    if (!sum || x->rank != 3 || sg_sole_reader(sum->outputs[0]) != step || !adds_alike(sum))
         return;
     sg_size fits = sg_eq(sg_extent_between(x, sg_axis_attribute(step->node, -1, 3), 2), 1);
     for (size_t i = 1; i < 3 && sg_maybe(step->node, i); i++)
-        fits = sg_and(fits, are_alike(step, sg_in(step->node, i),
-                                      sg_shown(step->node, SG_SHAPE(x->dims[2]))));
+        fits = sg_and(fits, sg_has_sizes(sg_in(step->node, i), SG_SHAPE(x->dims[2])));
     sg_require_by(step->node, SG_OPTIMISER, fits,
                   "is fused with the Add before it, and then takes only the last axis of %T, with "
                   "one weight for each place,",
@@ -171,8 +166,7 @@ static void block_sum(const sg_onnx_step *step) {
         step->inputs[1]->is_constant)
         return;
     int64_t area;
-    if (!sg_size_constant(sg_extent_between(result, 2, 4), &area) ||
-        !sg_size_holds(are_alike(step, sg_in(step->node, 0), sg_in(step->node, 1))))
+    if (!sg_size_constant(sg_extent_between(result, 2, 4), &area) || !adds_alike(step))
         sg_require_by(step->node, SG_OPTIMISER, sg_gt(result->dims[0], 0),
                       "has its channels put in blocks, and gives the empty %T,", result);
 }

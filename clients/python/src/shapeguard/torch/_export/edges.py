@@ -94,8 +94,8 @@ def _point_where(space: Space, trace: Trace, size: Expr, value: int) -> Point | 
     return found and (space.can_be(claim, served + unmoved) or found)
 
 
-def nodes_of(program: Any) -> Iterator[torch.fx.Node]:
-    for part in program.graph_module.modules():
+def nodes_of(module: torch.fx.GraphModule) -> Iterator[torch.fx.Node]:
+    for part in module.modules():
         yield from part.graph.nodes if isinstance(part, torch.fx.GraphModule) else ()
 
 
@@ -103,7 +103,9 @@ def tensor_shapes(program: Any) -> collections.Counter[tuple[Expr, ...]]:
     """How many tensors of each shape a program takes or makes, but for its weights."""
     inputs = program.graph_signature.user_inputs
     nodes = [
-        node for node in nodes_of(program) if node.op == "call_function" or node.name in inputs
+        node
+        for node in nodes_of(program.graph_module)
+        if node.op == "call_function" or node.name in inputs
     ]
     return collections.Counter(
         tuple(

@@ -22,7 +22,7 @@ _MODES = ("train", "training", "use_input_stats")
 
 def _modes(program: ExportedProgram) -> Iterator[bool]:
     """For each dropout or normalisation that differs by it, whether it was traced for training."""
-    for node in nodes_of(program):
+    for node in nodes_of(program.graph_module):
         given = arguments_of(node)
         if given.get("dropout_p"):
             yield True

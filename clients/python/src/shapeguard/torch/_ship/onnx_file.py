@@ -105,7 +105,8 @@ class _Converted:
 
 def _amend(graph: Any) -> None:
     """Not every runtime has CastLike, and ONNX Runtime cannot fold it. Despite its name,
-    `pytorch_half_pixel` makes an axis of 1 from the first place, where PyTorch takes the middle."""
+    `pytorch_half_pixel` makes an axis of 1 from the first place, where PyTorch takes the middle.
+    PyTorch's antialiasing ignores what lies outside the image, and has a cubic of its own."""
     for node in list(ir.traversal.RecursiveGraphIterator(graph)):
         if _PLACING in node.attributes and node.attributes[_PLACING].value == "pytorch_half_pixel":
             node.attributes[_PLACING] = ir.AttrString(_PLACING, "half_pixel")

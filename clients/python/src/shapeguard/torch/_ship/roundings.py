@@ -10,6 +10,8 @@ from typing import Any
 
 import torch
 
+from shapeguard.torch._export.edges import nodes_of
+
 Call = Callable[..., Any]  # adds a node before the one that is being rewritten
 _NO_FRACTIONS = 1.5 * 2**52  # adding it to a smaller double rounds that to even
 
@@ -35,9 +37,11 @@ _REWRITES: dict[Any, Callable[[Call, Any], tuple[Any, ...]]] = {
 
 
 def _needing(module: Any) -> list[Any]:
-    graphs = (own.graph for own in module.modules() if isinstance(own, torch.fx.GraphModule))
-    nodes = (node for graph in graphs for node in graph.nodes if node.op == "call_function")
-    return [node for node in nodes if node.target in _REWRITES and node.args[1:] in ((), (None,))]
+    return [
+        node
+        for node in nodes_of(module)
+        if node.target in _REWRITES and node.args[1:] in ((), (None,))
+    ]
 
 
 def _rewrite(node: Any) -> None:
