@@ -186,6 +186,12 @@ def test_zeros_before_a_maximum_of_what_is_not_negative_may_go(body):
     assert disagreements(parsed, RANGES, excused=[]) == ([], 25)
 
 
+def test_the_sign_of_data_that_are_joined_many_times_is_found():
+    joins = (f"v{at + 1} = Concat<axis = 1>({', '.join([f'v{at}'] * 40)}) " for at in range(7))
+    rest = padded(1, 1, "MaxPool<kernel_shape = [2, 1]>(q)", "Identity").replace("(x)", "(v7)")
+    assert shapeguard.onnx.check(model("v0 = Relu(x) " + "".join(joins) + rest, IMAGE), RANGES)
+
+
 def test_a_pinned_size_is_still_a_name_to_the_runtime():
     pool = "MaxPool<kernel_shape = [1, 1], strides = [2, 2], ceil_mode = 1>(x)"
     parsed = model(f"p = {pool} y = Add(p, bias)", IMAGE)

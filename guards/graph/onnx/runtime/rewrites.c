@@ -65,27 +65,33 @@ static bool takes_padding(const sg_node *window) {
            (!sg_attribute(window, "auto_pad") || sg_attribute_is(window, "auto_pad", "NOTSET"));
 }
 
-/* Beyond its bounds, through the nodes that only pick, move or round their inputs' elements. */
-static bool is_never_negative(const sg_binding *binding, unsigned depth) {
+/* Beyond its bounds, through the nodes that only pick, move or round their inputs' elements.
+ * One failure ends the search, so what is in `passed` need not be looked at again. */
+static bool is_never_negative(const sg_binding *binding, unsigned depth, sg_names *passed) {
+    sg_work *work = binding->tensor->maker->work;
+    const char *key = sg_format(work, "%p", (const void *)binding);
+    if (sg_names_get(passed, key))
+        return true;
+    sg_names_set(work, passed, key, binding);
     const sg_onnx_step *maker = depth ? sg_true_maker(binding) : NULL;
     if (binding->tensor->has_bounds && binding->tensor->low >= 0)
         return true;
     if (maker && maker->rule == sg_onnx_dequantize) {
         maker = sg_true_maker(maker->inputs[0]);
         return maker && maker->rule == sg_onnx_quantize &&
-               is_never_negative(maker->inputs[0], depth - 1);
+               is_never_negative(maker->inputs[0], depth - 1, passed);
     }
     if (maker && maker->rule == sg_onnx_resize)
         return !sg_attribute_is(maker->node, "mode", "cubic") &&
                !sg_attribute_is(maker->node, "coordinate_transformation_mode",
                                 "tf_crop_and_resize") &&
-               is_never_negative(maker->inputs[0], depth - 1);
+               is_never_negative(maker->inputs[0], depth - 1, passed);
     bool is_never =
         maker && (maker->rule == sg_onnx_concat ||
                   (maker->rule == sg_onnx_pool && maker->node->variant == SG_PLAIN_FORM) ||
                   maker->rule == sg_onnx_transpose);
     for (size_t i = 0; is_never && i < maker->node->input_count; i++)
-        is_never = maker->inputs[i] && is_never_negative(maker->inputs[i], depth - 1);
+        is_never = maker->inputs[i] && is_never_negative(maker->inputs[i], depth - 1, passed);
     return is_never;
 }
 
@@ -108,7 +114,8 @@ static void fuse_pad(const sg_onnx_step *step) {
         return;
     if (next->rule == sg_onnx_pool)
         sg_require_fused_padding(next->node, x, pads);
-    if (strcmp(next->node->op, "MaxPool") == 0 && !is_never_negative(step->inputs[0], MOST_PASSED))
+    if (strcmp(next->node->op, "MaxPool") == 0 &&
+        !is_never_negative(step->inputs[0], MOST_PASSED, &(sg_names){0}))
         sg_require_by(
             next->node, SG_OPTIMISER, sg_is_empty(next->outputs[0]->tensor),
             "loses the zeros of the Pad before it, which changes the result where %T is negative,",
